@@ -1,0 +1,1 @@
+"""The `time_to_event` analysis."""

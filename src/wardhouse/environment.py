@@ -1,0 +1,53 @@
+"""Where things are, and how much of the machine a build may use."""
+
+import os
+from pathlib import Path
+
+import psutil
+
+from wardhouse.errors import StudyError
+
+
+def package_project() -> Path:
+    """The dbt project that holds Wardhouse's models: inside the wheel, or the checkout."""
+    library = Path(__file__).resolve().parent
+    return library / "dbt" if (library / "dbt").is_dir() else library.parent.parent
+
+
+def project() -> Path:
+    """The dbt project being built."""
+    from dbt.flags import get_flags
+
+    return Path(getattr(get_flags(), "PROJECT_DIR", None) or ".").resolve()
+
+
+def warehouse(project_dir: Path | None = None) -> Path:
+    """The output folder."""
+    return (project_dir or project()) / (os.environ.get("WARDHOUSE_DIR") or "warehouse")
+
+
+def jobs() -> int:
+    """How many fits run at once."""
+    import joblib
+
+    return max(1, int(_positive("WARDHOUSE_JOBS") or joblib.cpu_count()))
+
+
+def memory() -> float:
+    """Bytes that a build may use."""
+    gigabytes = _positive("WARDHOUSE_MEMORY_GB")
+    return gigabytes * 1e9 if gigabytes else psutil.virtual_memory().total
+
+
+def scheduler() -> str | None:
+    """The address of a Dask scheduler, if the user set one."""
+    return os.environ.get("WARDHOUSE_SCHEDULER") or None
+
+
+def _positive(name: str) -> float | None:
+    text = os.environ.get(name)
+    if not text:
+        return None
+    if not text.replace(".", "", 1).isdecimal() or float(text) == 0:
+        raise StudyError(f"{name} must be a positive number, not `{text}`.")
+    return float(text)

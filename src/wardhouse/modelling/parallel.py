@@ -1,0 +1,117 @@
+"""Independent fits, side by side: on this machine's cores, or on a Dask cluster."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import threadpool_limits
+
+from wardhouse import environment, log
+from wardhouse.errors import StudyError
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Above this size the time goes to BLAS, which threads share well, and copies are costly.
+THREADS_ABOVE_BYTES = 32e6
+# Starting worker processes takes about this long, so quicker work is not sent to them.
+WORTH_PROCESSES_SECONDS = 2
+LOG_EVERY_SECONDS = 15
+CONNECT_SECONDS = 5
+
+_task = threading.local()
+
+
+def run(
+    function: Callable[[Shared, Item], Result],
+    shared: Shared,
+    items: Sequence[Item],
+    *,
+    doing: str,
+    n_bytes: int = 0,
+) -> list[Result]:
+    """`function(shared, item)` for each item, in order.
+
+    `function` must be importable by name. `n_bytes` is the size of the arrays in `shared`, and
+    `doing` words the progress lines. Each call has one BLAS thread, so results do not depend on
+    the number of cores. A `run` inside another is a plain loop.
+    """
+    if getattr(_task, "is_running", False):
+        return [function(shared, item) for item in items]
+    address = environment.scheduler()
+    results: list[Result] = []
+    logged = time.monotonic()
+    with threadpool_limits(1):
+        for result in (
+            _on_cluster(function, shared, items, address)
+            if address
+            else _on_this_machine(function, shared, items, n_bytes)
+        ):
+            results.append(result)
+            if time.monotonic() - logged > LOG_EVERY_SECONDS:
+                log.info(f"{doing}: {len(results)} of {len(items)} done")
+                logged = time.monotonic()
+    return results
+
+
+def _call(function: Callable[[Any, Any], Result], shared: Any, item: Any) -> Result:
+    _task.is_running = True
+    try:
+        return function(shared, item)
+    finally:
+        _task.is_running = False
+
+
+def _on_this_machine(
+    function: Callable[[Any, Any], Result], shared: Any, items: Sequence[Any], n_bytes: int
+) -> Iterator[Result]:
+    n_jobs, backend = environment.jobs(), "threading"
+    if n_bytes > THREADS_ABOVE_BYTES:
+        # Each task copies its rows and builds a design from them.
+        n_jobs = max(1, min(n_jobs, int(environment.memory() / (4 * n_bytes)) - 1))
+    elif items:
+        started = time.monotonic()
+        yield _call(function, shared, items[0])
+        items, backend = items[1:], "loky"
+        if (time.monotonic() - started) * len(items) < WORTH_PROCESSES_SECONDS:
+            n_jobs = 1
+    limit = {"inner_max_num_threads": 1} if backend == "loky" else {}
+    # max_nbytes=None keeps patients' values out of temporary files.
+    with joblib.parallel_config(backend, n_jobs=n_jobs, max_nbytes=None, **limit):
+        pool = joblib.Parallel(return_as="generator", batch_size=1)
+        results = pool(joblib.delayed(_call)(function, shared, item) for item in items)
+    yield from results
+
+
+def _call_on_worker(function: Callable[[Any, Any], Result], shared: Any, item: Any) -> Result:
+    threadpool_limits(1)
+    return _call(function, shared, item)
+
+
+def _on_cluster(
+    function: Callable[[Any, Any], Result], shared: Any, items: Sequence[Any], address: str
+) -> Iterator[Result]:
+    remedy = "Start it, or unset WARDHOUSE_SCHEDULER to fit on this machine."
+    try:
+        import distributed
+    except ImportError:
+        raise StudyError("WARDHOUSE_SCHEDULER needs Wardhouse's `dask` extra installed.") from None
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError):
+        raise StudyError(f"no Dask scheduler answers at {address}. {remedy}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
+        except TimeoutError:
+            raise StudyError(f"the Dask cluster at {address} has no worker. {remedy}") from None
+        # Sent once, with a copy on every worker, so that the loss of one loses nothing.
+        [remote] = client.scatter([shared], broadcast=True, hash=False)
+        futures = [
+            client.submit(_call_on_worker, function, remote, item, pure=False) for item in items
+        ]
+        for future in futures:
+            yield future.result()

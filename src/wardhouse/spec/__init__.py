@@ -1,0 +1,1 @@
+"""What a user may write in YAML, and every default."""

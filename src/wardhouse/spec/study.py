@@ -1,0 +1,232 @@
+"""The study block. docs/study-block.md describes each key."""
+
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from wardhouse.analyses.classifiers.settings import Classifiers
+from wardhouse.analyses.logit.settings import Logit
+from wardhouse.analyses.model_search.settings import ModelSearch
+from wardhouse.analyses.time_to_event.settings import TimeToEvent
+from wardhouse.spec.base import Block, Code, Codes, Probability, Share, Text, Texts, as_list
+from wardhouse.spec.extract import Decimal
+
+MAX_PREDICTORS = 2_000
+MAX_LEVELS = 200
+
+
+class Predictor(Block):
+    type: Literal["numeric", "categorical"]
+    column: Text | None = None
+    expression: Text | None = None
+    missing: Codes = Field(default_factory=list)
+    if_missing: Code | None = None
+    max_missing: Share | None = None
+    range: tuple[float | None, float | None] | None = None
+    decimal: Decimal | None = None
+    cuts: Annotated[list[float], BeforeValidator(as_list), Field(min_length=1)] | None = None
+    labels: Texts | None = None
+    levels: Annotated[dict[Code, Text], Field(min_length=1)] | None = None
+    reference: Code | None = None
+    label: Text | None = None
+    unit: Text | None = None
+    per: Annotated[float, Field(gt=0)] = 1
+
+    @property
+    def reads_numbers(self) -> bool:
+        return self.type == "numeric" or self.cuts is not None
+
+    @property
+    def bands(self) -> list[str]:
+        """The name of each band that `cuts` makes."""
+        if self.labels or not self.cuts:
+            return self.labels or []
+        cuts = [f"{cut:.12g}" for cut in self.cuts]
+        return [f"<{cuts[0]}", *(f"{a} to <{b}" for a, b in pairwise(cuts)), f">={cuts[-1]}"]
+
+    @field_validator("levels", mode="before")
+    @classmethod
+    def _levels_may_be_a_list(cls, levels: Any) -> Any:
+        if isinstance(levels, list) and not any(isinstance(code, dict | list) for code in levels):
+            return {code: code for code in levels}
+        return levels
+
+    @model_validator(mode="after")
+    def _keys_suit_the_type(self) -> Self:
+        if self.column and self.expression:
+            raise ValueError("give `column` or `expression`, not both.")
+        if self.type == "numeric":
+            for key in ("cuts", "labels", "levels", "reference"):
+                if getattr(self, key) is not None:
+                    raise ValueError(f"`{key}` needs `type: categorical`.")
+            if self.if_missing is not None and not is_number(self.if_missing):
+                raise ValueError("`if_missing` must be a number for a numeric predictor.")
+        elif self.per != 1:
+            raise ValueError("`per` needs `type: numeric`.")
+        if self.range and not self.reads_numbers:
+            raise ValueError("`range` needs `type: numeric`, or `cuts`.")
+        low, high = self.range or (None, None)
+        if low is not None and high is not None and low > high:
+            raise ValueError("`range` must give the lower limit first.")
+        return self
+
+    @model_validator(mode="after")
+    def _bands_are_well_formed(self) -> Self:
+        if self.cuts is None:
+            if self.labels:
+                raise ValueError(
+                    "`labels` names the bands of `cuts`. To rename codes use `levels`."
+                )
+        elif self.levels:
+            raise ValueError("give `cuts` or `levels`, not both.")
+        elif any(a >= b for a, b in pairwise(self.cuts)):
+            raise ValueError("`cuts` must increase.")
+        elif len(self.bands) != len(self.cuts) + 1:
+            raise ValueError(f"{len(self.cuts)} cuts need {len(self.cuts) + 1} `labels`.")
+        return self
+
+
+def is_number(code: bool | str) -> bool:
+    try:
+        return not isinstance(code, bool) and abs(float(code)) < float("inf")
+    except ValueError:
+        return False
+
+
+class Expression(Block):
+    expression: Text
+
+
+class Outcome(Block):
+    column: Text | None = None
+    event: Codes = Field(default_factory=list)
+    no_event: Annotated[list[Code | None], BeforeValidator(as_list)] = Field(default_factory=list)
+    missing: Codes = Field(default_factory=list)
+    expression: Text | None = None
+    time: Text | None = None
+    competing: Expression | Codes = Field(default_factory=list)
+    known_when: Text | None = None
+    label: Text | None = None
+
+    @field_validator("time", mode="before")
+    @classmethod
+    def _time_may_name_its_kind(cls, time: Any) -> Any:
+        if isinstance(time, dict) and list(time) in (["column"], ["expression"]):
+            return next(iter(time.values()))
+        return time
+
+    @field_validator("competing", mode="plain")
+    @classmethod
+    def _codes_or_expression(cls, competing: Any) -> Any:
+        if not isinstance(competing, dict):
+            return [code if isinstance(code, bool) else str(code) for code in as_list(competing)]
+        if list(competing) != ["expression"]:
+            raise ValueError("expected a list of codes, or `{expression: ...}`.")
+        return Expression(**competing)
+
+    @property
+    def competing_codes(self) -> list[bool | str]:
+        return self.competing if isinstance(self.competing, list) else []
+
+    @model_validator(mode="after")
+    def _has_one_definition(self) -> Self:
+        if bool(self.column) == bool(self.expression):
+            raise ValueError("give `column` with `event`, or a true/false `expression`.")
+        if self.column and not self.event:
+            raise ValueError("`event` must list the values of `column` that mean the event.")
+        if self.expression and (
+            self.event or self.no_event or self.missing or self.competing_codes
+        ):
+            raise ValueError("lists of codes go with `column`, not with `expression`.")
+        if self.competing and not self.time:
+            raise ValueError("`competing` needs `time`.")
+        return self
+
+
+class Score(Block):
+    where: Text | None = None
+    extract: Text | None = None
+
+
+class Analyses(Block):
+    logit: Logit | None = None
+    model_search: ModelSearch | None = None
+    time_to_event: TimeToEvent | None = None
+    classifiers: Classifiers | None = None
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return {name: settings for name, settings in self if settings is not None}
+
+
+class Study(Block):
+    id: Text | None = None
+    patient: Text | None = None
+    where: Texts = Field(default_factory=list)
+    outcome: Outcome
+    predictors: Annotated[dict[Text, Predictor], Field(min_length=1, max_length=MAX_PREDICTORS)]
+    analyses: Analyses
+    max_missing: Share = 0.2
+    max_rows_lost: Share = 0.3
+    min_frequency: Share = 0.01
+    missing: Literal["drop", "impute"] = "drop"
+    site: Text | None = None
+    subgroups: Texts = Field(default_factory=list)
+    threshold: Probability | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 1
+    train_where: Text | None = None
+    score: Score = Score()
+    min_cell_count: Annotated[int, Field(ge=1)] = 11
+
+    @field_validator("predictors", mode="before")
+    @classmethod
+    def _expand_short_form(cls, predictors: Any) -> Any:
+        if not isinstance(predictors, dict):
+            return predictors
+        return {
+            name: {"type": block} if isinstance(block, str) else block
+            for name, block in predictors.items()
+        }
+
+    @field_validator("predictors")
+    @classmethod
+    def _names_make_distinct_terms(cls, predictors: dict[str, Predictor]) -> dict[str, Predictor]:
+        seen = {"intercept", "outcome"}
+        for name in predictors:
+            if name.casefold() in seen or set(name) & set(":[]`"):
+                raise ValueError(
+                    f"`{name}` cannot name a predictor: a name is used once, is not `intercept` or "
+                    "`outcome`, and has no colon, bracket or backtick. Rename it and set `column`."
+                )
+            seen.add(name.casefold())
+        return predictors
+
+    @field_validator("analyses", mode="before")
+    @classmethod
+    def _bare_analysis_takes_defaults(cls, analyses: Any) -> Any:
+        if not isinstance(analyses, dict):
+            return analyses
+        return {name: {} if block is None else block for name, block in analyses.items()}
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if not self.analyses.chosen:
+            raise ValueError("`analyses` must name at least one, such as `logit: {}`.")
+        for settings in self.analyses.chosen.values():
+            settings.check(self)
+        for name in self.subgroups:
+            if name in self.predictors and self.predictors[name].type == "numeric":
+                raise ValueError(f"subgroup `{name}` is numeric. Add a banded copy with `cuts`.")
+        outcome = (self.outcome.column or "").strip().casefold()
+        for name, predictor in self.predictors.items():
+            if (
+                not predictor.expression
+                and (predictor.column or name).strip().casefold() == outcome
+            ):
+                raise ValueError(f"predictor `{name}` is the outcome itself. Remove it.")
+        return self
+
+    def to_json(self) -> str:
+        """Every setting, defaults included, in a form that `model_validate_json` reads back."""
+        return self.model_dump_json(exclude_none=True, warnings=False)

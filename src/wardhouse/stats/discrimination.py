@@ -1,0 +1,140 @@
+"""How well risks rank patients: the AUC with DeLong's variance, and Harrell's concordance.
+
+Given folds, only pairs within a fold count. Each fold has its own intercept, so pooled pairs
+are biased down.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Z_95 = 1.959963984540054
+SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """NaN where it is undefined."""
+
+    value: float
+    std_error: float
+
+    def interval(self, low: float = -np.inf, high: float = np.inf) -> tuple[float, float]:
+        ends = np.clip(self.value + Z_95 * self.std_error * np.array([-1, 1]), low, high)
+        return float(ends[0]), float(ends[1])
+
+
+UNDEFINED = Estimate(np.nan, np.nan)
+
+
+def _fold_rows(fold: np.ndarray | None, n_rows: int) -> Iterator[np.ndarray]:
+    if fold is None:
+        yield np.arange(n_rows)
+    else:
+        yield from (np.flatnonzero(fold == number) for number in np.unique(fold))
+
+
+def _ranks(risk: np.ndarray) -> np.ndarray:
+    """Dense ranks from 0. Risks that differ only by rounding error tie."""
+    order = np.argsort(risk)
+    ranked = risk[order]
+    ranks = np.zeros(len(risk), dtype=np.int64)
+    ranks[order[1:]] = np.cumsum(np.diff(ranked) > 1e-14 * np.abs(ranked[1:]))
+    return ranks
+
+
+def _pairs(y: np.ndarray, risk: np.ndarray, fold: np.ndarray | None) -> tuple[np.ndarray, ...]:
+    """For each patient, the pairs with the other class that are in order, and all such pairs."""
+    won, played = np.zeros(len(y)), np.zeros(len(y))
+    for rows in _fold_rows(fold, len(y)):
+        rank, is_case = _ranks(risk[rows]), y[rows]
+        cases, controls = np.bincount(rank, is_case), np.bincount(rank, ~is_case)
+        controls_below = controls.cumsum() - controls / 2
+        cases_above = cases.sum() - cases.cumsum() + cases / 2
+        won[rows] = np.where(is_case, controls_below[rank], cases_above[rank])
+        played[rows] = np.where(is_case, controls.sum(), cases.sum())
+    return won, played
+
+
+def _delong(y: np.ndarray, won: np.ndarray, played: np.ndarray) -> Estimate:
+    n_pairs = played[y].sum()
+    if n_pairs == 0:
+        return UNDEFINED
+    area = won[y].sum() / n_pairs
+    # With one fold, or equal ones, this is var(V) / m + var(W) / n.
+    influence = (won - area * played) / n_pairs
+    classes = [influence[rows & (played > 0)] for rows in (y, ~y)]
+    if min(map(len, classes)) < 2:
+        return Estimate(area, np.nan)
+    return Estimate(area, np.sqrt(sum(len(part) * part.var(ddof=1) for part in classes)))
+
+
+def auc(y: np.ndarray, risk: np.ndarray, fold: np.ndarray | None = None) -> Estimate:
+    """`y` is boolean. The direction is never flipped."""
+    return _delong(y, *_pairs(y, risk, fold))
+
+
+def auc_difference(
+    y: np.ndarray, risk_a: np.ndarray, risk_b: np.ndarray, fold: np.ndarray | None = None
+) -> Estimate:
+    """A's AUC less B's, on the same patients: DeLong's paired test."""
+    won_a, played = _pairs(y, risk_a, fold)
+    return _delong(y, won_a - _pairs(y, risk_b, fold)[0], played)
+
+
+def auc_trapezoid(y: np.ndarray, log_odds: np.ndarray) -> float:
+    """The area under the ROC curve drawn through 100 even thresholds, positive if above."""
+    thresholds = np.linspace(log_odds.min(), log_odds.max(), 100)
+    missed, specificity = (
+        np.searchsorted(np.sort(log_odds[rows]), thresholds, "right") / rows.sum()
+        for rows in (y, ~y)
+    )
+    return float(np.trapezoid(1 - missed, specificity))
+
+
+def concordance(
+    days: np.ndarray, event: np.ndarray, risk: np.ndarray, fold: np.ndarray | None = None
+) -> Estimate:
+    """Harrell's C, with the infinitesimal jackknife's standard error, as in R's survival.
+
+    A pair counts when one has the event before the other's follow-up ends. Someone censored on
+    the day of an event outlasted it; two events on one day are no pair.
+    """
+    won, played = np.zeros(len(days)), np.zeros(len(days))
+    for rows in _fold_rows(fold, len(days)):
+        is_event, rank = event[rows], _ranks(risk[rows])
+        time = 2 * np.unique(days[rows], return_inverse=True)[1] + ~is_event
+        everyone = np.ones(len(rows), dtype=bool)
+        below, later = _later_and_lower(time, rank, everyone)
+        above, earlier = _later_and_lower(time.max() - time, rank.max() - rank, is_event)
+        won[rows], played[rows] = below * is_event + above, later * is_event + earlier
+    if not played.any():
+        return UNDEFINED
+    value = won.sum() / played.sum()
+    return Estimate(value, float(np.linalg.norm(won - value * played) / (played.sum() / 2)))
+
+
+def _later_and_lower(
+    time: np.ndarray, rank: np.ndarray, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the counted rows with a later time: those of lower rank (ties a half), and all.
+
+    A later time first differs from ours at a bit where it has 1 and we have 0, so one sorted
+    search for each bit finds every pair once.
+    """
+    lower, later = np.zeros(len(time)), np.zeros(len(time))
+    width = rank.max() + 1
+    for bit in range(int(time.max()).bit_length()):
+        is_high = (time >> bit) & 1 == 1
+        base = (time >> (bit + 1)) * width
+        key = base + rank
+        others = np.sort(key[is_high & counts])
+        asking = np.flatnonzero(~is_high)
+        asking = asking[np.argsort(key[asking])]
+        first = np.searchsorted(others, base[asking])
+        tied = [np.searchsorted(others, key[asking], side) for side in SIDES]
+        lower[asking] += (tied[0] + tied[1]) / 2 - first
+        later[asking] += np.searchsorted(others, base[asking] + width) - first
+    return lower, later

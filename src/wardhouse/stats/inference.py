@@ -1,0 +1,84 @@
+"""Standard errors, intervals and p-values of a logistic fit, per unit of the original columns."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from wardhouse.stats.linear import Standardised
+from wardhouse.stats.logistic import Fit
+
+
+def wald(
+    estimate: np.ndarray, std_error: np.ndarray, df: np.ndarray | float = np.inf
+) -> pd.DataFrame:
+    """95% intervals and two-sided p-values from the t or, by default, the normal distribution."""
+    margin = stats.t.ppf(0.975, df) * std_error
+    return pd.DataFrame(
+        {
+            "estimate": estimate,
+            "std_error": std_error,
+            "ci_lower": estimate - margin,
+            "ci_upper": estimate + margin,
+            "p_value": 2 * stats.t.sf(np.abs(estimate / std_error), df),
+        }
+    )
+
+
+def estimates_only(design: Standardised, fitted: Fit) -> pd.DataFrame:
+    return pd.DataFrame({"estimate": design.to_original() @ fitted.beta})
+
+
+def summarise(design: Standardised, y: np.ndarray, fitted: Fit) -> pd.DataFrame:
+    """A row for the intercept and each kept column. A fit that did not converge gives no errors."""
+    if not fitted.is_converged:
+        return estimates_only(design, fitted)
+    return _profile(design, y, fitted) if fitted.is_firth else _statsmodels(design, y, fitted)
+
+
+def _statsmodels(design: Standardised, y: np.ndarray, fitted: Fit) -> pd.DataFrame:
+    from statsmodels.discrete.discrete_model import Logit
+
+    # The fit is already at the maximum; statsmodels gives the information there.
+    model = Logit(y.astype(float), design.z, check_rank=False, hasconst=True)
+    with np.errstate(over="ignore"):
+        covariance = np.linalg.inv(-model.hessian(fitted.beta))
+    transform = design.to_original()
+    return wald(transform @ fitted.beta, np.sqrt(np.diag(transform @ covariance @ transform.T)))
+
+
+def _profile(design: Standardised, y: np.ndarray, fitted: Fit) -> pd.DataFrame:
+    """Profile intervals and penalised likelihood-ratio p-values; null where they are not found."""
+    from firthmodels import FirthLogisticRegression
+
+    transform = design.to_original()
+    table = pd.DataFrame(
+        {
+            "estimate": transform @ fitted.beta,
+            "std_error": np.sqrt(np.diag(transform @ fitted.covariance @ transform.T)),
+        }
+    )
+    # Scaled but not centred, so that the first coefficient is the intercept we report.
+    scale = np.concatenate([[1.0], design.scale])
+    columns = design.z + np.concatenate([[0.0], design.mean / design.scale])
+    model = FirthLogisticRegression(fit_intercept=False, max_iter=1000, gtol=1e-6, xtol=1e-6)
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(columns, y.astype(int))
+        # The penalised likelihood can have two peaks, and intervals belong to their own.
+        if not np.allclose(model.coef_, table["estimate"] * scale, rtol=1e-3, atol=1e-3):
+            return table
+        interval = model.conf_int(method="pl", max_iter=500, tol=1e-6) / scale[:, None]
+        p_value = model.lrt().lrt_pvalues_
+    return table.assign(ci_lower=interval[:, 0], ci_upper=interval[:, 1], p_value=p_value)
+
+
+def pool(estimates: np.ndarray, variances: np.ndarray, complete_df: float) -> pd.DataFrame:
+    """Rubin's rules over imputations (rows), with Barnard and Rubin's degrees of freedom."""
+    m = len(estimates)
+    between = (1 + 1 / m) * estimates.var(axis=0, ddof=1)
+    total = variances.mean(axis=0) + between
+    share = between / total
+    observed_df = (complete_df + 1) / (complete_df + 3) * complete_df * (1 - share)
+    df = 1 / (share**2 / (m - 1) + 1 / observed_df)
+    return wald(estimates.mean(axis=0), np.sqrt(total), df)

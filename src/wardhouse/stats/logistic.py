@@ -1,0 +1,201 @@
+"""Logistic fits for the hot loops: Newton's method from a warm start, and Firth's correction.
+
+`z` is a standardised design of full rank with the intercept first (see `linear.standardise`).
+Tests hold these equal to statsmodels and firthmodels, which give the reported inference.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotri, dpotrs, dtrtri
+from scipy.special import expit, logit
+
+from wardhouse.stats.linear import BLOCK_ROWS, weighted_gram
+from wardhouse.stats.separation import separating_direction
+
+STEP_TOLERANCE = 1e-7  # convergence is quadratic, so the step after this would be about 1e-14
+PATIENCE = 15  # Newton steps before separation is suspected
+MAX_STEPS = 200
+MAX_MOVE = 5.0
+EXACT_CURVATURE_ROWS = 1_500  # Firth's exact Hessian is quadratic in rows
+
+
+@dataclass(frozen=True)
+class Fit:
+    beta: np.ndarray
+    covariance: np.ndarray  # the inverse of Fisher's information
+    log_likelihood: float  # never penalised
+    objective: float  # what was maximised: the above, plus the penalty under Firth
+    is_firth: bool
+    is_converged: bool
+
+    @property
+    def method(self) -> str:
+        return "firth" if self.is_firth else "maximum_likelihood"
+
+
+def fit(z: np.ndarray, y: np.ndarray, start: np.ndarray | None = None) -> Fit:
+    """By maximum likelihood or, if the data are separated, by Firth."""
+    first = newton(z, y, start, max_steps=PATIENCE)
+    if first.is_converged:
+        return first
+    if separating_direction(z, y) is not None:
+        return firth(z, y)
+    return newton(z, y)
+
+
+def log_likelihood(log_odds: np.ndarray, y: np.ndarray) -> float:
+    softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
+    return float(log_odds @ y - softplus.sum())
+
+
+def _null_start(z: np.ndarray, y: np.ndarray) -> np.ndarray:
+    beta = np.zeros(z.shape[1])
+    beta[0] = logit((y.sum() + 0.5) / (len(y) + 1))
+    return beta
+
+
+def _inverse(cholesky: np.ndarray) -> np.ndarray:
+    lower = dpotri(cholesky, lower=1)[0]
+    return lower + np.tril(lower, -1).T
+
+
+def newton(
+    z: np.ndarray, y: np.ndarray, start: np.ndarray | None = None, *, max_steps: int = MAX_STEPS
+) -> Fit:
+    """Maximum likelihood. Under separation the steps never shrink, so it does not converge."""
+    y = np.asarray(y, dtype=float)
+    beta = _null_start(z, y) if start is None else start
+    log_odds = z @ beta
+    value = log_likelihood(log_odds, y)
+    for _ in range(max_steps):
+        risk = expit(log_odds)
+        cholesky, failed = dpotrf(weighted_gram(z, risk * (1 - risk)), lower=1)
+        # A direction with no information left is one in which the risks have reached 0 or 1.
+        if failed or cholesky.diagonal().min() < 1e-7:
+            break
+        step = dpotrs(cholesky, (y - risk) @ z, lower=1)[0]
+        if np.abs(step).max() < STEP_TOLERANCE:
+            return Fit(beta + step, _inverse(cholesky), value, value, False, True)
+        for _ in range(40):
+            log_odds = z @ (beta + step)
+            reached = log_likelihood(log_odds, y)
+            if reached >= value - 1e-11 * (1 + abs(value)):
+                break
+            step = step / 2
+        beta, value = beta + step, reached
+    return Fit(beta, np.full((len(beta), len(beta)), np.nan), value, value, False, False)
+
+
+def firth(
+    z: np.ndarray,
+    y: np.ndarray,
+    start: np.ndarray | None = None,
+    *,
+    free: np.ndarray | None = None,
+    enough: float = np.inf,
+) -> Fit:
+    """Maximise the likelihood times Jeffreys' prior.
+
+    For a penalised likelihood-ratio test, only the coefficients in `free` (indices) move: the
+    others are 0, and the penalty stays that of the whole design. The climb stops early once the
+    objective reaches `enough`, for a caller who asks only whether it can.
+    """
+    y = np.asarray(y, dtype=float)
+    free = np.arange(z.shape[1]) if free is None else free
+    beta = np.zeros(z.shape[1])
+    beta[free] = (_null_start(z, y) if start is None else start)[free]
+    risk, cholesky, plain, value = _penalised(z, y, beta)
+    if not np.isfinite(value):
+        if start is None:
+            raise np.linalg.LinAlgError("the design is too close to singular")
+        return firth(z, y, free=free, enough=enough)
+    is_converged = False
+    for _ in range(MAX_STEPS):
+        if is_converged or value >= enough:
+            break
+        step = np.zeros(len(beta))
+        step[free] = _firth_step(z, y, risk, cholesky, free)
+        size = np.abs(step).max()
+        is_converged = size < STEP_TOLERANCE
+        step *= MAX_MOVE / max(size, MAX_MOVE)
+        for _ in range(40):
+            reached = _penalised(z, y, beta + step)
+            if reached[3] >= value - 1e-11 * (1 + abs(value)):
+                beta = beta + step
+                risk, cholesky, plain, value = reached
+                break
+            step /= 2
+        else:
+            break
+    return Fit(beta, _inverse(cholesky), plain, value, True, bool(is_converged))
+
+
+def _penalised(
+    z: np.ndarray, y: np.ndarray, beta: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, float, float]:
+    """Risks, the information's Cholesky factor, and the log-likelihood without and with penalty."""
+    log_odds = z @ beta
+    risk = expit(log_odds)
+    cholesky, failed = dpotrf(weighted_gram(z, risk * (1 - risk)), lower=1)
+    plain = log_likelihood(log_odds, y)
+    return risk, cholesky, plain, -np.inf if failed else plain + np.log(cholesky.diagonal()).sum()
+
+
+def _firth_step(
+    z: np.ndarray, y: np.ndarray, risk: np.ndarray, cholesky: np.ndarray, free: np.ndarray
+) -> np.ndarray:
+    weight = risk * (1 - risk)
+    whiten = dtrtri(cholesky, lower=1)[0].T
+    blocks = (z[start : start + BLOCK_ROWS] @ whiten for start in range(0, len(z), BLOCK_ROWS))
+    leverage = weight * np.concatenate([np.einsum("ij,ij->i", q, q) for q in blocks])
+    moving = z if len(free) == z.shape[1] else z[:, free]
+    score = (y - risk + leverage * (0.5 - risk)) @ moving
+    if len(z) <= EXACT_CURVATURE_ROWS:
+        # With few events a term the penalty's own curvature is large, and steps that ignore it
+        # crawl. The objective need not be concave, so the exact Hessian may be unusable.
+        q = z @ whiten
+        tilted = moving * (weight * (1 - 2 * risk))[:, None]
+        curvature = (moving.T * (weight - 0.5 * leverage * (1 - 6 * weight))) @ moving
+        curvature += 0.5 * tilted.T @ (np.square(q @ q.T) @ tilted)
+        factor, failed = dpotrf(curvature, lower=1)
+        if not failed:
+            return dpotrs(factor, score, lower=1)[0]
+    return np.linalg.solve(weighted_gram(moving, weight * (1 + leverage)), score)
+
+
+def without(fitted: Fit, columns: np.ndarray) -> np.ndarray:
+    """A warm start for the fit with `columns` held at 0, by the quadratic approximation."""
+    covariance = fitted.covariance
+    pull = np.linalg.solve(covariance[np.ix_(columns, columns)], fitted.beta[columns])
+    start = fitted.beta - covariance[:, columns] @ pull
+    start[columns] = 0
+    return start
+
+
+def for_prediction(z: np.ndarray, y: np.ndarray, fitted: Fit) -> np.ndarray:
+    """The coefficients to predict with.
+
+    Firth's penalty pulls risks towards a half, so its intercept is refitted until the mean risk
+    is the prevalence.
+    """
+    if not fitted.is_firth:
+        return fitted.beta
+    beta = fitted.beta.copy()
+    beta[0] += intercept_shift(z @ beta, y)
+    return beta
+
+
+def intercept_shift(
+    log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None
+) -> float:
+    """What to add to every log-odds so that the expected events are the observed."""
+    from scipy.optimize import brentq
+
+    reach = np.abs(log_odds).max() + 50
+    return brentq(
+        lambda shift: np.average(expit(log_odds + shift) - y, weights=weights),
+        -reach,
+        reach,
+        xtol=1e-13,
+    )
