@@ -89,7 +89,7 @@ class Sample:
 
     values: np.ndarray  # patients by variables; NaN only before imputation
     event: np.ndarray  # bool
-    days: np.ndarray | None = None  # follow-up, at least half a day
+    days: np.ndarray | None = None  # follow-up; at least half a day, unless censored
     competing: np.ndarray | None = None  # bool; set whenever `days` is
     person: np.ndarray | None = None  # ascending; rows with the same value stay in one fold
 

@@ -37,6 +37,11 @@ class Fitted:
     predictions: list[Predictions] = field(default_factory=list)
     # Metrics beyond the shared ones: `validation`, `metric`, `estimate`, and optionally more.
     metrics: list[Row] = field(default_factory=list)
+    cautions: dict[str, str] = field(default_factory=dict)  # more `model_checks`: name to sentence
+
+    @property
+    def is_validated(self) -> bool:
+        return any(p.validation != "apparent" for p in self.predictions)
 
     def predicted(self, validation: str) -> Predictions:
         return next(p for p in self.predictions if p.validation == validation)

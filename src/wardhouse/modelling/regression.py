@@ -22,10 +22,16 @@ class Regression:
     model: LogisticModel
 
 
-def regress(sample: Sample, terms: Sequence[Term]) -> Regression:
+def regress(sample: Sample, terms: Sequence[Term], near: LogisticModel | None = None) -> Regression:
+    """`near` is a model of the same terms to start from."""
     design = standardise(matrix(sample.values, terms))
-    fit = logistic.fit(design.z, sample.event)
     kept = tuple(terms[j] for j in design.kept)
+    start = None
+    if near and near.terms == kept:
+        start = np.linalg.solve(design.to_original(), [near.intercept, *near.weights])
+    fit = logistic.fit(design.z, sample.event, start)
+    if fit.is_firth and start is not None:
+        fit = logistic.firth(design.z, sample.event)  # `near` must not choose between two peaks
     redundant = tuple(terms[j] for j in np.setdiff1d(np.arange(len(terms)), design.kept))
     beta = design.to_original() @ logistic.for_prediction(design.z, sample.event, fit)
     model = LogisticModel(terms=kept, intercept=beta[0], weights=tuple(beta[1:]))

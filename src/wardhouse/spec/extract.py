@@ -2,12 +2,11 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from wardhouse.spec.base import Block, Text
+from wardhouse.spec.base import Block, Text, Texts
 
 Decimal = Literal[".", ","]
-DateOrder = Literal["day_first", "month_first"]
 
 
 class Extract(Block):
@@ -17,7 +16,15 @@ class Extract(Block):
     encoding: Text | None = None
     sheet: Text | None = None
     decimal: Decimal | None = None
-    dates: DateOrder | None = None
+    dates: Text | None = None
+    missing: Texts = Field(default_factory=list)
+
+    @field_validator("dates")
+    @classmethod
+    def _is_an_order_or_a_format(cls, dates: str | None) -> str | None:
+        if dates and dates not in ("day_first", "month_first") and "%" not in dates:
+            raise ValueError('expected `day_first`, `month_first` or a format such as "%d/%m/%y".')
+        return dates
 
     @classmethod
     def of(cls, meta: dict[str, Any]) -> Self:

@@ -14,6 +14,8 @@ from wardhouse.spec.extract import Decimal
 
 MAX_PREDICTORS = 2_000
 MAX_LEVELS = 200
+MAX_LEVEL_LENGTH = 200
+MAX_TERMS = 2_500
 
 
 class Predictor(Block):
@@ -192,7 +194,7 @@ class Study(Block):
     @field_validator("predictors")
     @classmethod
     def _names_make_distinct_terms(cls, predictors: dict[str, Predictor]) -> dict[str, Predictor]:
-        seen = {"intercept", "outcome"}
+        seen = {"intercept", "outcome", "horizon_days"}
         for name in predictors:
             if name.casefold() in seen or set(name) & set(":[]`"):
                 raise ValueError(

@@ -25,3 +25,15 @@ def at_horizon(
     is_known = has_ended | (days >= horizon)
     followed = just_before[np.searchsorted(times, np.minimum(days, horizon))]
     return np.where(is_known, event & (days <= horizon), np.nan), is_known / followed
+
+
+def cumulative_incidence(
+    days: np.ndarray, event: np.ndarray, competing: np.ndarray, at: np.ndarray
+) -> np.ndarray:
+    """Aalen and Johansen's estimate on the days `at`; NaN after follow-up has ended in censoring."""
+    times, index = np.unique(days, return_inverse=True)
+    at_risk = np.bincount(index)[::-1].cumsum()[::-1]
+    free = np.cumprod(1 - np.bincount(index, event | competing) / at_risk)
+    steps = np.concatenate([[1.0], free[:-1]]) * np.bincount(index, event) / at_risk
+    incidence = np.concatenate([[0.0], steps.cumsum()])[np.searchsorted(times, at, "right")]
+    return np.where((at > times[-1]) & (free[-1] > 0), np.nan, incidence.clip(0, 1))

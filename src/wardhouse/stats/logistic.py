@@ -35,18 +35,21 @@ class Fit:
 
 
 def fit(z: np.ndarray, y: np.ndarray, start: np.ndarray | None = None) -> Fit:
-    """By maximum likelihood or, if the data are separated, by Firth."""
+    """By maximum likelihood or, if the data are separated, by Firth.
+
+    The likelihood has one peak, so a start only saves steps. Firth's objective can have two.
+    """
     first = newton(z, y, start, max_steps=PATIENCE)
     if first.is_converged:
         return first
     if separating_direction(z, y) is not None:
-        return firth(z, y)
+        return firth(z, y, start)
     return newton(z, y)
 
 
-def log_likelihood(log_odds: np.ndarray, y: np.ndarray) -> float:
+def log_likelihood(log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray | float = 1) -> float:
     softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
-    return float(log_odds @ y - softplus.sum())
+    return float((weights * (log_odds * y - softplus)).sum())
 
 
 def _null_start(z: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -61,25 +64,30 @@ def _inverse(cholesky: np.ndarray) -> np.ndarray:
 
 
 def newton(
-    z: np.ndarray, y: np.ndarray, start: np.ndarray | None = None, *, max_steps: int = MAX_STEPS
+    z: np.ndarray,
+    y: np.ndarray,
+    start: np.ndarray | None = None,
+    *,
+    weights: np.ndarray | float = 1,
+    max_steps: int = MAX_STEPS,
 ) -> Fit:
     """Maximum likelihood. Under separation the steps never shrink, so it does not converge."""
     y = np.asarray(y, dtype=float)
     beta = _null_start(z, y) if start is None else start
     log_odds = z @ beta
-    value = log_likelihood(log_odds, y)
+    value = log_likelihood(log_odds, y, weights)
     for _ in range(max_steps):
         risk = expit(log_odds)
-        cholesky, failed = dpotrf(weighted_gram(z, risk * (1 - risk)), lower=1)
+        cholesky, failed = dpotrf(weighted_gram(z, weights * risk * (1 - risk)), lower=1)
         # A direction with no information left is one in which the risks have reached 0 or 1.
         if failed or cholesky.diagonal().min() < 1e-7:
             break
-        step = dpotrs(cholesky, (y - risk) @ z, lower=1)[0]
+        step = dpotrs(cholesky, (weights * (y - risk)) @ z, lower=1)[0]
         if np.abs(step).max() < STEP_TOLERANCE:
             return Fit(beta + step, _inverse(cholesky), value, value, False, True)
         for _ in range(40):
             log_odds = z @ (beta + step)
-            reached = log_likelihood(log_odds, y)
+            reached = log_likelihood(log_odds, y, weights)
             if reached >= value - 1e-11 * (1 + abs(value)):
                 break
             step = step / 2
@@ -171,6 +179,26 @@ def without(fitted: Fit, columns: np.ndarray) -> np.ndarray:
     start = fitted.beta - covariance[:, columns] @ pull
     start[columns] = 0
     return start
+
+
+def drop_test(
+    z: np.ndarray, y: np.ndarray, fitted: Fit, columns: np.ndarray, *, below: float = -np.inf
+) -> tuple[float, np.ndarray]:
+    """The likelihood-ratio statistic for dropping `columns`, and the coefficients of the others.
+
+    Under Firth it is the penalised test: penalised likelihoods of different designs cannot be
+    compared, so the design stays and the coefficients are held at 0. A caller who asks only
+    whether the statistic is `below` a value may get any bound that shows it.
+    """
+    free = np.delete(np.arange(z.shape[1]), columns)
+    start = without(fitted, columns) if fitted.is_converged and len(columns) <= 10 else None
+    if fitted.is_firth:
+        reduced = firth(z, y, start, free=free, enough=fitted.objective - below / 2)
+        beta = reduced.beta[free]
+    else:
+        reduced = fit(z[:, free], y, None if start is None else start[free])
+        beta = reduced.beta
+    return max(0.0, 2 * (fitted.objective - reduced.objective)), beta
 
 
 def for_prediction(z: np.ndarray, y: np.ndarray, fitted: Fit) -> np.ndarray:

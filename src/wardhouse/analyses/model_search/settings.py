@@ -4,10 +4,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
+from wardhouse.analyses.model_search.candidates import count
+from wardhouse.errors import nearest
 from wardhouse.spec.base import Block, Probability, Texts
 
 if TYPE_CHECKING:
     from wardhouse.spec.study import Study
+
+MAX_MODELS = 192
 
 
 class ModelSearch(Block):
@@ -25,4 +29,19 @@ class ModelSearch(Block):
         return [name for name in numerics if self.over is None or name in self.over]
 
     def check(self, study: "Study") -> None:
-        """Raise ValueError if these settings do not suit the study."""
+        numerics = [name for name, p in study.predictors.items() if p.type == "numeric"]
+        for name in self.over or []:
+            if name not in numerics:
+                hint = nearest(name, numerics)
+                raise ValueError(
+                    f"`model_search.over` names `{name}`, which is not a numeric predictor.{hint}"
+                )
+        n_searched = len(self.searched(study))
+        n_models = count(n_searched, self.max_order)
+        if n_models > MAX_MODELS:
+            size = f"{n_models:,}" if n_models < 1e12 else f"over 10^{len(str(n_models)) - 1}"
+            raise ValueError(
+                f"a `model_search` over {n_searched} numeric predictors would fit {size} models; "
+                f"the limit is {MAX_MODELS}. Name at most 6 in `over` (7 with `max_order: 0`); the "
+                "others then enter every model."
+            )

@@ -1,0 +1,35 @@
+name: wardhouse
+require-dbt-version: [">=1.11.0", "<1.12.0"]
+profile: wardhouse
+
+vars:
+  # The studies to build: seeds, models or sources (as `source.table`) with a `study` block.
+  studies: &listed
+    - hypertension
+    - angiography
+    - rehospitalisation
+    - varices
+    - heart_failure_survival
+  # A package's vars leak into projects that set none. This copy lets us notice.
+  wardhouse_own_studies: *listed
+
+model-paths: [models, python_models]
+test-paths: [tests/dbt]
+clean-targets: [target]
+
+flags:
+  send_anonymous_usage_stats: false
+  # With partial parsing, a copied project loads the seeds of the folder it was copied from.
+  partial_parse: false
+  require_ref_searches_node_package_before_root: true
+
+on-run-start: "{{ wardhouse.check_setup() }}"
+on-run-end: "{{ wardhouse.record_failed_build(results) }}"
+
+models:
+  wardhouse:
+    +schema: wardhouse
+    +materialized: table
+    marts:
+      +materialized: view
+      +contract: {enforced: true}

@@ -1,0 +1,139 @@
+# The gate that every study passes before anything is fitted. These are ordinary Great Expectations.
+# `meta.table` says what each runs on: `variables` (a row per variable, from int_variable_measures),
+# `study` (one row, from int_study_measures) or, by default, `patients` (a row per eligible patient).
+# If several fail, the build's message is the first one's. docs/quality-gate.md shows how to add yours.
+name: every_study
+expectations:
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_eligible, min_value: 1}
+    meta:
+      name: some_patients_are_eligible
+      table: study
+      message: None of the {n_rows} rows passes `where`. The `attrition` mart shows which condition removed them.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: share_shrunk, max_value: 0.2}
+    meta:
+      name: extract_has_not_shrunk
+      table: study
+      message: >-
+        The extract has {share_shrunk} fewer patients than at the last good run (the limit is 20%).
+        If it is cut short, deliver it again. If that is right, build once with
+        --vars '{{accept_shrinkage: [{study}]}}'.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_empty_id, max_value: 0}
+    meta:
+      name: ids_are_present
+      table: study
+      message: The `id` or `patient` column is empty in {empty_id_rows}. Fill it in, or leave such rows out with `where`.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_repeated_id, max_value: 0}
+    meta:
+      name: ids_are_unique
+      table: study
+      message: >-
+        An id is repeated in {repeated_id_rows}. Keep one row each with `where`, or, if a person may
+        have several rows, name that column as `patient` and not as `id`.
+        See the ids with: select * from rejected_values where study = '{study}'
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_unreadable, max_value: 0}
+    meta:
+      name: values_are_readable
+      table: variables
+      message: >-
+        {variable} is not a finite number in {unreadable_rows}. List such codes under `missing`,
+        set `decimal`, or convert them with an `expression`.
+        See the values with: select * from rejected_values where study = '{study}'
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_undeclared, max_value: 0}
+    meta:
+      name: levels_are_declared
+      table: variables
+      message: >-
+        {variable} has a value that the study does not list in {undeclared_rows}. Add it to
+        {code_keys}. See the values with: select * from rejected_values where study = '{study}'
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_conflicting_codes, max_value: 0}
+    meta:
+      name: codes_have_one_meaning
+      table: variables
+      message: "{variable} lists one code with two meanings: {conflicting_codes}. Keep one."
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_negative_time, max_value: 0}
+    meta:
+      name: times_are_not_negative
+      table: study
+      message: The time is negative in {negative_time_rows}. Correct the dates, or leave such rows out with `where`.
+
+  - type: expect_column_pair_values_a_to_be_greater_than_b
+    kwargs: {column_A: max_missing, column_B: share_missing, or_equal: true, ignore_row_if: either_value_is_missing}
+    meta:
+      name: few_values_are_missing
+      table: variables
+      message: >-
+        {variable} is missing for {n_missing} of {n_patients} patients ({share_missing}; the limit
+        is {max_missing}). Drop the predictor, say what a blank means with `if_missing`, or raise
+        its `max_missing`, with `missing: impute` to keep those patients.
+
+  - type: expect_column_pair_values_a_to_be_greater_than_b
+    kwargs: {column_A: max_rows_lost, column_B: share_lost, or_equal: true, ignore_row_if: either_value_is_missing}
+    meta:
+      name: few_patients_are_lost
+      table: study
+      message: >-
+        Missing values remove {n_lost} of {n_candidates} eligible patients ({share_lost}; the limit
+        is {max_rows_lost}); the `attrition` mart shows which. Set `missing: impute` if predictors
+        are missing, `known_when` if outcomes are still to come, or raise `max_rows_lost`.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_events, min_value: 10}
+    meta:
+      name: enough_events
+      table: study
+      message: >-
+        Only {n_events} of the {n_training} patients to fit have the event, and a model needs 10.
+        Check the outcome's codes, or use more patients.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_non_events, min_value: 10}
+    meta:
+      name: enough_non_events
+      table: study
+      message: >-
+        Only {n_non_events} of the {n_training} patients to fit are without the event, and a model
+        needs 10. Check the outcome's codes, or use more patients.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_in_reference, min_value: 1}
+    meta:
+      name: reference_has_patients
+      table: variables
+      message: >-
+        No patient to fit is in the `reference` level of {variable}. Correct its spelling, quoting a
+        code, or choose another.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_unmatched_codes, max_value: 0}
+    severity: warning
+    meta:
+      name: listed_codes_occur
+      table: variables
+      message: >-
+        {variable} has no value that matches {unmatched_codes}. If that is a surprise, quote the
+        code: YAML reads 010 as 8 and 250.10 as 250.1.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_extra_rows, max_value: 0}
+    severity: warning
+    meta:
+      name: rows_are_independent
+      table: study
+      message: >-
+        Some people have several rows. Validation keeps each person in one fold, but intervals and
+        p-values assume independent rows, so they are too narrow.

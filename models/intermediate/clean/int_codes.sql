@@ -1,0 +1,100 @@
+-- One row per variable and distinct text, with the level it stands for or why it has none.
+-- Only rows that may be fitted decide a spelling, so that rows to score cannot change a model.
+with variables as (
+    select * from {{ ref('int_variables') }}
+),
+
+texts as (
+    select
+        study,
+        position,
+        text,
+        count(*) filter (where may_be_fitted and not is_later) as n_training,
+        count(*) filter (where may_be_fitted) as n_labelled
+    from {{ ref('int_cells') }}
+    where text is not null
+    group by all
+),
+
+wholeness as (
+    select
+        study,
+        position,
+        not bool_or(n_labelled > 0 and regexp_matches(text, '\d[.,]\d*[1-9]')) as is_whole
+    from texts
+    group by all
+),
+
+keyed as (
+    select
+        texts.*,
+        variables.* exclude (study, position),
+        wardhouse_text.code(texts.text, wholeness.is_whole) as code,
+        list_filter(
+            variables.codes,
+            lambda listed: wardhouse_text.code(listed.code, wholeness.is_whole)
+            = wardhouse_text.code(texts.text, wholeness.is_whole)
+        ) as matches,
+        -- A token that the block lists is a level, and not a missing value.
+        len(matches) = 0 and wardhouse_text.is_blank(texts.text) as is_blank,
+        list_contains(
+            list_transform(variables.blank_codes, lambda x: wardhouse_text.code(x, wholeness.is_whole)),
+            wardhouse_text.code(texts.text, wholeness.is_whole)
+        ) as is_blank_level
+    from texts
+    inner join wholeness using (study, position)
+    inner join variables using (study, position)
+),
+
+-- `Male`, `male` and `MALE` are one level, under the commonest spelling.
+spelt as (
+    select
+        *,
+        first(regexp_replace(text, '^(-?\d+)[.,]0+$', if(regexp_matches(code, '^-?\d+$'), '\1', '\0')))
+            over (
+                partition by study, position, code
+                order by n_training desc, n_labelled desc, text
+            ) as spelling,
+        -- Without `no_event`, the commonest other value of an outcome is the only non-event.
+        sum(n_labelled) filter (where len(matches) = 0 and not is_blank)
+            over (partition by study, position, code) as n_unlisted
+    from keyed
+),
+
+resolved as (
+    select
+        *,
+        first(code) over (
+            partition by study, position order by n_unlisted desc nulls last, code
+        ) as commonest_unlisted,
+        first(if(is_blank_level and n_labelled > 0 and not is_blank, spelling, blank_level)) over (
+            partition by study, position
+            order by is_blank_level and n_labelled > 0 and not is_blank desc, n_training desc, text
+        ) as spelt_blank_level
+    from spelt
+)
+
+select
+    study,
+    position,
+    text,
+    code,
+    is_blank,
+    list_transform(matches, lambda listed: listed.listed_as) as listed_as,
+    len(list_distinct(list_transform(matches, lambda listed: coalesce(listed.level, '')))) > 1
+        as has_two_meanings,
+    case
+        when len(matches) > 0 then matches[1].level
+        when is_blank or is_blank_level then spelt_blank_level
+        when has_closed_levels or reads_numbers then null
+        when role <> 'outcome' then spelling
+        when code = commonest_unlisted then 'no_event'
+    end as level,
+    case
+        when level is not null or (is_blank and blank_number is not null) then null
+        when len(matches) > 0 then 'missing_code'
+        when is_blank then 'blank'
+        when reads_numbers then 'unreadable'
+        else 'undeclared'
+    end as issue
+from resolved

@@ -1,0 +1,169 @@
+anchors:
+  - &study {name: study, data_type: varchar, description: "{{ doc('study') }}"}
+  - &run_id {name: run_id, data_type: varchar, description: "{{ doc('run_id') }}"}
+  - &patient_id {name: patient_id, data_type: varchar, description: "{{ doc('patient_id') }}"}
+  - &source_row {name: source_row, data_type: bigint, description: "{{ doc('source_row') }}"}
+  - &variable {name: variable, data_type: varchar, description: "{{ doc('variable') }}"}
+  - &level {name: level, data_type: varchar, description: "{{ doc('level') }}"}
+  - &term {name: term, data_type: varchar, description: "{{ doc('term') }}"}
+
+models:
+  - name: patients
+    description: One row per extract row.
+    config: {meta: {stored: data}}
+    data_tests:
+      - grain: {name: patients_grain, arguments: {columns: [source_row]}}
+    columns:
+      - *study
+      - *run_id
+      - *patient_id
+      - *source_row
+      - {name: outcome, data_type: integer, description: "1 for the event, 0 otherwise. Null if not eligible, missing or not known yet."}
+      - {name: has_competing_event, data_type: boolean, description: "Whether follow-up ended in the competing event."}
+      - {name: days, data_type: double, description: "Days of follow-up. A same-day event counts as half a day."}
+      - {name: site, data_type: varchar, description: "The study's `site`."}
+      - {name: exclusion_reason, data_type: varchar, description: "The first rule in `attrition` that left the row out. Null if none did."}
+      - {name: is_eligible, data_type: boolean, description: "Whether it passes `where`."}
+      - {name: is_training, data_type: boolean, description: "Whether the published models were fitted on it."}
+      - {name: is_later, data_type: boolean, description: "Whether `train_where` held it back for the later validation."}
+      - {name: is_scored, data_type: boolean, description: "Whether it is due a row in `scores`."}
+
+  - name: patient_values
+    description: One row per eligible or scored row and variable, as cleaned.
+    config: {meta: {stored: data}}
+    data_tests:
+      - grain: {name: patient_values_grain, arguments: {columns: [source_row, variable]}}
+    columns:
+      - *study
+      - *run_id
+      - *patient_id
+      - *source_row
+      - *variable
+      - {name: number, data_type: double, description: "The value of a numeric variable."}
+      - *level
+      - {name: missing_reason, data_type: varchar, description: "blank, missing_code, out_of_range, unreadable or undeclared."}
+      - {name: is_imputed, data_type: boolean, description: "Whether the models used an estimate in its place; see `imputed_values`."}
+
+  - name: imputed_values
+    description: >-
+      One row per missing value that the published models were given an estimate of. Folds and pooled
+      coefficients make their own.
+    config: {meta: {stored: fit}}
+    data_tests:
+      - grain: {name: imputed_values_grain, arguments: {columns: [source_row, variable]}}
+    columns:
+      - *study
+      - *run_id
+      - *patient_id
+      - *source_row
+      - *variable
+      - {name: number, data_type: double, description: "The estimate of a numeric variable."}
+      - {name: level, data_type: varchar, description: "The likeliest level of a categorical variable."}
+
+  - name: baseline_characteristics
+    description: >-
+      Table 1. One row per predictor, level and outcome group, over the patients fitted or held back as
+      later patients.
+    config: {meta: {stored: data}}
+    data_tests:
+      - grain: {name: baseline_characteristics_grain, arguments: {columns: [variable, level, outcome_group]}}
+    columns:
+      - *study
+      - *run_id
+      - *variable
+      - {name: label, data_type: varchar, description: "The predictor's `label`."}
+      - {name: unit, data_type: varchar, description: "The predictor's `unit`."}
+      - *level
+      - {name: outcome_group, data_type: varchar, description: "event or no_event. Censored patients and competing events are no_event."}
+      - {name: position, data_type: integer, description: "The order of the table's lines."}
+      - {name: n_patients, data_type: bigint, description: "Patients of the group in this level or, for a number, with a value."}
+      - {name: n_missing, data_type: bigint, description: "Patients of the group without a value."}
+      - {name: share, data_type: double, description: "The level's share of the group's patients who have a value."}
+      - {name: mean, data_type: double, description: "The mean of a number."}
+      - {name: sd, data_type: double, description: "Its sample standard deviation."}
+      - {name: lower_quartile, data_type: double, description: "Its 25th percentile."}
+      - {name: median, data_type: double, description: "Its median."}
+      - {name: upper_quartile, data_type: double, description: "Its 75th percentile."}
+      - {name: mean_z_score, data_type: double, description: "The group's mean, or share, in standard deviations from that of all patients."}
+      - {name: standardised_difference, data_type: double, description: "Event less no_event, in units of the groups' average standard deviation."}
+      - {name: test, data_type: varchar, description: "welch_t, chi_square, fisher_exact, or fisher_monte_carlo for a table too large to list."}
+      - {name: p_value, data_type: double, description: "Of that test, for the variable as a whole."}
+
+  - name: terms
+    description: One row per candidate term, with the frequency filter's decision.
+    config: {meta: {stored: data}}
+    data_tests:
+      - grain: {name: terms_grain, arguments: {columns: [term]}}
+    columns:
+      - *study
+      - *run_id
+      - *variable
+      - *level
+      - {name: reference_level, data_type: varchar, description: "The level that a dummy is compared with."}
+      - *term
+      - {name: position, data_type: integer, description: "The order of the terms."}
+      - {name: n_patients, data_type: bigint, description: "Training patients in the level or, for a number, with a value."}
+      - {name: is_kept, data_type: boolean, description: "Whether models may use it."}
+      - {name: reason, data_type: varchar, description: "Why not: constant, no patients, or too few patients (who then count as the reference)."}
+
+  - name: correlations
+    description: One row per pair of kept terms, or term and `outcome`. Each pair appears once.
+    config: {meta: {stored: data}}
+    data_tests:
+      - grain: {name: correlations_grain, arguments: {columns: [term_a, term_b]}}
+    columns:
+      - *study
+      - *run_id
+      - {name: term_a, data_type: varchar, description: "The earlier term."}
+      - {name: term_b, data_type: varchar, description: "The later term, or outcome."}
+      - {name: correlation, data_type: double, description: "Pearson's r, among training patients who have both values."}
+      - {name: n_patients, data_type: bigint, description: "Those patients."}
+
+  - name: missing_values
+    description: One row per predictor, outcome and time, over eligible patients whose outcome is due.
+    config: {meta: {stored: data}}
+    data_tests:
+      - grain: {name: missing_values_grain, arguments: {columns: [variable, role]}}
+    columns:
+      - *study
+      - *run_id
+      - *variable
+      - {name: role, data_type: varchar, description: "predictor, outcome or time."}
+      - {name: n_patients, data_type: bigint, description: "Those patients."}
+      - {name: n_missing, data_type: bigint, description: "Those without a usable value."}
+      - {name: n_blank, data_type: bigint, description: "Those with an empty value, or a token such as NA."}
+      - {name: n_missing_code, data_type: bigint, description: "Those with a code listed under `missing`."}
+      - {name: n_out_of_range, data_type: bigint, description: "Those with a value outside `range`."}
+      - {name: share_missing, data_type: double, description: "n_missing over n_patients."}
+
+  - name: missing_patterns
+    description: One row per set of variables that are missing together.
+    config: {meta: {stored: data}}
+    data_tests:
+      - grain: {name: missing_patterns_grain, arguments: {columns: [pattern, n_variables]}}
+    columns:
+      - *study
+      - *run_id
+      - {name: pattern, data_type: varchar, description: "The missing variables. Null for complete patients."}
+      - {name: n_variables, data_type: integer, description: "How many they are."}
+      - {name: n_patients, data_type: bigint, description: "Eligible patients who lack exactly these."}
+      - {name: share, data_type: double, description: "Their share of the eligible patients whose outcome is due."}
+
+  - name: dropped_patients
+    description: >-
+      How patients dropped for missing values differ from those kept, in the values they do have. One row
+      per variable and level.
+    config: {meta: {stored: data}}
+    data_tests:
+      - grain: {name: dropped_patients_grain, arguments: {columns: [variable, statistic, level]}}
+    columns:
+      - *study
+      - *run_id
+      - *variable
+      - {name: statistic, data_type: varchar, description: "mean or share."}
+      - *level
+      - {name: n_kept, data_type: bigint, description: "Kept patients with a value."}
+      - {name: kept_value, data_type: double, description: "Their mean, or share in the level."}
+      - {name: n_dropped, data_type: bigint, description: "Dropped patients with a value."}
+      - {name: dropped_value, data_type: double, description: "Their mean, or share in the level."}
+      - {name: standardised_difference, data_type: double, description: "Dropped less kept, in standard deviations. Beyond 0.1 either way, dropping changes who is studied."}

@@ -1,0 +1,13 @@
+select
+    study,
+    {{ wardhouse.run_id() }},
+    variable,
+    level,
+    reference_level,
+    term,
+    term_order as position,
+    n_patients,
+    is_kept,
+    reason
+from {{ ref('int_terms') }}
+order by study, term_order

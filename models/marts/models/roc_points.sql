@@ -1,0 +1,55 @@
+{{ config(materialized='table') }}
+
+with by_risk as (
+    select
+        study,
+        analysis,
+        model,
+        validation,
+        is_headline,
+        risk as threshold,
+        sum(observed) as n_events,
+        sum(1 - observed) as n_others
+    from {{ ref('int_predictions') }}
+    where horizon_days is null
+    group by all
+),
+
+-- The curve ends where nobody is positive.
+closed as (
+    select * from by_risk
+    union all
+    select study, analysis, model, validation, is_headline, 1, 0, 0
+    from by_risk
+    group by all
+    having max(threshold) < 1
+),
+
+-- A patient is positive at or above the threshold.
+cumulated as (
+    select
+        *,
+        sum(n_events) over downwards / nullif(sum(n_events) over curve, 0) as sensitivity,
+        1 - sum(n_others) over downwards / nullif(sum(n_others) over curve, 0) as specificity,
+        row_number() over downwards - 1 as step,
+        count(*) over curve - 1 as n_steps
+    from closed
+    window
+        curve as (partition by study, analysis, model, validation),
+        downwards as (partition by study, analysis, model, validation order by threshold desc rows unbounded preceding)
+)
+
+select
+    study,
+    {{ wardhouse.run_id() }},
+    analysis,
+    model,
+    validation,
+    threshold,
+    sensitivity,
+    specificity,
+    is_headline
+from cumulated
+-- Every point of a curve of up to 5,000, and an even thinning of a longer one.
+where step % greatest(1, ceil(n_steps / 5000)) = 0 or step = n_steps
+order by study, analysis, model, validation, threshold

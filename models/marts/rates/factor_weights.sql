@@ -1,0 +1,1 @@
+{{ wardhouse.unpacked_mart(ref('fit_time_to_event'), 'factor_weights') }}

@@ -1,0 +1,111 @@
+{{ config(materialized='table') }}
+
+with settings as (
+    select * from {{ ref('int_settings') }}
+),
+
+summaries as (
+    select summaries.*, settings.has_id, settings.has_time
+    from {{ ref('int_summaries') }} as summaries
+    inner join settings using (study)
+    -- An outcome that is not due yet is not missing.
+    where summaries.role <> 'outcome' or summaries.is_candidate
+),
+
+everyone as (
+    {{ wardhouse.features('summaries', 'true') }}
+),
+
+-- New patients have been followed only briefly, so their share with a timed event says nothing.
+newcomers as (
+    {{ wardhouse.features(
+        'summaries', "has_id and if(role = 'outcome', is_outcome_new and issue is null and not has_time, is_new)"
+    ) }}
+),
+
+previous as (
+    select * from {{ ref('int_previous_drift') }}
+    where comparison = 'all_patients'
+),
+
+-- A level that last night did not have had a share of 0.
+previous_totals as (
+    select study, variable, max(n_patients) as n_known from previous
+    where statistic = 'share'
+    group by all
+),
+
+tonight as (
+    select *, 'all_patients' as comparison from everyone
+    union all by name
+    select *, 'new_patients' as comparison from newcomers
+    semi join previous using (study)
+    where not (role = 'outcome' and statistic = 'share_missing')
+),
+
+paired as (
+    select
+        tonight.*,
+        coalesce(previous.n_patients, previous_totals.n_known) as previous_n_patients,
+        coalesce(previous.value, previous_totals.n_known * 0) as previous_value,
+        coalesce(previous.sd ^ 2, 0) as previous_variance
+    from tonight
+    left join previous
+        on
+            tonight.study = previous.study and tonight.variable = previous.variable
+            and tonight.statistic = previous.statistic
+            and wardhouse_text.code(tonight.level, true) is not distinct from wardhouse_text.code(previous.level, true)
+    left join previous_totals
+        on
+            tonight.study = previous_totals.study and tonight.variable = previous_totals.variable
+            and tonight.statistic = 'share'
+    qualify row_number() over (
+        partition by tonight.study, tonight.comparison, tonight.position, tonight.statistic, tonight.level
+        order by tonight.level = previous.level desc
+    ) = 1
+),
+
+tested as (
+    select
+        *,
+        n_patients + previous_n_patients - 2 as df,
+        ((n_patients - 1) * variance + (previous_n_patients - 1) * previous_variance) / df as pooled,
+        {{ wardhouse.standardised_difference('mean', 'variance', 'previous_value', 'previous_variance') }}
+            as standardised_difference,
+        case
+            when previous_value is null or df < 1 then null
+            when mean = previous_value then 1
+            when statistic <> 'mean' then wardhouse_fisher(
+                [round(mean * n_patients), round(previous_value * previous_n_patients)]::bigint[],
+                [n_patients, previous_n_patients]
+            ).p_value
+            when pooled = 0 then 0
+            else wardhouse_t_p(
+                (mean - previous_value) / sqrt(pooled * (1 / n_patients + 1 / previous_n_patients)), df
+            )
+        end as p_value
+    from paired
+)
+
+select
+    study,
+    {{ wardhouse.run_id() }},
+    comparison,
+    variable,
+    statistic,
+    level,
+    n_patients,
+    mean as value,
+    sqrt(variance) as sd,
+    previous_n_patients,
+    previous_value,
+    standardised_difference,
+    p_value,
+    -- Big enough to matter, and beyond chance for a check that is made on every variable every night.
+    coalesce(
+        coalesce(abs(standardised_difference) >= 0.1, true) and n_patients >= 10
+        and p_value * count(*) over (partition by study, comparison) < 0.01,
+        false
+    ) as is_shifted
+from tested
+order by study, comparison, position, statistic, level

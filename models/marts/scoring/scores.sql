@@ -1,0 +1,36 @@
+with cohort as (
+    select * from {{ ref('int_cohort') }}
+),
+
+training as (
+    select * from cohort
+    where is_training
+)
+
+select
+    scored.study,
+    {{ wardhouse.run_id() }},
+    scored.scored_by as analysis,
+    scored.model,
+    scored.is_selected,
+    cohort.patient_id,
+    scored.horizon_days,
+    scored.risk,
+    '{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S") if execute }}'::timestamp as scored_at,
+    (scored.study, cohort.patient_id) in (select (study, patient_id) from training)
+    or (
+        cohort.person is not null
+        and (scored.study, cohort.person) in (select (study, person) from training where person is not null)
+    ) as was_in_training,
+    scored.reason,
+    scored.main_terms,
+    scored.has_missing_value,
+    scored.has_unseen_level,
+    scored.has_rare_level,
+    scored.is_out_of_range,
+    scored.restricted_mean_days,
+    scored.median_days,
+    scored.is_rate_floored
+from ({{ wardhouse.unpack(ref('int_scores'), 'scores') }}) as scored
+inner join cohort using (study, source_row)
+order by scored.study, scored.scored_by, scored.model, scored.source_row, scored.horizon_days

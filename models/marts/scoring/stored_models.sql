@@ -1,0 +1,1 @@
+{{ wardhouse.unpacked_mart(ref('int_fits'), 'stored_models') }}

@@ -1,0 +1,1 @@
+{{ wardhouse.unpacked_mart(ref('fit_model_search'), 'search_models') }}

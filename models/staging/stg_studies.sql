@@ -1,0 +1,26 @@
+-- One row per listed study, with its block as YAML, which keeps 1, "1" and true apart.
+{% set studies = [] %}
+{% for name in wardhouse.study_names() if not execute %}
+    {# These calls only draw the edges. At run time `source` would load the file, or raise. #}
+    {% do source(*name.split('.', 1)) if '.' in name else ref(project_name, name) %}
+{% endfor %}
+{# A build on none or some of the rows must not be published. #}
+{% if execute and not invocation_args_dict.get('empty') and not invocation_args_dict.get('sample') %}
+    {% set nodes = wardhouse.study_nodes() %}
+    {% for node in nodes | unique(attribute='name') %}
+        {% do studies.append(wardhouse.study_row(node, nodes)) %}
+    {% endfor %}
+{% endif %}
+
+select
+    listed ->> 'study' as study,
+    listed ->> 'description' as description,
+    listed ->> 'defined_in' as defined_in,
+    listed ->> 'relation' as relation,
+    listed ->> 'meta' as meta,
+    listed ->> 'score_relation' as score_relation,
+    listed ->> 'score_meta' as score_meta,
+    listed ->> 'problem' as problem,
+    (listed ->> 'is_shrinkage_accepted')::boolean as is_shrinkage_accepted,
+    (listed ->> 'is_full_refresh')::boolean as is_full_refresh
+from unnest({{ wardhouse.sql_text(tojson(studies)) }}::json[]) as studies (listed)

@@ -1,0 +1,26 @@
+seeds:
+  - name: rehospitalisation
+    description: >-
+      Time to first hospitalisation with heart failure, by exercise training. Data: a subset of the
+      HF-ACTION trial (O'Connor et al., JAMA 2009), as slightly modified in the R package mets by
+      Holst and Scheike, Apache-2.0.
+    config:
+      enabled: "{{ (project_name == 'wardhouse') | as_bool }}"
+      meta:
+        study:
+          id: id
+          where: entry = 0  # each patient's first row
+          outcome:
+            column: status
+            event: ["1"]
+            competing: ["2"]  # death
+            time: time * 365.25
+            label: hospitalisation
+          predictors:
+            treatment:
+              type: categorical
+              column: trt
+              levels: {"0": usual care, "1": exercise}
+              reference: usual care
+          analyses:
+            time_to_event: {penalty: 0}

@@ -1,0 +1,179 @@
+"""Fitting naive Bayes and the SVM with scikit-learn, on a chosen set of variables."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+import sklearn
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.kernel_approximation import Nystroem
+from sklearn.naive_bayes import CategoricalNB, GaussianNB
+from sklearn.svm import SVC, LinearSVC
+
+from wardhouse.analyses.classifiers.models import (
+    DEGREE,
+    Calibrated,
+    KernelModel,
+    NaiveBayesModel,
+    soften,
+)
+from wardhouse.errors import StudyError
+from wardhouse.modelling.design import Coding, Sample, matrix
+
+N_INNER_FOLDS = 5
+MIN_VARIANCE = 1e-2  # within a class, as a share of the whole variance
+BALANCE_BELOW = 0.2
+N_COMPONENTS = 100
+
+
+class Machine(Protocol):
+    def prepare(self, sample: Sample, variables: Sequence[int]) -> tuple[Any, np.ndarray, Any]:
+        """An unfitted estimator, its input, and what `export` needs."""
+
+    def export(self, estimator: Any, prepared: Any, shift: float, slope: float) -> Calibrated: ...
+
+
+def inner_splits(sample: Sample) -> list[tuple[np.ndarray, np.ndarray]]:
+    folds = sample.folds(N_INNER_FOLDS)
+    splits = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
+    if any(np.ptp(sample.event[kept].astype(int)) == 0 for kept, _ in splits):
+        raise StudyError("too few different people have each outcome to calibrate a classifier.")
+    return splits
+
+
+def quietly() -> Any:
+    """Inputs are finite and settings fixed, so scikit-learn need not check them at every fit."""
+    return sklearn.config_context(assume_finite=True, skip_parameter_validation=True)
+
+
+def fit(machine: Machine, sample: Sample, variables: Sequence[int]) -> Calibrated:
+    """Fitted on all of `sample`, with a sigmoid learned from held-out scores."""
+    with quietly(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        estimator, x, prepared = machine.prepare(sample, variables)
+        calibrated = CalibratedClassifierCV(
+            estimator, method="sigmoid", ensemble=False, cv=inner_splits(sample)
+        )
+        [whole] = calibrated.fit(x, sample.event).calibrated_classifiers_
+    [sigmoid] = whole.calibrators
+    return machine.export(whole.estimator, prepared, -sigmoid.b_, -sigmoid.a_)
+
+
+def _scaling(columns: np.ndarray, is_number: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    is_scaled = is_number & (np.ptp(columns, axis=0) > 0)
+    return np.where(is_number, columns.mean(axis=0), 0), np.where(
+        is_scaled, columns.std(axis=0, ddof=1), 1
+    )
+
+
+class MixedNaiveBayes(ClassifierMixin, BaseEstimator):
+    """Gaussian for columns with no levels, and categorical with add-one smoothing for the rest."""
+
+    def __init__(self, n_levels: np.ndarray):
+        self.n_levels = n_levels
+
+    def fit(self, x: np.ndarray, y: np.ndarray) -> Self:
+        self.classes_ = np.array([False, True])
+        self.prior_ = np.log(y.mean() / (1 - y.mean()))
+        is_level = self.n_levels > 0
+        self.parts_ = []
+        if is_level.any():
+            # Naming every level keeps one that this fold has not seen from being an error.
+            levels = CategoricalNB(alpha=1, min_categories=self.n_levels[is_level])
+            self.parts_.append((levels.fit(x[:, is_level], y), is_level))
+        if not is_level.all():
+            normals = GaussianNB().fit(x[:, ~is_level], y)
+            normals.var_ = np.maximum(normals.var_, MIN_VARIANCE)
+            self.parts_.append((normals, ~is_level))
+        return self
+
+    def decision_function(self, x: np.ndarray) -> np.ndarray:
+        joint = [part.predict_joint_log_proba(x[:, columns]) for part, columns in self.parts_]
+        return soften(self.prior_ + sum(own[:, 1] - own[:, 0] - self.prior_ for own in joint))
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.decision_function(x) > 0
+
+
+@dataclass(frozen=True)
+class NaiveBayes:
+    coding: Coding
+
+    def prepare(self, sample: Sample, variables: Sequence[int]) -> tuple[Any, np.ndarray, Any]:
+        n_levels = np.array([len(self.coding.variables[v].levels) for v in variables])
+        columns = sample.values[:, variables]
+        mean, scale = _scaling(columns, n_levels == 0)
+        return (
+            MixedNaiveBayes(n_levels),
+            (columns - mean) / scale,
+            (np.array(variables), mean, scale),
+        )
+
+    def export(self, estimator: Any, prepared: Any, shift: float, slope: float) -> Calibrated:
+        normals, levels = {}, {}
+        for part, columns in estimator.parts_:
+            variables, mean, scale = (array[columns] for array in prepared)
+            for j, variable in enumerate(variables.tolist()):
+                if isinstance(part, GaussianNB):
+                    means, sds = (
+                        mean[j] + scale[j] * part.theta_[:, j],
+                        scale[j] * np.sqrt(part.var_[:, j]),
+                    )
+                    normals[variable] = (means[0], sds[0], means[1], sds[1])
+                else:
+                    levels[variable] = tuple(np.diff(part.feature_log_prob_[j], axis=0)[0])
+        return NaiveBayesModel(
+            shift=shift,
+            slope=slope,
+            prior_log_odds=estimator.prior_,
+            normals=normals,
+            levels=levels,
+        )
+
+
+@dataclass(frozen=True)
+class Svm:
+    coding: Coding
+    kernel: str
+    is_approximate: bool
+    seed: int
+
+    def prepare(self, sample: Sample, variables: Sequence[int]) -> tuple[Any, np.ndarray, Any]:
+        terms = self.coding.main_terms(variables)
+        columns = matrix(sample.values, terms)
+        mean, scale = _scaling(columns, np.array([term[0].level is None for term in terms]))
+        x = np.ascontiguousarray((columns - mean) / scale)
+        # With a rare outcome the margin would put everyone on one side, and rank them by noise.
+        is_rare = min(sample.event.mean(), 1 - sample.event.mean()) < BALANCE_BELOW
+        shared: dict[str, Any] = {"C": 1, "class_weight": "balanced" if is_rare else None}
+        kernel: dict[str, Any] = {"kernel": "rbf", "gamma": 1 / len(terms)}
+        if self.kernel == "polynomial":
+            kernel |= {"kernel": "poly", "degree": DEGREE, "coef0": 1}
+        if not self.is_approximate:
+            return SVC(**kernel, **shared), x, (terms, mean, scale, None)
+        landmarks = Nystroem(
+            **kernel, n_components=min(N_COMPONENTS, len(x)), random_state=self.seed
+        )
+        linear = LinearSVC(loss="squared_hinge", dual=False, **shared)
+        return linear, landmarks.fit_transform(x), (terms, mean, scale, landmarks)
+
+    def export(self, estimator: Any, prepared: Any, shift: float, slope: float) -> Calibrated:
+        terms, mean, scale, landmarks = prepared
+        if landmarks is None:
+            points, weights = estimator.support_vectors_, estimator.dual_coef_[0]
+        else:
+            points, weights = landmarks.components_, estimator.coef_[0] @ landmarks.normalization_
+        return KernelModel(
+            shift=shift,
+            slope=slope,
+            terms=tuple(terms),
+            mean=mean.tolist(),
+            scale=scale.tolist(),
+            kernel=self.kernel,
+            points=points.tolist(),
+            weights=weights.tolist(),
+            intercept=estimator.intercept_[0],
+        )

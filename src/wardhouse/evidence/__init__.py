@@ -1,0 +1,1 @@
+"""The evidence for a model, the same for every analysis: performance, checks and a verdict."""

@@ -1,0 +1,122 @@
+"""Metrics of one set of predictions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from wardhouse.modelling.design import Sample
+from wardhouse.modelling.findings import Row
+from wardhouse.modelling.validation import Predictions
+from wardhouse.stats import calibration, censoring, discrimination
+from wardhouse.stats.discrimination import UNDEFINED, Estimate
+
+
+@dataclass(frozen=True)
+class AtHorizon:
+    """Risks beside what happened. `observed` is NaN, with weight 0, where censoring hides it."""
+
+    horizon: int | None
+    risk: np.ndarray
+    observed: np.ndarray
+    weight: np.ndarray
+
+    def known(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        is_known = self.weight > 0
+        return self.observed[is_known], self.risk[is_known], self.weight[is_known]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    predictions: Predictions
+    labelled: Sample
+    horizons: tuple[int, ...]
+
+    def among(self, is_chosen: np.ndarray) -> "Evaluation":
+        old = self.predictions
+        fold = None if old.fold is None else old.fold[is_chosen]
+        new = Predictions(old.validation, old.rows[is_chosen], old.risks[is_chosen], fold)
+        return Evaluation(new, self.labelled, self.horizons)
+
+    @cached_property
+    def event(self) -> np.ndarray:
+        return self.labelled.event[self.predictions.rows]
+
+    @cached_property
+    def outcomes(self) -> list[AtHorizon]:
+        rows, risks = self.predictions.rows, self.predictions.risks
+        if not self.horizons:
+            return [AtHorizon(None, risks[:, 0], self.event.astype(float), np.ones(len(rows)))]
+        assert self.labelled.days is not None and self.labelled.competing is not None
+        ends = self.labelled.days[rows], self.event, self.labelled.competing[rows]
+        return [
+            AtHorizon(horizon, risk, *censoring.at_horizon(*ends, horizon))
+            for horizon, risk in zip(self.horizons, risks.T, strict=True)
+        ]
+
+    def discrimination(self) -> Row:
+        risk, fold = self.predictions.risks[:, 0], self.predictions.fold
+        if self.horizons and self.labelled.days is not None:
+            days = self.labelled.days[self.predictions.rows]
+            metric, found = "concordance", discrimination.concordance(days, self.event, risk, fold)
+        else:
+            metric, found = "auc", discrimination.auc(self.event, risk, fold)
+        return _row(metric, None, found, "No pair of patients differs in outcome.", 0, 1)
+
+    def metrics(self) -> Iterator[Row]:
+        yield self.discrimination()
+        for at in self.outcomes:
+            known = at.known()
+            is_followed = len(known[0]) > 0
+            why = (
+                "Every patient has the same outcome."
+                if is_followed
+                else "Follow-up ends before this horizon."
+            )
+            yield _row(
+                "brier",
+                at.horizon,
+                calibration.brier(*known) if is_followed else UNDEFINED,
+                why,
+                0,
+                1,
+            )
+            if self.predictions.validation == "apparent":
+                continue  # A model is calibrated on its own training rows by construction.
+            shift, intercept, slope = UNDEFINED, UNDEFINED, UNDEFINED
+            if is_followed and np.ptp(known[0]) > 0:
+                shift = calibration.in_the_large(*known)
+                why = "Risks are constant within folds."
+                if self._varies(at.risk):
+                    intercept, slope = calibration.line(*known)
+                    why = "The risks separate the outcomes completely."
+            yield _row("calibration_in_the_large", at.horizon, shift, why)
+            yield _row("calibration_intercept", at.horizon, intercept, why)
+            yield _row("calibration_slope", at.horizon, slope, why)
+
+    def _varies(self, risk: np.ndarray) -> bool:
+        """Otherwise a slope would measure only how the folds differ, which is always backwards."""
+        fold = self.predictions.fold
+        if fold is None:
+            return bool(np.ptp(risk) > 1e-12)
+        return any(np.ptp(risk[fold == number]) > 1e-12 for number in np.unique(fold))
+
+
+def _row(
+    metric: str,
+    horizon: int | None,
+    found: Estimate,
+    why_null: str,
+    low: float = -np.inf,
+    high: float = np.inf,
+) -> Row:
+    lower, upper = found.interval(low, high)
+    return {
+        "metric": metric,
+        "horizon_days": horizon,
+        "estimate": found.value,
+        "ci_lower": lower,
+        "ci_upper": upper,
+        "note": why_null if np.isnan(found.value) else None,
+    }

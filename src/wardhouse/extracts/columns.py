@@ -1,0 +1,232 @@
+"""An extract's columns, and the SQL that reads each by its own convention."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from wardhouse.errors import StudyError, name_rows
+from wardhouse.extracts import header
+from wardhouse.spec.extract import Extract
+from wardhouse.sql import identifier, literal
+
+ROW = '"wardhouse row"'
+NUMBER_TYPES = ("INT", "DOUBLE", "FLOAT", "DECIMAL")
+NUMBER_READERS = {".": "wardhouse_text.point_number", ",": "wardhouse_text.comma_number"}
+DATE_READERS = {
+    "day_first": "wardhouse_text.day_first",
+    "month_first": "wardhouse_text.month_first",
+}
+
+
+def create_macros(connection: duckdb.DuckDBPyConnection) -> None:
+    connection.execute(Path(__file__).with_name("text.sql").read_text(encoding="utf-8"))
+
+
+class Table:
+    """A query's columns. Rows are numbered from 1, in the order of the extract."""
+
+    def __init__(self, cursor: duckdb.DuckDBPyConnection, query: str, settings: Extract):
+        self.cursor, self.settings = cursor, settings
+        self.source = f"(select row_number() over () as {ROW}, * from ({query}))"
+        relation = cursor.sql(query)
+        self.columns = {
+            name: Column(self, name, str(kind))
+            for name, kind in zip(relation.columns, relation.types, strict=True)
+        }
+
+    def find(self, name: str) -> "Column | None":
+        found = header.match(name, self.columns)
+        return None if found is None else self.columns[found]
+
+    def require(self, name: str, place: str) -> "Column":
+        if column := self.find(name):
+            return column
+        raise header.absent(name, self.columns, place)
+
+    def one(self, select: str, where: str = "true") -> tuple[Any, ...]:
+        return self.cursor.sql(f"select {select} from {self.source} where {where}").fetchall()[0]
+
+    def rows_where(self, condition: str) -> str | None:
+        """`rows 3, 8 and 2 more`, or None if there is none."""
+        first, total = self.one(f"min({ROW}, 5), count(*)", condition)
+        return name_rows(first, total) if total else None
+
+    @cached_property
+    def has_decimal_commas(self) -> bool:
+        texts = [column.raw for column in self.columns.values() if not column.is_number_type]
+        top = f"(select unnest([{', '.join(texts)}]) as x from (from {self.source} limit 1000))"
+        found = rf"select bool_or(regexp_full_match(x, '-?\d+,(\d\d?|\d{{4,}})')) from {top}"
+        return bool(self.cursor.sql(found).fetchall()[0][0])
+
+
+@dataclass
+class Column:
+    table: Table
+    name: str
+    type: str
+
+    @property
+    def is_number_type(self) -> bool:
+        return (
+            self.type != "INTERVAL"
+            and any(kind in self.type for kind in NUMBER_TYPES)
+            and self.type[-1] != "]"
+        )
+
+    @property
+    def is_text(self) -> bool:
+        return self.type.startswith(("VARCHAR", "ENUM"))
+
+    @property
+    def raw(self) -> str:
+        return as_text(identifier(self.name), self.type)
+
+    @property
+    def tidy(self) -> str:
+        """Text as typed, less outer spaces and the extract's own missing codes."""
+        tidied = f"wardhouse_text.tidy({self.raw})"
+        if not self.table.settings.missing:
+            return tidied
+        codes = ", ".join(
+            f"wardhouse_text.code({literal(c)}, true)" for c in self.table.settings.missing
+        )
+        return f"if(wardhouse_text.code({self.raw}, true) in ({codes}), null, {tidied})"
+
+    @property
+    def text(self) -> str:
+        """Null where the value is missing."""
+        return f"if(wardhouse_text.is_blank({self.tidy}), null, {self.tidy})"
+
+    def number(self, decimal: str | None = None) -> str:
+        """Null where the value is missing or is not a number."""
+        if self.is_text:
+            reader = NUMBER_READERS[decimal or self.table.settings.decimal or self.decimal()]
+            number = f"{reader}({self.raw})"
+        else:
+            number = as_number(identifier(self.name), self.type)
+        return f"if({self.tidy} is null, null, {number})" if self.table.settings.missing else number
+
+    def decimal(self) -> str:
+        """The decimal mark that the column's values settle."""
+        has_comma, has_point = self.table.one(
+            f"bool_or(contains({self.raw}, ',')), bool_or(contains({self.raw}, '.'))"
+        )
+        if not has_comma and not (has_point and self.table.has_decimal_commas):
+            return "."
+        return self._settle(
+            NUMBER_READERS,
+            self.raw,
+            "whether the point or the comma is the decimal mark",
+            '`decimal: "."` or `decimal: ","`',
+        )
+
+    def moment(self) -> str:
+        """A timestamp; null where the value is missing or is not a date."""
+        order = self.table.settings.dates or self._settle(
+            DATE_READERS,
+            self.text,
+            "whether the day or the month comes first",
+            "`dates: day_first` or `dates: month_first`",
+        )
+        if order in DATE_READERS:
+            return f"{DATE_READERS[order]}({self.text})"
+        return f"coalesce(try_strptime({self.text}, {literal(order)}), try_cast({self.text} as timestamp))"
+
+    def _settle(self, readers: dict[str, str], text: str, question: str, setting: str) -> str:
+        """Of two conventions, the one that more values can only be read by."""
+        (first, a), (second, b) = ((key, f"{reader}(x)") for key, reader in readers.items())
+        only_first, only_second, n_ambiguous = self.table.cursor.sql(
+            f"select count(*) filter ({a} is not null and {b} is null), "
+            f"count(*) filter ({b} is not null and {a} is null), count(*) filter ({a} <> {b}) "
+            f"from (select distinct {text} as x from {self.table.source})"
+        ).fetchall()[0]
+        if n_ambiguous and not only_first and not only_second:
+            rows = self.table.rows_where(" <> ".join(f"{r}({text})" for r in readers.values()))
+            raise StudyError(
+                f"column `{self.name}` can be read in two ways in {rows}, and no value settles "
+                f"{question}. Set {setting} under `extract`.",
+                check="values_are_readable",
+                variable=self.name,
+            )
+        return second if only_second > only_first else first
+
+    def for_sql(self, is_declared_number: bool, decimal: str | None, missing: list[str]) -> str:
+        """The column as the user's SQL sees it: a number, a date, or text that ignores case."""
+        if not self.is_text:
+            name = identifier(self.name)
+            if self.type in ("DOUBLE", "FLOAT") or (
+                self.is_number_type and self.table.settings.missing
+            ):
+                return self._whole_if_possible(self._strict_number(self.number(), missing))
+            return name
+        if is_declared_number:
+            return self._whole_if_possible(self._strict_number(self.number(decimal), missing))
+        n_values, n_numbers, n_dates, has_padding = self.table.cursor.sql(
+            "select count(x), count(coalesce(wardhouse_text.point_number(x), "
+            "wardhouse_text.comma_number(x))), count(*) filter (wardhouse_text.looks_like_date(x)), "
+            r"bool_or(regexp_matches(x, '^0\d')) "
+            f"from (select distinct {self.text} as x from {self.table.source})"
+        ).fetchall()[0]
+        if n_values == 0:
+            return "null"
+        if n_numbers == n_values and not has_padding:
+            return self._whole_if_possible(self._strict_number(self.number(), missing))
+        if n_dates > n_values / 2:
+            return self._strict_date()
+        return f"({self.text} collate nocase)"
+
+    def _whole_if_possible(self, number: str) -> str:
+        # Whole numbers can be added to dates, and read `1` and not `1.0` when cast to text.
+        [is_whole] = self.table.one(f"bool_and({number} % 1 = 0 and abs({number}) < 9e15)")
+        return f"{number}::bigint" if is_whole else number
+
+    def _strict_number(self, number: str, missing: list[str]) -> str:
+        known = ", ".join(f"wardhouse_text.code({literal(code)}, true)" for code in ["", *missing])
+        unread = f"wardhouse_text.code({self.text}, true) not in ({known})"
+        self._refuse(
+            f"case when {number} is null then {unread} end",
+            "a number",
+            "List such codes under `extract.missing`, or read them with an `expression`.",
+        )
+        return number
+
+    def _strict_date(self) -> str:
+        moment = self.moment()
+        self._refuse(
+            f"{moment} is null and {self.text} is not null",
+            "a date",
+            'Give its format, such as `dates: "%d/%m/%y"`, or list codes for an unknown date in '
+            "`missing`, under `extract`.",
+        )
+        [has_no_time] = self.table.one(f"bool_and({moment}::time = time '00:00')")
+        return f"{moment}::date" if has_no_time else moment
+
+    def _refuse(self, condition: str, kind: str, remedy: str) -> None:
+        if rows := self.table.rows_where(condition):
+            raise StudyError(
+                f"column `{self.name}` cannot be read as {kind} in {rows}. {remedy}",
+                check="values_are_readable",
+                variable=self.name,
+            )
+
+
+def as_text(value: str, kind: str) -> str:
+    """A value of any type as text. A whole number has no `.0`."""
+    if kind in ("DOUBLE", "FLOAT") or kind.startswith("DECIMAL"):
+        return rf"regexp_replace(({value})::varchar, '\.0+$', '')"
+    return f"({value})::varchar"
+
+
+def as_number(value: str, kind: str) -> str:
+    """A value of any type as a finite double, or null. An interval counts in days."""
+    if kind == "INTERVAL":
+        return f"epoch({value}) / 86400"
+    if kind == "BOOLEAN" or kind.endswith(("INT", "INTEGER")) or kind.startswith("DECIMAL"):
+        return f"({value})::double"
+    if kind == "DOUBLE":
+        return f"if(isfinite({value}), {value}, null)"
+    # Through text, a single-precision 0.1 stays 0.1.
+    return f"wardhouse_text.point_number(({value})::varchar)"

@@ -1,0 +1,145 @@
+"""The user's SQL: `where`, `expression` and their like, over an extract's raw columns."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import duckdb
+
+from wardhouse.errors import StudyError
+from wardhouse.extracts import header
+from wardhouse.extracts.columns import ROW, Column, Table
+from wardhouse.spec.study import Study
+from wardhouse.sql import identifier
+
+
+class Scope:
+    """Checks expressions against a table, and gathers the typed columns that they use."""
+
+    def __init__(self, table: Table, study: Study):
+        self.table, self.study = table, study
+        self.used: dict[str, tuple[Column, str]] = {}  # by the user's name, in lower case
+        self.checked: dict[str, str] = {}  # SQL by its place in the block
+
+    def selections(self) -> list[str]:
+        return [f"{typed} as {identifier(name)}" for name, (_, typed) in self.used.items()]
+
+    def has_columns_for(self, text: str, original: Table) -> bool:
+        names = self._names(text, "where")
+        return all(self.table.find(name) or not original.find(name) for name in names)
+
+    def value(self, text: str, place: str) -> tuple[str, str]:
+        """The expression, safe to embed, and its type."""
+        names = self._names(text, place)
+        for name in names:
+            self._use(name)
+        expression = f"(\n{text}\n)"
+        try:
+            kind = str(
+                self.table.cursor.sql(f"select {expression}, {ROW} from {self._typed()}").types[0]
+            )
+        except duckdb.Error as error:
+            raise self._explain(error, names, place) from None
+        self.checked[place] = expression
+        return expression, kind
+
+    def condition(self, text: str, place: str) -> str:
+        expression, kind = self.value(text, place)
+        if kind != "BOOLEAN":
+            # Through text, so that `yes` and `1` are true, and `2` is an error and not true.
+            expression = self.checked[place] = f"{expression}::varchar::boolean"
+        return expression
+
+    def blame(self) -> StudyError:
+        """Which expression failed while running. DuckDB's own message would quote the value."""
+        for place, expression in self.checked.items():
+            try:
+                self.table.cursor.sql(
+                    f"select count(x) from (select {expression} as x from {self._typed()})"
+                ).fetchall()
+            except duckdb.Error:
+                return StudyError(
+                    f"{place} cannot be computed for {self._failing_rows(expression)}: a value "
+                    "there is not of the kind it needs, such as text where it takes a number or "
+                    "true/false. List such codes under `extract.missing`, or use `try_cast`.",
+                    check="values_are_readable",
+                )
+        return StudyError("its extract cannot be read to the end. Check the table or file.")
+
+    def _failing_rows(self, expression: str) -> str:
+        typed = Table(
+            self.table.cursor, f"select * exclude ({ROW}) from {self._typed()}", self.table.settings
+        )
+        try:
+            return typed.rows_where(f"try({expression} is null) is null") or "some rows"
+        except duckdb.Error:
+            return "some rows"  # `try` cannot hold a window or a subquery
+
+    def _typed(self) -> str:
+        return f"(select {', '.join([ROW, *self.selections()])} from {self.table.source})"
+
+    def _names(self, text: str, place: str) -> list[str]:
+        try:
+            duckdb.SQLExpression(text)
+        except duckdb.Error as error:
+            raise StudyError(f"{place} is not one SQL expression ({_first_line(error)}).") from None
+        query = "select json_serialize_sql(?::varchar)"
+        tree = self.table.cursor.execute(query, [f"select (\n{text}\n)"]).fetchall()[0][0]
+        return list(dict.fromkeys(_column_names(json.loads(tree))))
+
+    def _use(self, name: str) -> None:
+        column = self.table.find(name)
+        if column is None:
+            return  # It may be `current_date` or a lambda's argument. If not, binding fails.
+        if name.lower() not in self.used:
+            self.used[name.lower()] = column, self._read(column)
+        elif self.used[name.lower()][0] is not column:
+            raise StudyError(f"SQL cannot tell the columns named `{name}` apart. Rename one.")
+
+    def _read(self, column: Column) -> str:
+        def means_column(name: str | None) -> bool:
+            return name is not None and self.table.find(name) is column
+
+        if means_column(self.study.id) or means_column(self.study.patient):
+            return column.text
+        for name, predictor in self.study.predictors.items():
+            if (
+                predictor.reads_numbers
+                and not predictor.expression
+                and means_column(predictor.column or name)
+            ):
+                return column.for_sql(True, predictor.decimal, list(map(str, predictor.missing)))
+        return column.for_sql(False, None, [])
+
+    def _explain(self, error: duckdb.Error, names: list[str], place: str) -> StudyError:
+        for name in names:
+            if "." in name and self.table.find(name) and name.split(".")[0] in _first_line(error):
+                return StudyError(f'{place}: write the column `{name}` in double quotes: "{name}".')
+        unknown = [name for name in names if name.lower() not in self.used]
+        for name in unknown:
+            if f'"{name.split(".")[0]}"' in _first_line(error):
+                return header.absent(name, self.table.columns, place)
+        hints = []
+        for column, typed in (self.used[name.lower()] for name in names if name not in unknown):
+            if "collate" in typed:
+                rows = self.table.rows_where(
+                    f"{column.text} is not null and {column.number('.')} is null"
+                )
+                why = f"it is not a number in {rows}" if rows else "it has leading zeros"
+                hints.append(f" `{column.name}` is text because {why}.")
+        return StudyError(f"{place} is not valid here ({_first_line(error)}).{''.join(hints)}")
+
+
+def _column_names(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        if node.get("class") == "COLUMN_REF":
+            yield ".".join(node["column_names"])
+        node = list(node.values())
+    for child in node if isinstance(node, list) else ():
+        yield from _column_names(child)
+
+
+def _first_line(error: duckdb.Error) -> str:
+    """Only for errors from parsing and binding, which have seen no patient."""
+    return re.sub(r"^[\w ]+ Error: ", "", str(error).splitlines()[0]).rstrip(".!")

@@ -1,0 +1,97 @@
+"""Finding a table's header among the rows above it, and naming its columns."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wardhouse.errors import StudyError, nearest
+
+MAX_COLUMNS = 10_000
+SEARCHED_ROWS = 50
+_NUMBER = re.compile(r"[-+]?[\d.,:/ -]+(e[-+]?\d+)?", re.IGNORECASE)
+_DUPLICATE = re.compile(r" \[duplicate \d+\]$")
+
+
+def unreadable(message: str) -> StudyError:
+    return StudyError(message, check="file_is_readable")
+
+
+def find_header(rows: Sequence[Sequence[str]]) -> int:
+    """The first row with about as many words as any. A title has fewer; data has numbers."""
+    words = [
+        sum(bool(cell.strip()) and not _NUMBER.fullmatch(cell.strip()) for cell in row)
+        for row in rows
+    ]
+    if not any(words):
+        raise unreadable("no row names the columns. Export the file again with a header row.")
+    return next(i for i, count in enumerate(words) if count > 0.75 * max(words))
+
+
+def named(header: Sequence[str], body: pa.Table) -> pa.Table:
+    """The text under a header, without empty rows, repeats of the header or unnamed blanks."""
+    check_width(len(header))
+    is_empty = is_header = pa.repeat(True, len(body))
+    columns = []
+    for number, (name, column) in enumerate(zip(header, body.columns, strict=True), 1):
+        if name.strip() and not pc.any(pc.or_(is_empty, is_header)).as_py():
+            columns.append((name, column))
+            continue
+        trimmed = pc.utf8_trim_whitespace(column)
+        is_blank = pc.equal(trimmed, "")
+        is_empty = pc.and_(is_empty, is_blank)
+        is_header = pc.and_(is_header, pc.equal(pc.utf8_ltrim(trimmed, "\ufeff"), name.strip()))
+        if name.strip() or not pc.all(is_blank, min_count=0).as_py():
+            columns.append((name if name.strip() else f"column {number}", column))
+    table = pa.table([column for _, column in columns], names=distinct([n for n, _ in columns]))
+    is_not_data = pc.or_(is_empty, is_header)
+    return table.filter(pc.invert(is_not_data)) if pc.any(is_not_data).as_py() else table
+
+
+def check_width(n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise unreadable(
+            f"it has {n_columns:,} columns; the limit is {MAX_COLUMNS:,}. Export fewer columns."
+        )
+
+
+def folded(name: str) -> str:
+    """A name without case, outer spaces or the difference between one space and a line break."""
+    return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
+
+
+def distinct(header: Sequence[str]) -> list[str]:
+    """Names that DuckDB can tell apart. All twins are marked, so that none is taken by chance."""
+    counts = Counter(map(folded, header))
+    return [
+        f"{name} [duplicate {number}]" if counts[folded(name)] > 1 else name.strip()
+        for number, name in enumerate(header, 1)
+    ]
+
+
+def match(name: str, columns: Iterable[str]) -> str | None:
+    """The column that a declared name means. An exact match wins."""
+    headers = {column: _DUPLICATE.sub("", column) for column in columns}
+    found = [column for column, header in headers.items() if name in (column, header)] or [
+        column for column, header in headers.items() if folded(header) == folded(name)
+    ]
+    if len(found) > 1:
+        raise StudyError(
+            f"`{name}` fits {len(found)} columns of the extract: "
+            f"{', '.join(f'`{column}`' for column in found)}. Name one of these in full.",
+            check="columns_are_present",
+            variable=name,
+        )
+    return found[0] if found else None
+
+
+def absent(name: str, columns: Iterable[str], place: str) -> StudyError:
+    return StudyError(
+        f"{place} needs the column `{name}`, which the extract does not have."
+        + (nearest(name, columns) or " Correct the name, or export the column."),
+        check="columns_are_present",
+        variable=name,
+    )

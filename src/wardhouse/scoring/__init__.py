@@ -1,0 +1,1 @@
+"""Risks for patients without a known outcome, from models stored as data."""

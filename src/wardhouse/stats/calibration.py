@@ -1,0 +1,88 @@
+"""Whether risks mean what they say: intercept, slope, Brier score and a smooth curve.
+
+`weights` undo censoring; rows of weight 0 must have been left out.
+"""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from wardhouse.stats import logistic
+from wardhouse.stats.discrimination import UNDEFINED, Estimate
+from wardhouse.stats.linear import standardise, weighted_gram
+
+CLIP = 1e-9
+CURVE_POINTS = 50
+
+
+def log_odds(risk: np.ndarray) -> np.ndarray:
+    return logit(risk.clip(CLIP, 1 - CLIP))
+
+
+def brier(y: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> Estimate:
+    loss = (y - risk) ** 2
+    mean = np.average(loss, weights=weights)
+    return Estimate(float(mean), float(np.linalg.norm(weights * (loss - mean)) / weights.sum()))
+
+
+def in_the_large(y: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> Estimate:
+    """The shift in log-odds that would make expected events equal observed ones."""
+    if y.min() == y.max():
+        return UNDEFINED
+    offset = log_odds(risk)
+    shift = logistic.intercept_shift(offset, y, weights)
+    fitted = expit(offset + shift)
+    information = weights @ (fitted * (1 - fitted))
+    spread = information if (weights == 1).all() else np.square(weights * (y - fitted)).sum()
+    return Estimate(shift, float(np.sqrt(spread) / information))
+
+
+def line(y: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> tuple[Estimate, Estimate]:
+    """The intercept and slope of the outcome's logistic regression on the risk's log-odds."""
+    design = standardise(log_odds(risk)[:, None])
+    if not len(design.kept) or y.min() == y.max():
+        return UNDEFINED, UNDEFINED
+    fit = logistic.newton(design.z, y, weights=weights, max_steps=30)
+    if not fit.is_converged:
+        return UNDEFINED, UNDEFINED
+    covariance = fit.covariance
+    if (weights != 1).any():
+        residual = weights * (y - expit(design.z @ fit.beta))
+        covariance = covariance @ weighted_gram(design.z, residual**2) @ covariance
+    transform = design.to_original()
+    values, errors = transform @ fit.beta, np.sqrt(np.diag(transform @ covariance @ transform.T))
+    return Estimate(values[0], errors[0]), Estimate(values[1], errors[1])
+
+
+def spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """The non-linear columns of a restricted cubic spline: two fewer than the knots."""
+    cubes = np.maximum((x[:, None] - knots) / (knots[-1] - knots[0]), 0) ** 3
+    gap = knots[-1] - knots[-2]
+    inner = knots[:-2]
+    return (
+        cubes[:, :-2]
+        - cubes[:, [-2]] * (knots[-1] - inner) / gap
+        + cubes[:, [-1]] * (knots[-2] - inner) / gap
+    )
+
+
+def knots_for(x: np.ndarray, n_events: float) -> np.ndarray:
+    """At Harrell's quantiles: four, or three when events are few. Ties may leave fewer."""
+    shares = [0.05, 0.35, 0.65, 0.95] if n_events >= 100 else [0.1, 0.5, 0.9]
+    return np.unique(np.quantile(x, shares))
+
+
+def smooth_curve(
+    y: np.ndarray, risk: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Observed risk by a spline, over the middle 98% of predicted risk. Empty if none fits."""
+    x = log_odds(risk)
+    knots = knots_for(x, min(y.sum(), len(y) - y.sum()))
+    if len(knots) >= 3 and y.min() < y.max():
+        design = standardise(np.column_stack([x, spline(x, knots)]))
+        fit = logistic.newton(design.z, y, weights=weights, max_steps=30)
+        if fit.is_converged:
+            grid = np.linspace(*np.quantile(risk, [0.01, 0.99]), CURVE_POINTS)
+            basis = np.column_stack([log_odds(grid), spline(log_odds(grid), knots)])[:, design.kept]
+            beta = design.to_original() @ fit.beta
+            return grid, expit(beta[0] + basis @ beta[1:])
+    return np.empty(0), np.empty(0)

@@ -1,0 +1,131 @@
+"""Each patient's log-odds from the model fitted without them, mostly without refitting."""
+
+import numpy as np
+from scipy.special import expit
+
+from wardhouse.stats import logistic
+from wardhouse.stats.linear import BLOCK_ROWS, independent_columns
+
+# A patient's influence is how far one Newton step without them moves their own log-odds. That step
+# errs by about the square of it, and with a second-order term by about the cube.
+FIRST_ORDER_BELOW = 3e-4
+SECOND_ORDER_BELOW = 3e-3
+REFIT_ABOVE_LEVERAGE = 0.3
+POLISHED_WITHIN = 1e-8
+MAX_POLISHES = 12
+CELLS_PER_BLOCK = 200_000
+MAX_FIRTH_ROWS = 5_000  # under Firth every patient is a refit, which is quadratic
+
+
+def log_odds(z: np.ndarray, y: np.ndarray, fit: logistic.Fit) -> np.ndarray:
+    y = y.astype(float)
+    if fit.is_firth:
+        return np.array([_refit(z, y, fit, row) for row in range(len(z))])
+    fitted = z @ fit.beta
+    risk = expit(fitted)
+    weight = risk * (1 - risk)
+    blocks = (z[start : start + BLOCK_ROWS] for start in range(0, len(z), BLOCK_ROWS))
+    spread = np.concatenate([np.einsum("ij,ij->i", b @ fit.covariance, b) for b in blocks])
+    is_lever = weight * spread > REFIT_ABOVE_LEVERAGE
+    slack = np.where(is_lever, 1, 1 - weight * spread)
+    # Without patient i the coefficients move by pull[i] * V @ z[i].
+    pull = (risk - y) / slack
+    found = fitted + pull * spread
+    influence = np.abs(pull) * spread * np.maximum(1, weight * spread * 100)
+
+    to_polish = ~is_lever & (influence > FIRST_ORDER_BELOW)
+    to_correct = np.flatnonzero(to_polish & (influence < SECOND_ORDER_BELOW))
+    if len(to_correct) > z.shape[1] ** 2 / 4:
+        skew = weight * (1 - 2 * risk)
+        cubes = _cubic_form(z, skew, z[to_correct] @ fit.covariance)
+        own = (skew * spread**3)[to_correct]
+        found[to_correct] -= (pull**2 / slack / 2)[to_correct] * (cubes - own)
+        to_polish[to_correct] = False
+
+    rows = np.flatnonzero(to_polish)
+    for block in (
+        np.array_split(
+            rows, max(1, min(len(rows), len(rows) * len(z) // CELLS_PER_BLOCK), len(rows) // 4096)
+        )
+        if len(rows)
+        else ()
+    ):
+        found[block] = _polish(z, y, fit, block, pull[block], weight[block] / slack[block])
+    for row in np.flatnonzero(is_lever | np.isnan(found)):
+        found[row] = _refit(z, y, fit, row)
+    return found
+
+
+def _cubic_form(z: np.ndarray, skew: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """For each direction u, the sum over patients of skew * (z'u)^3, in time linear in patients."""
+    total = np.zeros(len(directions))
+    for k in range(z.shape[1]):
+        # The form is symmetric, so index k need only meet the indices from k on.
+        tail = z[:, k:]
+        sheet = np.zeros((tail.shape[1], tail.shape[1]))
+        for start in range(0, len(z), BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            sheet += (tail[rows].T * (skew[rows] * z[rows, k])) @ tail[rows]
+        sheet *= 3
+        sheet[0, :] /= 2
+        sheet[:, 0] /= 2
+        sheet[0, 0] *= 4 / 3
+        u = directions[:, k:]
+        total += u[:, 0] * np.einsum("ij,ij->i", u @ sheet, u)
+    return total
+
+
+def _polish(
+    z: np.ndarray,
+    y: np.ndarray,
+    fit: logistic.Fit,
+    rows: np.ndarray,
+    pull: np.ndarray,
+    gain: np.ndarray,
+) -> np.ndarray:
+    """Newton steps for a block of patients at once, each with the rank-one-corrected covariance.
+
+    NaN for a patient whose steps do not settle.
+    """
+    own = z[rows]
+    lean = own @ fit.covariance
+    betas = fit.beta + pull[:, None] * lean
+    outcome_sum = y @ z - y[rows, None] * own
+    found = np.full(len(rows), np.nan)
+    active, last = np.arange(len(rows)), np.abs(pull) * np.einsum("ij,ij->i", lean, own)
+    for _ in range(MAX_POLISHES):
+        # In place, and by tanh, which is several times as fast as expit.
+        risks = (betas[active] / 2) @ z.T
+        np.tanh(risks, out=risks)
+        risks += 1
+        risks[np.arange(len(active)), rows[active]] = 0
+        score = outcome_sum[active] - risks @ z / 2
+        u = lean[active]
+        step = (
+            score @ fit.covariance + u * (gain[active] * np.einsum("ij,ij->i", score, u))[:, None]
+        )
+        betas[active] += step
+        # Steps shrink by a steady ratio, which tells how much is left after this one.
+        size = np.sqrt(
+            np.abs(np.einsum("ij,ij->i", step, score)) * np.einsum("ij,ij->i", u, own[active])
+        )
+        is_done = size * np.minimum(1, 2 * size / last) < POLISHED_WITHIN
+        done = active[is_done]
+        found[done] = np.einsum("ij,ij->i", betas[done], own[done])
+        active, last = active[~is_done], size[~is_done]
+        if not len(active):
+            break
+    return found
+
+
+def _refit(z: np.ndarray, y: np.ndarray, fit: logistic.Fit, row: int) -> float:
+    """A true refit: by Firth if the others are separated, and without a term that only `row` had."""
+    others, outcomes = np.delete(z, row, axis=0), np.delete(y, row)
+    kept = independent_columns(others.T @ others / len(others))
+    if len(kept) < z.shape[1]:
+        refit = logistic.fit(others[:, kept], outcomes)
+    elif fit.is_firth:
+        refit = logistic.firth(others, outcomes, fit.beta)  # removing a row never ends separation
+    else:
+        refit = logistic.fit(others, outcomes, fit.beta)
+    return float(z[row, kept] @ logistic.for_prediction(others[:, kept], outcomes, refit))

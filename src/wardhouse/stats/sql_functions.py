@@ -1,0 +1,38 @@
+"""The distributions that the SQL models need and DuckDB lacks."""
+
+from typing import Any
+
+import duckdb
+
+
+def _chi_square_p(statistic: float, df: float) -> float:
+    from scipy.special import chdtrc
+
+    return float(chdtrc(df, statistic))
+
+
+def _t_p(statistic: float, df: float) -> float:
+    from scipy.special import stdtr
+
+    return float(2 * stdtr(df, -abs(statistic)))
+
+
+def _fisher(events: list[int], totals: list[int]) -> dict[str, Any]:
+    from wardhouse.stats.tables import fisher
+
+    return dict(zip(("test", "p_value"), fisher(events, totals), strict=True))
+
+
+def register(connection: duckdb.DuckDBPyConnection) -> None:
+    signatures: dict[str, tuple[Any, list[str], str]] = {
+        "wardhouse_chi_square_p": (_chi_square_p, ["double", "double"], "double"),
+        "wardhouse_t_p": (_t_p, ["double", "double"], "double"),
+        "wardhouse_fisher": (
+            _fisher,
+            ["bigint[]", "bigint[]"],
+            "struct(test varchar, p_value double)",
+        ),
+    }
+    for name, (function, parameters, result) in signatures.items():
+        types = [connection.sqltype(parameter) for parameter in parameters]
+        connection.create_function(name, function, types, connection.sqltype(result))

@@ -1,0 +1,57 @@
+"""Fisher's exact test, for a table of any number of levels by two outcomes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import gammaln
+
+MAX_TABLES = 500_000  # listed for each half of the levels
+N_DRAWS = 100_000
+TIE = 1e-7
+
+
+def fisher(events: Sequence[int], totals: Sequence[int]) -> tuple[str, float]:
+    """The test's name and two-sided p-value. Too many tables to list are sampled instead."""
+    hits, sizes = np.array(events), np.array(totals)
+    if 2 * hits.sum() > sizes.sum():
+        hits = sizes - hits
+    n_hits = int(hits.sum())
+    observed = _log_choose(sizes, hits).sum() + TIE
+    sizes = np.sort(sizes)
+    left, right = _fillings(sizes[0::2], n_hits), _fillings(sizes[1::2], n_hits)
+    if left is None or right is None:
+        draws = np.random.default_rng(0).multivariate_hypergeometric(sizes, n_hits, N_DRAWS)
+        as_rare = (_log_choose(sizes, draws).sum(axis=1) <= observed).sum()
+        return "fisher_monte_carlo", (1 + as_rare) / (1 + N_DRAWS)
+    # Meet in the middle: each filling of one half pairs with those of the other that complete it.
+    all_ways, p_value = _log_choose(sizes.sum(), n_hits), 0.0
+    for used, own in left.items():
+        others = right.get(n_hits - used)
+        if others is not None:
+            below = np.concatenate([[-np.inf], np.logaddexp.accumulate(others)])
+            rare = below[np.searchsorted(others, observed - own, "right")]
+            p_value += np.exp(own + rare - all_ways).sum()
+    return "fisher_exact", min(1.0, p_value)
+
+
+def _log_choose(n: np.ndarray, k: np.ndarray | int) -> np.ndarray:
+    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+
+
+def _fillings(sizes: np.ndarray, most: int) -> dict[int, np.ndarray] | None:
+    """By the events placed in these levels, the log of the ways to place them so, ascending."""
+    used, ways = np.zeros(1, dtype=int), np.zeros(1)
+    for size in sizes:
+        own = np.arange(min(size, most) + 1)
+        if len(used) * len(own) > 10 * MAX_TABLES:
+            return None
+        used, ways = (
+            np.add.outer(used, own).ravel(),
+            np.add.outer(ways, _log_choose(size, own)).ravel(),
+        )
+        used, ways = used[used <= most], ways[used <= most]
+        if len(used) > MAX_TABLES:
+            return None
+    order = np.lexsort((ways, used))
+    counts, starts = np.unique(used[order], return_index=True)
+    return dict(zip(counts.tolist(), np.split(ways[order], starts[1:]), strict=True))

@@ -1,0 +1,1 @@
+"""The output folder: the history of runs, and the marts file that is built from it."""

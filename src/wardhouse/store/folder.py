@@ -1,0 +1,74 @@
+"""Safe changes to the output folder: one writer at a time, and nothing half written in place."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from wardhouse.errors import StudyError
+
+_held: dict[Path, FileLock] = {}
+
+
+def claim(warehouse: Path) -> None:
+    """Make the folder and lock it until this process ends, however it ends."""
+    if warehouse in _held:
+        return
+    try:
+        warehouse.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(warehouse / "build.lock", thread_local=False)
+        lock.acquire(timeout=0)
+        if not (warehouse / ".gitignore").exists():
+            # It holds patient data, wherever WARDHOUSE_DIR puts it.
+            write_text(warehouse, warehouse / ".gitignore", "*\n")
+    except Timeout:
+        raise StudyError(f"Another build is using {warehouse}. Try again when it ends.") from None
+    except OSError as error:
+        raise StudyError(f"{warehouse} cannot be written: {error.strerror}.") from None
+    _held[warehouse] = lock
+    shutil.rmtree(warehouse / "unfinished", ignore_errors=True)
+
+
+@contextmanager
+def draft(warehouse: Path) -> Iterator[Path]:
+    """A folder to write in. Whatever has not been moved out of it is removed afterwards."""
+    folder = warehouse / "unfinished" / uuid4().hex
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def move_into_place(finished: Path, target: Path) -> None:
+    """Flush a file or folder to disk, then rename it, so that a crash leaves all or nothing."""
+    for path in [*finished.iterdir(), finished] if finished.is_dir() else [finished]:
+        _flush(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    os.replace(finished, target)
+    _flush(target.parent)
+
+
+def write_text(warehouse: Path, target: Path, text: str) -> None:
+    with draft(warehouse) as folder:
+        (folder / target.name).write_text(text, encoding="utf-8")
+        move_into_place(folder / target.name, target)
+
+
+def remove(warehouse: Path, path: Path) -> None:
+    """Take a folder away at once, and only then delete what is in it."""
+    with draft(warehouse) as folder:
+        os.replace(path, folder / "removed")
+
+
+def _flush(path: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
