@@ -14,6 +14,12 @@ def package_project() -> Path:
     return library / "dbt" if (library / "dbt").is_dir() else library.parent.parent
 
 
+def examples() -> Path:
+    """The folder with the example extracts and their study blocks."""
+    library = Path(__file__).resolve().parent
+    return library / "examples" if (library / "dbt").is_dir() else package_project() / "seeds"
+
+
 def project() -> Path:
     """The dbt project being built."""
     from dbt.flags import get_flags

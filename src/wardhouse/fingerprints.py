@@ -44,7 +44,9 @@ def code() -> str:
     project = environment.package_project()
     folders = [Path(__file__).parent, *(project / f for f in ("models", "python_models", "macros"))]
     paths = [path for folder in folders for path in sorted(folder.rglob("*"))]
-    return text(versions() + _files(path for path in paths if path.suffix in (".py", ".sql")))
+    return text(
+        versions() + _files(path for path in paths if path.suffix in (".py", ".sql", ".html"))
+    )
 
 
 def suites(study: str) -> str:

@@ -57,9 +57,11 @@ class Plugin(BasePlugin):
         assert target_config.location is not None
         request: Any = target_config.config
         if target_config.location.format == "failed_build":
+            from wardhouse.report import pages
             from wardhouse.store.publish import record_failed_build
 
             record_failed_build(json.loads(request))
+            pages.refresh(environment.warehouse())
         else:
             self._load_seed(str(target_config.relation), Path(target_config.location.path), request)
 

@@ -53,6 +53,8 @@ def model_tables(analysis: str, cohort: Cohort, fitted: Fitted) -> Frames:
     metrics: list[Row] = []
     for predictions in fitted.predictions:
         assert fitted.model is not None
+        if not np.isfinite(predictions.risks).all():
+            raise FloatingPointError(f"{fitted.name} gave a risk that is not a number")
         evaluation = Evaluation(predictions, cohort.labelled, fitted.model.horizons)
         about = {
             "validation": predictions.validation,

@@ -8,6 +8,7 @@ import duckdb
 import pyarrow as pa
 
 from wardhouse import environment
+from wardhouse.errors import StudyError
 from wardhouse.sql import identifier, literal, read_parquet
 from wardhouse.store import folder
 from wardhouse.store.history import Column, History, Mart, Run
@@ -15,6 +16,15 @@ from wardhouse.store.history import Column, History, Mart, Run
 # The oldest format, because analysts' tools lag behind ours.
 STORAGE_VERSION = "v1.0.0"
 RUN_AT = Column(name="run_at", data_type="timestamp", description="When that run ended, in UTC.")
+
+
+def open_marts(warehouse: Path) -> duckdb.DuckDBPyConnection:
+    """The published file, read-only. Attached afresh, so never a cached view of an older one."""
+    if not (warehouse / "marts.duckdb").exists():
+        raise StudyError(f"{warehouse} has no marts yet. Run `dbt build`.")
+    connection = duckdb.connect()
+    file = literal(str(warehouse / "marts.duckdb"))
+    return connection.execute(f"attach {file} as marts (read_only); use marts")
 
 
 def rebuild(history: History) -> None:

@@ -46,8 +46,8 @@ def inner_splits(sample: Sample) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def quietly() -> Any:
-    """Inputs are finite and settings fixed, so scikit-learn need not check them at every fit."""
-    return sklearn.config_context(assume_finite=True, skip_parameter_validation=True)
+    """The settings are fixed, so scikit-learn need not check them at every fit."""
+    return sklearn.config_context(skip_parameter_validation=True)
 
 
 def fit(machine: Machine, sample: Sample, variables: Sequence[int]) -> Calibrated:

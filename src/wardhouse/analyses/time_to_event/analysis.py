@@ -165,6 +165,8 @@ def _describe(
         notes.append(f"Left out as constant or a linear combination of other terms: {names}.")
     if is_penalised and not fit.rate.terms:
         notes.append("The penalty kept no predictor, so every patient has the same rate.")
+    if recipe.settings.penalty == "one_standard_error" and len(fit.rate.terms) < len(recipe.terms):
+        notes.append("The default penalty favours few factors; `penalty: minimum` keeps more.")
     fitted = Fitted(
         name=form,
         method="l1_penalised" if is_penalised else "maximum_likelihood",

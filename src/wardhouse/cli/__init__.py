@@ -1,0 +1,76 @@
+"""The `wardhouse` command: a small helper around `dbt build`."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from wardhouse.errors import StudyError
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "wardhouse",
+        description="Sets up and inspects a Wardhouse project. `dbt build` does the work.",
+    )
+    parser.add_argument("--version", action="version", version=version("wardhouse"))
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def command(name: str, about: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=about, description=about)
+
+    init = command(
+        "init", "Make a dbt project that uses the installed models, or repair its link to them."
+    )
+    init.add_argument("directory", metavar="DIR")
+    init.add_argument("--examples", action="store_true", help="bring the example studies")
+
+    add = command("add", "Profile an extract, register it, and draft its study block.")
+    add.add_argument(
+        "file", metavar="FILE", help="CSV, Parquet, Excel, SAS, SPSS or Stata; or a quoted glob"
+    )
+    add.add_argument("--outcome", required=True, metavar="COLUMN")
+    add.add_argument(
+        "--event",
+        action="append",
+        metavar="VALUE",
+        help="a value that means the event; may be repeated",
+    )
+    add.add_argument(
+        "--time", metavar="COLUMN", help="days of follow-up, for a time-to-event study"
+    )
+    add.add_argument("--name", help="the study's name; by default the file's")
+    add.add_argument("--sheet", help="the workbook's sheet")
+    add.add_argument("--skip", type=int, metavar="N", help="lines above the header")
+    add.add_argument("--delimiter")
+    add.add_argument("--encoding")
+
+    show = command("show", "Print each study's status, or one study's results.")
+    show.add_argument("study", nargs="?", metavar="STUDY")
+
+    remove = command("remove", "Delete a study's results, history and report.")
+    remove.add_argument("study", metavar="STUDY")
+    prune = command("prune", "Delete the patient-level files of old runs. Published results stay.")
+    prune.add_argument("study", nargs="?", metavar="STUDY")
+    prune.add_argument("--older-than", type=int, default=90, metavar="DAYS", help="by default 90")
+    for deleting in (remove, prune):
+        deleting.add_argument("--yes", action="store_true", help="do not ask first")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = vars(_parser().parse_args(argv))
+    name = arguments.pop("command")
+    module = importlib.import_module(
+        f"wardhouse.cli.{'delete' if name in ('remove', 'prune') else name}"
+    )
+    try:
+        getattr(module, name)(**arguments)
+    except StudyError as error:
+        print(f"wardhouse {name}: {error}", file=sys.stderr)
+        return 1
+    except OSError as error:
+        print(f"wardhouse {name}: {error.filename or 'a file'}: {error.strerror}.", file=sys.stderr)
+        return 1
+    return 0

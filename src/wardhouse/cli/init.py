@@ -1,0 +1,56 @@
+"""`wardhouse init`: a small dbt project that uses the installed models."""
+
+import re
+import shlex
+from pathlib import Path
+
+from wardhouse import environment
+from wardhouse.cli import project
+from wardhouse.errors import StudyError
+
+STARTER = Path(__file__).with_name("starter")
+# Not in the order of Wardhouse's own list, which a project that has set none would inherit.
+EXAMPLES = ("angiography", "heart_failure_survival", "hypertension", "rehospitalisation", "varices")
+
+
+def init(directory: str, examples: bool) -> None:
+    """Writes only files that are absent, so running it again just repairs the link."""
+    folder, package = Path(directory).expanduser(), environment.package_project()
+    if folder.resolve() == package:
+        raise StudyError("this is Wardhouse's own project. Name another folder.")
+    is_new = not (folder / "dbt_project.yml").exists()
+    if not is_new and project.settings(folder).get("profile") != "wardhouse":
+        raise StudyError(
+            f"{folder} is already a dbt project with a profile of its own. Name a new folder, or "
+            "add Wardhouse to its packages.yml as docs/install.md shows."
+        )
+    files = {
+        "dbt_project.yml": (STARTER / "dbt_project.yml").read_bytes(),
+        "profiles.yml": (package / "profiles.yml").read_bytes(),
+        "macros/wardhouse.sql": (STARTER / "wardhouse.sql").read_bytes(),
+        ".gitignore": (STARTER / "gitignore").read_bytes(),
+    }
+    for name in EXAMPLES if examples else ():
+        block = (environment.examples() / f"{name}.yml").read_bytes()
+        files[f"seeds/{name}.yml"] = re.sub(rb" +enabled: .*\n", b"", block)
+        files[f"seeds/{name}.csv"] = (environment.examples() / f"{name}.csv").read_bytes()
+    for name in ("macros", "models", "seeds", "expectations", "dbt_packages"):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        if not (folder / name).exists():
+            (folder / name).write_bytes(content)
+    for name in EXAMPLES if examples else ():
+        project.enlist(folder, name)
+    _link(folder / "dbt_packages" / "wardhouse", package)
+    print(
+        f"{'Made' if is_new else 'Checked'} the project in {folder}. Next:\n  cd {shlex.quote(str(folder))}"
+    )
+    print("  dbt build" if examples else "  wardhouse add FILE --outcome COLUMN\n  dbt build")
+
+
+def _link(link: Path, package: Path) -> None:
+    """A link, and not a copy, so that upgrading the package upgrades the models."""
+    if link.is_symlink():
+        link.unlink()
+    if not link.exists():  # otherwise `dbt deps` put a copy there, and looks after it
+        link.symlink_to(package, target_is_directory=True)

@@ -1,0 +1,1 @@
+"""An HTML report for each study, drawn from the published marts alone."""

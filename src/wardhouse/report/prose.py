@@ -1,0 +1,214 @@
+"""The report's sentences: the answer, the limits, and methods from the settings really used."""
+
+import json
+from collections.abc import Iterator
+
+from wardhouse.report import cohort
+from wardhouse.report.performance import is_too_few, metric_name
+from wardhouse.report.results import ANALYSES, Results, Row
+from wardhouse.report.text import interval, listing, percent
+
+ADVICE = {
+    "no concerns found": (
+        "good",
+        "No check raised a concern. Test it on your own newer patients before it guides care.",
+    ),
+    "use with caution": ("caution", "Read the limits below before using it."),
+    "not validated": ("caution", "Too few held-out patients have each outcome to judge it yet."),
+}
+DO_NOT_USE = ("bad", "Do not use it to make decisions about patients.")
+
+
+def who(results: Results) -> str:
+    study, outcome = results.study, results.settings.outcome
+    n, n_events = study["n_patients"], study["n_events"]
+    unit = "records" if results.settings.patient else "patients"
+    event = f"the event ({outcome.label})" if outcome.label else "the event"
+    if is_too_few(results, n, n_events):
+        return f"The study has {n:,} {unit}. The number with {event} is hidden, as it or its remainder is small."
+    return f"The study has {n:,} {unit}, of whom {n_events:,} ({percent(n_events / n)}) had {event}{' during follow-up' * bool(outcome.time)}."
+
+
+def answer(results: Results, model: Row) -> Row:
+    """For one analysis: which model, how well it does on new patients, and whether to rely on it."""
+    used = [results.variable_name(name) for name in _variables(results, model)]
+    uses = f"It uses {listing(used, 9)}." if used else "It kept no predictor."
+    which = (
+        f"The selected model is {model['name']}."
+        if model["is_selected"]
+        else f"No model was selected; the best is {model['name']}."
+    )
+    if len(results.models_of(model["analysis"])) == 1 and model["analysis"] != "model_search":
+        which = f"The model is {model['name']}."
+    tested = "later patients" if model["validation"] == "later" else "patients it had not seen"
+    if model["estimate"] is None or (
+        model["validation"] == "later"
+        and is_too_few(results, model["n_tested"], model["n_tested_events"])
+    ):
+        how_well = f"There are too few {tested} to say how well it does."
+    else:
+        pair = (
+            "one with the event and one without"
+            if model["metric"] == "auc"
+            else "one of whom had the event sooner"
+        )
+        name = metric_name(model) if model["metric"] == "auc" else "concordance"
+        how_well = (
+            f"Given two {tested}, {pair}, it picks the right one {model['estimate']:.0%} of the time, "
+            f"where a coin would get 50%: {name} {interval(model).replace('(', '(95% interval ')}."
+        )
+    tone, advice = ADVICE.get(model["verdict"], DO_NOT_USE)
+    verdict = model["verdict"][0].upper() + model["verdict"][1:]
+    return {
+        "analysis": ANALYSES[model["analysis"]],
+        "text": f"{which} {uses} {how_well}",
+        "verdict": verdict,
+        "advice": advice,
+        "tone": tone,
+    }
+
+
+def _variables(results: Results, model: Row) -> list[str]:
+    if model["analysis"] == "classifiers":
+        query = f"select variable from {results.of('selected_variables', model)} where is_kept"
+    else:
+        query = f"select unnest(string_split(variable, ':')) as variable from {results.of('coefficients', model)}"
+    used = {row["variable"] for row in results.rows(query)}
+    return [name for name in results.settings.predictors if name in used]
+
+
+def missing_data(results: Results) -> str:
+    if results.settings.missing == "impute":
+        return "Patients with a missing predictor were kept, and the value estimated from their other predictors."
+    differ = cohort.dropped_differ(results)
+    note = (
+        f" They differ from those kept in {listing(differ)}, so the results may not hold for them."
+        if differ
+        else ""
+    )
+    return f"Patients with a missing value were left out.{note}"
+
+
+def concerns(results: Results) -> Iterator[Row]:
+    for model in results.leaders:
+        found = results.rows(
+            f"from {results.of('model_checks', model)} where status in ('failed', 'caution') order by status desc, check_name, horizon_days, variable"
+        )
+        yield {"name": model["name"], "checks": found[:15], "n_more": len(found[15:])}
+
+
+def general_limits(results: Results) -> Iterator[str]:
+    shifted = results.rows(
+        f"select distinct variable from {results.of('drift')} where is_shifted order by all"
+    )
+    if shifted:
+        yield f"The data changed since the run before, in {listing([results.variable_name(row['variable']) for row in shifted])}. Find out why."
+    if results.models[0]["validation"] != "later":
+        yield "Held-out patients came from the same extract. Another hospital, or next year, may give worse results."
+    yield "Intervals for performance leave out the variation that comes from refitting, so they are somewhat too narrow."
+    if len(results.models) > 1:
+        yield "Models were compared on the same folds, so the figure of the best one is slightly optimistic."
+
+
+def methods(results: Results) -> str:
+    settings, outcome = results.settings, results.settings.outcome
+    parts = []
+    if settings.where:
+        parts.append(
+            f"Rows were eligible if they met: {'; '.join(cohort.without_ids(results, c) for c in settings.where)}."
+        )
+    codes = " or ".join(
+        str(code).lower() if isinstance(code, bool) else code for code in outcome.event
+    )
+    parts.append(
+        f"The event was defined as {cohort.without_ids(results, outcome.expression or f'{outcome.column} = {codes}')}."
+    )
+    if outcome.known_when:
+        parts.append(f"It was taken as known where {outcome.known_when}.")
+    n_predictors = len(settings.predictors)
+    parts.append(
+        f"There {'was one candidate predictor' if n_predictors == 1 else f'were {n_predictors} candidate predictors'}. A level with under "
+        f"{100 * settings.min_frequency:g}% of patients, and fewer than 50, was counted with the reference."
+    )
+    if settings.missing == "impute":
+        pooled = "; for logit coefficients, 20 imputations that included the outcome were pooled by Rubin's rules"
+        parts.append(
+            f"Missing predictors were imputed by chained equations inside each fold, without the outcome{pooled * bool(settings.analyses.logit)}."
+        )
+    else:
+        parts.append("Only complete cases were used.")
+    parts += _analyses(results)
+    model = results.models[0]
+    [folds] = results.rows(
+        f"select max(fold) as n from {results.of('predictions', model)} where validation = 'cross_validation'"
+    )
+    parts.append(
+        f"Every step that used the outcome was repeated inside {folds['n']}-fold cross-validation, stratified by outcome"
+        f"{', with each person in one fold' * bool(settings.patient)} (seed {settings.seed}), and pairs of patients were compared within folds."
+    )
+    if settings.site:
+        parts.append(f"Each value of {settings.site} was also held out in turn.")
+    if settings.train_where:
+        parts.append(
+            f"Models were fitted where {cohort.without_ids(results, settings.train_where)}, and the other patients gave the headline figures."
+        )
+    [run] = results.rows(
+        f"select versions from {results.of('runs')} where status = 'fitted' order by finished_at desc limit 1"
+    )
+    versions = json.loads(run["versions"])
+    parts.append(
+        f"Sample size was judged by Riley's criteria. Software: {listing([f'{name} {versions[name]}' for name in ('wardhouse', 'duckdb', 'statsmodels', 'scikit-learn')])}."
+    )
+    return " ".join(parts)
+
+
+def _analyses(results: Results) -> Iterator[str]:
+    analyses = results.settings.analyses
+    if analyses.logit:
+        models = results.models_of("logit")
+        formulas = "; ".join(f"{m['name']}: {m['label'] or 'all predictors'}" for m in models)
+        by_firth = [m["name"] for m in models if m["method"] == "firth"]
+        firth = (
+            f" As the data were separated, {listing(by_firth)} used Firth's penalty with profile intervals."
+            * bool(by_firth)
+        )
+        yield f"Logistic regression was fitted ({formulas}).{firth} AUC intervals are DeLong's."
+    if search := analyses.model_search:
+        [size] = results.rows(f"select count(*) as n from {results.of('search_models')}")
+        choice = (
+            "a vote of eight criteria" if search.criterion == "vote" else search.criterion.upper()
+        )
+        yield (
+            f"A search covered {size['n']} logistic models of the numeric predictors and their {'centred' if search.centre else 'raw'} products. Each lost terms "
+            f"correlated at {search.max_correlation:g} or more, then terms with p over {search.alpha:g}{', keeping main effects under their products' * search.hierarchical}, "
+            f"with Firth's penalty under separation; the best was chosen by {choice}."
+        )
+    if rates := analyses.time_to_event:
+        penalties = {
+            0: "by maximum likelihood",
+            "minimum": "with an L1 penalty at the least loss in 5 inner folds",
+            "one_standard_error": "with an L1 penalty chosen in 5 inner folds by the one-standard-error rule",
+        }
+        models = results.models_of("time_to_event")
+        horizons = results.rows(
+            f"select distinct horizon_days from {results.of('performance', models[0])} where horizon_days > 0 order by all"
+        )
+        yield (
+            f"Time to the event ({results.settings.outcome.time}, in days) was modelled by {listing([m['name'] for m in models])} models, fitted "
+            f"{penalties.get(rates.penalty, f'with an L1 penalty of {rates.penalty}')} and compared by held-out likelihood. Censored patients were kept"
+            f"{', and the competing event had its own rate' * bool(results.settings.outcome.competing)}. Risks are cumulative incidences at "
+            f"{listing([row['horizon_days'] for row in horizons])} days; concordance is Harrell's, and other measures were weighted for censoring."
+        )
+    if classifiers := analyses.classifiers:
+        is_approximate = any(
+            m["method"].endswith("nystroem") for m in results.models_of("classifiers")
+        )
+        selection = (
+            "predictors chosen by backward elimination for the first and by sensitivity analysis for the others"
+            if classifiers.select
+            else "all predictors"
+        )
+        yield (
+            f"Logistic regression, naive Bayes and a support vector machine ({classifiers.kernel} kernel{', Nyström approximation' * is_approximate}) were compared, with "
+            f"{selection}. The last two were calibrated by a sigmoid. The model with the fewest predictors that was not shown to be worse than the best was selected."
+        )

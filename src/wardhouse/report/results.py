@@ -1,0 +1,113 @@
+"""One study's rows of the published marts."""
+
+from functools import cached_property
+from typing import Any
+
+import duckdb
+import pandas as pd
+
+from wardhouse.spec.study import Study
+from wardhouse.sql import literal
+
+Row = dict[str, Any]
+ANALYSES = {
+    "logit": "Logistic regression",
+    "model_search": "Model search",
+    "time_to_event": "Time to event",
+    "classifiers": "Classifier comparison",
+}
+MODELS = {
+    "log_rate": "log-linear rate",
+    "piecewise_rate": "piecewise rate",
+    "linear_rate": "linear rate",
+    "naive_bayes": "naive Bayes",
+    "svm": "SVM",
+}
+VALIDATIONS = {
+    "apparent": "training patients (flattering)",
+    "leave_one_out": "leave-one-out",
+    "cross_validation": "cross-validation",
+    "holdout": "holdout third",
+    "by_site": "each site held out",
+    "later": "later patients",
+    "prospective": "prospective",
+}
+
+
+def rows_of(marts: duckdb.DuckDBPyConnection, query: str, *parameters: Any) -> list[Row]:
+    return marts.sql(query, params=parameters or None).to_arrow_table().to_pylist()
+
+
+class Results:
+    def __init__(self, marts: duckdb.DuckDBPyConnection, study: Row):
+        self.marts, self.study = marts, study
+        self.settings = Study.model_validate_json(study["settings"])
+        self.limit = self.settings.min_cell_count
+
+    def of(self, mart: str, model: Row | None = None) -> str:
+        """A subquery for this study's rows of a mart or, given one, that model's."""
+        condition = f"study = {literal(self.study['study'])}"
+        if model:
+            condition += f" and model = {literal(model['model'])}"
+            condition += f" and analysis = {literal(model['analysis'])}" * (
+                "analysis" in self.marts.table(mart).columns
+            )
+        return f"(from {mart} where {condition})"
+
+    def rows(self, query: str) -> list[Row]:
+        return rows_of(self.marts, query)
+
+    def frame(self, query: str) -> pd.DataFrame:
+        return self.marts.sql(query).to_arrow_table().to_pandas()
+
+    @cached_property
+    def models(self) -> list[Row]:
+        """Those that were validated, each with its `name` for readers and headline discrimination."""
+        found = self.rows(
+            f"""select models.*, validation, metric, estimate, ci_lower, ci_upper,
+                headline.n_patients as n_tested, headline.n_events as n_tested_events
+            from {self.of("fitted_models")} as models
+            join {self.of("performance")} as headline using (analysis, model)
+            where is_headline and metric in ('auc', 'concordance')
+            order by list_position({list(ANALYSES)}, analysis), not is_selected, model"""
+        )
+        for model in found:
+            is_named_by_us = model["analysis"] != "logit"
+            name = model["label"] if model["analysis"] == "model_search" else model["model"]
+            model["name"] = MODELS.get(name, name) if is_named_by_us else name
+        return found
+
+    def models_of(self, analysis: str) -> list[Row]:
+        return [model for model in self.models if model["analysis"] == analysis]
+
+    @cached_property
+    def leaders(self) -> list[Row]:
+        """Each analysis's selected model or, if it selected none, its best."""
+        return [
+            max(own, key=lambda model: (model["is_selected"], model["estimate"] or 0))
+            for analysis in ANALYSES
+            if (own := self.models_of(analysis))
+        ]
+
+    def variable_name(self, name: str) -> str:
+        predictor = self.settings.predictors.get(name)
+        return (predictor and predictor.label) or name.replace("_", " ")
+
+    def term_name(self, row: Row, *, with_unit: bool = True) -> str:
+        """`age, per 10 years` or `sex: female (against male)`; a product stays as the marts name it."""
+        predictor = self.settings.predictors.get(row["variable"] or "")
+        if predictor is None:
+            return (
+                str(row["term"]).replace(":", " \N{MULTIPLICATION SIGN} ")
+                if row["variable"]
+                else row["term"]
+            )
+        name = self.variable_name(row["variable"])
+        if row.get("level") is not None:
+            return (
+                f"{name}: {row['level']}" + f" (against {row.get('reference_level')})" * with_unit
+            )
+        per = f"{predictor.per:g} " * (predictor.per != 1) + (
+            predictor.unit or "unit" + "s" * (predictor.per != 1)
+        )
+        return f"{name}, per {per}" if with_unit else name
