@@ -17,8 +17,8 @@ seeds:
             sex: categorical
             race: categorical
             comorbidities: {type: numeric, column: num.co}
-            diabetes: categorical
-            dementia: categorical
+            diabetes: {type: categorical, levels: {"0": "no", "1": "yes"}}
+            dementia: {type: categorical, levels: {"0": "no", "1": "yes"}}
             cancer: {type: categorical, column: ca}
             coma_score: {type: numeric, column: scoma, per: 10}
             dependence: {type: numeric, column: adlsc, label: daily activities needing help}

@@ -53,6 +53,9 @@ def run(
             found = list(_check_study(session, study, tables))
         except StudyError as error:
             found = [{"expectation": "suite_is_valid", "status": "failed", "message": str(error)}]
+        except Exception as error:
+            message = f"its suites stopped on an unexpected {type(error).__name__}. Check expectations/."
+            found = [{"expectation": "suite_is_valid", "status": "failed", "message": message}]
         for check in found:
             checks.append(check | {"study": study, "position": len(checks)})
             if check["status"] == "warning":
@@ -188,12 +191,13 @@ def _words(row: pd.Series, key: str) -> Any:
     """A measure as a message shows it. `x_rows` lists the first of `n_x` rows."""
     value = row[key]
     if key.endswith("_rows") and hasattr(value, "__len__"):
-        return name_rows(list(value), int(row[f"n_{key.removesuffix('_rows')}"]))
+        total = row[f"n_{key.removesuffix('_rows')}"]
+        return name_rows(list(value), int(total)) if pd.notna(total) else ""
     if key.startswith("n_") and pd.notna(value):
         return f"{int(value):,}"
-    return (
-        f"{100 * value:.3g}%" if key.startswith(("share_", "max_")) and pd.notna(value) else value
-    )
+    if key.startswith(("share_", "max_")) and pd.notna(value):
+        return f"{100 * value:.3g}%"
+    return value
 
 
 def _plain_check(entry: Row, frame: pd.DataFrame) -> Iterator[Row]:

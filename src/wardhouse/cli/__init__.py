@@ -70,6 +70,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except StudyError as error:
         print(f"wardhouse {name}: {error}", file=sys.stderr)
         return 1
+    except BrokenPipeError:  # as when piped to `head`
+        return 0
     except OSError as error:
         print(f"wardhouse {name}: {error.filename or 'a file'}: {error.strerror}.", file=sys.stderr)
         return 1

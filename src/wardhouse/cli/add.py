@@ -56,12 +56,18 @@ def add(
         out.write(_yaml(name, is_seed, reading, draft))
 
     entry, where = name if is_seed else f"{SOURCE}.{name}", os.path.relpath(target)
+    is_listed = project.enlist(root, entry)
+    left_out = [
+        f"  {profile.name}: {objection}" for profile, objection in draft.columns if objection
+    ]
+    print(f"Drafted {where}. Predictors: {len(draft.kept)}. Columns left out: {len(left_out)}.")
     print(
-        f"Drafted {where}: {len(draft.kept)} predictors, {len(draft.columns) - len(draft.kept)} columns left out."
+        *left_out[:15],
+        *["  and more, listed in the draft"] * (len(left_out) > 15),
+        sep="\n",
+        end="\n" * bool(left_out),
     )
-    for profile, objection in [column for column in draft.columns if column[1]][:15]:
-        print(f"  {profile.name}: {objection}")
-    if not project.enlist(root, entry):
+    if not is_listed:
         print(f"Add {entry} to the list `studies` under `vars` in dbt_project.yml.")
     if not draft.events or draft.outcome.n_distinct > len(draft.events) + 1:
         print(f"Say there which values of {draft.outcome.name} mean the event, and which do not.")

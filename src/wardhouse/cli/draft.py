@@ -26,7 +26,7 @@ def quoted(text: str) -> str:
 
 def slug(name: str, taken: set[str]) -> str:
     """A name that YAML reads as text and formulas take without backticks."""
-    base = "_".join(words_of(name)) or "column"
+    base = "_".join(words_of(name.partition(" [duplicate ")[0])) or "column"
     if base[0].isdigit() or base in ("y", "n", "yes", "no", "on", "off", "true", "false", "null"):
         base = f"x_{base}"
     found = next(
@@ -79,9 +79,9 @@ class Draft:
         event = None
         if events:
             event = outcome.code.isin([folded(code) for code in events]).where(outcome.code.notna())
-        self.columns = [
-            (p, p.objection(event)) for p in others if p is not self.id and p is not self.person
-        ]
+        names = {"".join(words_of(profile.name)) for profile in profiles}
+        rest = [p for p in others if p is not self.id and p is not self.person]
+        self.columns = [(profile, profile.objection(event, names)) for profile in rest]
         self.kept = [profile for profile, objection in self.columns if objection is None]
 
     def lines(self) -> Iterator[str]:

@@ -52,11 +52,13 @@ PRIVATE_WORDS = {
     "name", "surname", "forename", "firstname", "lastname", "initials", "address", "street", "phone",
     "telephone", "email", "postcode", "zip", "zipcode", "ssn", "nhs", "dob", "birth", "birthdate",
 }  # fmt: skip
+LATER_WORDS = {"death", "died", "dead", "deceased", "mortality", "exit", "censored"}
+FOLLOW_UP = r"^time|^days|days$|\wday$|follow ?up|futime|^surv|^t (stop|end)$"
 TEXT_WORDS = {"note", "notes", "comment", "comments", "remarks", "narrative"}
 
 
 def words_of(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())
 
 
 @dataclass(eq=False)
@@ -147,7 +149,7 @@ class Profile:
         words = set(words_of(self.name))
         return (
             bool(words & ID_WORDS or (words - {"1"} and words <= WHO_WORDS))
-            and self.n_distinct > 20
+            and self.n_distinct >= 10
         )
 
     @property
@@ -165,8 +167,8 @@ class Profile:
         found = [code for code in SENTINELS if (self.number == code).any()]
         return [code for code in found if not others.min() - reach <= code <= others.max() + reach]
 
-    def objection(self, event: pd.Series | None) -> str | None:
-        """Why this column should not be a predictor as it stands."""
+    def objection(self, event: pd.Series | None, neighbours: set[str]) -> str | None:
+        """Why it should not be a predictor as it stands. `neighbours` are all names, run together."""
         words = words_of(self.name)
         if self.n_distinct == 0:
             return "it is empty"
@@ -186,8 +188,13 @@ class Profile:
             or TEXT_WORDS & set(words)
         ):
             return "it looks like an id, a name or free text"
-        if re.search(r"^time|days?$|follow ?up|futime|surv", " ".join(words)) and self.is_numeric:
+        if re.search(FOLLOW_UP, " ".join(words)) and self.is_numeric:
             return "it may be a follow-up time, which is known only afterwards"
+        has_own_time = any(
+            f"{''.join(words)}{end}" in neighbours for end in ("days", "day", "time")
+        )
+        if has_own_time or (LATER_WORDS & set(words) and not {"family", "history"} & set(words)):
+            return "it may be another outcome, which is known only afterwards"
         if self.share_missing > MAX_MISSING:
             return f"it is missing for {self.share_missing:.0%}"
         if self.is_ambiguous and self.is_numeric:

@@ -87,20 +87,26 @@ class Evaluation:
             shift, intercept, slope = UNDEFINED, UNDEFINED, UNDEFINED
             if is_followed and np.ptp(known[0]) > 0:
                 shift = calibration.in_the_large(*known)
-                why = "Risks are constant within folds."
-                if self._varies(at.risk):
+                why = "Risks are constant, or nearly so, within folds."
+                if self.varies(at.risk):
                     intercept, slope = calibration.line(*known)
                     why = "The risks separate the outcomes completely."
             yield _row("calibration_in_the_large", at.horizon, shift, why)
             yield _row("calibration_intercept", at.horizon, intercept, why)
             yield _row("calibration_slope", at.horizon, slope, why)
 
-    def _varies(self, risk: np.ndarray) -> bool:
-        """Otherwise a slope would measure only how the folds differ, which is always backwards."""
-        fold = self.predictions.fold
-        if fold is None:
-            return bool(np.ptp(risk) > 1e-12)
-        return any(np.ptp(risk[fold == number]) > 1e-12 for number in np.unique(fold))
+    def varies(self, risk: np.ndarray) -> bool:
+        """Whether risks differ between patients, and not mostly between folds.
+
+        A fold with more events leaves fewer to learn from, so its risks are lower. Where that is
+        much of all variation, a slope or curve would show only this, and run backwards.
+        """
+        log_odds, fold = calibration.log_odds(risk), self.predictions.fold
+        within = log_odds - log_odds.mean()
+        if fold is not None:
+            within = log_odds - (np.bincount(fold, log_odds) / np.bincount(fold).clip(1))[fold]
+        is_swamped = within.std() < 0.25 and within.var() < 0.8 * log_odds.var()
+        return bool(within.std() > 1e-9 and not is_swamped)
 
 
 def _row(

@@ -109,7 +109,8 @@ def _validation_tables(cohort: Cohort, evaluation: Evaluation) -> Frames:
             "predictions",
             pd.DataFrame({k: v for k, v in (rows | columns).items() if v is not None}),
         )
-        if (is_headline or predictions.validation == "prospective") and at.weight.any():
+        is_drawn = is_headline or predictions.validation == "prospective"
+        if is_drawn and at.weight.any() and evaluation.varies(at.risk):
             grid, observed = calibration.smooth_curve(*at.known())
             curve = {
                 "point": range(1, len(grid) + 1),

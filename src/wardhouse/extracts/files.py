@@ -47,7 +47,7 @@ def select(cursor: duckdb.DuckDBPyConnection, paths: list[Path], settings: Extra
             # Each format's library has its own errors, and their text may quote the data.
             kind = path.suffix.lstrip(".") or "CSV"
             raise unreadable(
-                f"{path.name}: it is damaged, locked or not a {kind} file. Export it again."
+                f"{path.name}: it is damaged, locked or not in {kind} format. Export it again."
             ) from None
     spellings = [{header.folded(name): name for name in names} for names in sources.values()]
     shared = [key for key in spellings[0] if all(key in own for own in spellings)]
@@ -71,13 +71,14 @@ def _source(cursor: duckdb.DuckDBPyConnection, path: Path, settings: Extract) ->
 def _read_workbook(path: Path, settings: Extract) -> pa.Table:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    with CalamineWorkbook.from_path(path, load_merged_cells=True) as book:
+    with CalamineWorkbook.from_path(path) as book:
         if settings.sheet and settings.sheet not in book.sheet_names:
             hint = nearest(settings.sheet, book.sheet_names)
             raise unreadable(f"it has no sheet `{settings.sheet}`.{hint}")
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = [
-            book.get_sheet_by_name(n) for n in ([settings.sheet] if settings.sheet else visible)
+            book.get_sheet_by_name(n, load_merged_cells=True)
+            for n in ([settings.sheet] if settings.sheet else visible)
         ]
     sheets.sort(key=lambda sheet: -sheet.height * sheet.width)
     if not sheets or not sheets[0].height:

@@ -10,6 +10,7 @@ from functools import partial
 import duckdb
 import pandas as pd
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from wardhouse import log
 from wardhouse.errors import StudyError
@@ -21,7 +22,8 @@ from wardhouse.spec.study import Study
 ATTEMPTS = {"attempts": "problem varchar, seconds double"}
 Frames = Iterable[tuple[str, pd.DataFrame]]
 
-# Fits use every core, so they take turns even where dbt has several threads.
+# Folds use every core, so fits take turns even where dbt has several threads. BLAS gets one
+# thread: on small matrices more are far slower, and results would depend on their number.
 _one_at_a_time = threading.Lock()
 
 
@@ -48,7 +50,7 @@ def run(
     for name, settings in to_fit:
         inputs = Inputs(session, name, Study.model_validate_json(settings))
         if analysis in inputs.study.analyses.chosen:
-            with _one_at_a_time:
+            with _one_at_a_time, threadpool_limits(1):
                 packed += attempt(name, analysis, partial(fit, inputs), schema)
     return pa.concat_tables(packed)
 

@@ -11,7 +11,7 @@ from wardhouse.report import drawing
 from wardhouse.report.disclosure import HIDDEN, count, is_small, to_hide
 from wardhouse.report.drawing import COLOURS, GREY, MAX_LINES, picture
 from wardhouse.report.results import Results, Row
-from wardhouse.report.text import Table, number, p_value, percent
+from wardhouse.report.text import Table, listing, number, p_value, percent
 
 MAX_VARIABLES = 60
 
@@ -40,7 +40,7 @@ def flow(results: Results) -> Table:
             ]
         )
     return Table(
-        "Patient flow. A row counts under the first rule that removes it.",
+        "A row counts under the first rule that removes it.",
         ["Rule", "Removed", "Remaining"],
         rows,
     )
@@ -79,17 +79,20 @@ def missing(results: Results) -> Table | None:
     )
     _, steps, hidden = _steps(results)
     hidden_in_flow = {steps[i]["reason"] for i in hidden}
-    rows = []
-    for row in found[:MAX_VARIABLES]:
-        is_hidden = is_small(results.limit, row["n_missing"], row["n_patients"] - row["n_missing"])
-        is_hidden |= f"{row['variable']} missing" in hidden_in_flow
-        share = HIDDEN if is_hidden else percent(row["share_missing"])
-        rows.append(
-            [results.variable_name(row["variable"]), count(row["n_missing"], is_hidden), share]
-        )
+    rows, few = [], []
+    for row in found:
+        name = results.variable_name(row["variable"])
+        if (
+            is_small(results.limit, row["n_missing"], row["n_patients"] - row["n_missing"])
+            or f"{row['variable']} missing" in hidden_in_flow
+        ):
+            few.append(name)
+        else:
+            rows.append([name, f"{row['n_missing']:,}", percent(row["share_missing"])])
     caption = "Missing values among eligible patients." + drawing.of_many(
-        len(rows), len(found), "most often missing"
+        MAX_VARIABLES, len(rows), "most often missing"
     )
+    rows = rows[:MAX_VARIABLES] + [[listing(sorted(few), 20), HIDDEN, HIDDEN]] * bool(few)
     return Table(caption, ["Variable", "Patients", "Share"], rows) if rows else None
 
 

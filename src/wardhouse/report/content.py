@@ -38,7 +38,8 @@ def _model(results: Results, leader: Row, masked: set[str]) -> list[Any]:
         next(m for m in own if m["model"] == "logistic") if analysis == "classifiers" else leader
     )
     blocks = [
-        leader["note"],
+        leader["note"]
+        and leader["note"].replace("Selected:", f"The {leader['name']} model was selected:"),
         models.equation(results, with_equation, masked),
         models.forest(results, with_equation, masked),
     ]

@@ -34,7 +34,7 @@ def equation(results: Results, model: Row, masked: set[str]) -> Table | None:
     )
     columns = {
         "Term": results.term_name,
-        "Coefficient per unit": lambda row: number(row["estimate"], 4),
+        "Coefficient": lambda row: number(row["estimate"], 4),
     }
     if has_errors:
         columns["Std. error"] = lambda row: number(row["std_error"])
@@ -53,7 +53,9 @@ def equation(results: Results, model: Row, masked: set[str]) -> Table | None:
         if model["analysis"] == "time_to_event"
         else "log-odds"
     )
-    notes = [f"The full model {model['name']}, in {scale}."]
+    notes = [f"The {model['name']} model in full. Coefficients are {scale} for a single unit."]
+    if has_ratios and any(row["per"] not in (None, 1) for row in found):
+        notes.append("Ratios are for the step that each row names.")
     if model["analysis"] == "time_to_event":
         notes += _rate_notes(results, model)
     if any(":" in (row["variable"] or "") for row in found):
@@ -62,7 +64,12 @@ def equation(results: Results, model: Row, masked: set[str]) -> Table | None:
             if model["analysis"] == "model_search"
             else []
         )
-        listed = listing([f"{row['variable']} less {number(row['centre'], 5)}" for row in centres])
+        listed = listing(
+            [
+                f"{results.variable_name(row['variable'])} less {number(row['centre'], 5)}"
+                for row in centres
+            ]
+        )
         notes.append(
             f"Products use {listed}."
             if centres
@@ -117,7 +124,7 @@ def forest(results: Results, model: Row, masked: set[str]) -> tuple[Figure, str]
         minor_formatter=NullFormatter(),
     )
     axes.set_xlabel(f"{_ratio_name(model)} (log scale)")
-    caption = f"{_ratio_name(model)}s of {model['name']} with 95% intervals. Right of 1 means a higher risk; these are associations, not causes."
+    caption = f"{_ratio_name(model)}s of the {model['name']} model, with 95% intervals. Right of 1 means a higher risk; these are associations, not causes."
     return figure, caption + drawing.of_many(len(shown), len(found), "clearest")
 
 
@@ -154,9 +161,13 @@ def criteria(results: Results) -> Table:
 
 def stability(results: Results) -> Table | None:
     found = results.rows(
-        f"from {results.of('term_stability')} where is_in_selected_model order by n_chosen desc, term"
+        f"from {results.of('term_stability')} join {results.of('coefficients')} using (term) "
+        "where analysis = 'model_search' and is_selected order by n_chosen desc, term"
     )
-    rows = [[row["term"], f"{row['n_chosen']} of {row['n_folds']}"] for row in found]
+    rows = [
+        [results.term_name(row, with_unit=False), f"{row['n_chosen']} of {row['n_folds']}"]
+        for row in found
+    ]
     caption = "How often the search chose each of the model's terms when it was repeated in cross-validation."
     return Table(caption, ["Term", "Folds"], rows) if rows else None
 

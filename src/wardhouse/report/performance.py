@@ -162,7 +162,9 @@ def groups(results: Results, model: Row) -> Table | None:
             )
     header = ["Group", "Patients", "Events", f"{metric_name(model)} (95% interval)"]
     return (
-        Table(f"Held-out performance of {model['name']} by group.", header, rows) if rows else None
+        Table(f"Held-out performance of the {model['name']} model, by group.", header, rows)
+        if rows
+        else None
     )
 
 
@@ -262,7 +264,7 @@ def calibration(results: Results, model: Row) -> tuple[Figure, str] | None:
     axes.legend(loc="upper left")
     return (
         figure,
-        f"Calibration of {model['name']} on held-out patients. On the diagonal, risks mean what they say.",
+        f"Calibration of the {model['name']} model on held-out patients. On the diagonal, risks mean what they say.",
     )
 
 
@@ -295,7 +297,8 @@ def decision(results: Results, model: Row) -> tuple[Figure, str] | None:
         label="Treat all",
     )
     axes.axhline(0, color=GREY, linestyle=":", label="Treat none")
-    reach = curve.index[smooth > 0.02 * top].max() if (smooth > 0.02 * top).any() else 0.1
+    is_spent = (smooth < 0.02 * top) & (curve["net_benefit_treat_all"] < 0)
+    reach = max(0.05, curve.index[is_spent].min()) if is_spent.any() else 1
     axes.set(
         xlabel=f"Risk{when} at which you would act",
         ylabel="Net benefit (per 100 patients)",
@@ -306,7 +309,7 @@ def decision(results: Results, model: Row) -> tuple[Figure, str] | None:
     axes.legend(loc="upper right")
     return (
         figure,
-        f"Decision curve of {model['name']}, smoothed. The model helps where its line is above both others.",
+        f"Decision curve of the {model['name']} model, smoothed. It helps where its line is above both others.",
     )
 
 

@@ -16,6 +16,17 @@ ADVICE = {
     "use with caution": ("caution", "Read the limits below before using it."),
     "not validated": ("caution", "Too few held-out patients have each outcome to judge it yet."),
 }
+CONCERNS = {
+    "beats_chance": "a result that is too good",
+    "calibration": "whether its risks are accurate",
+    "constant_hazard": "a rate that changes over time",
+    "follow_up": "unequal follow-up",
+    "independent_rows": "people with several rows",
+    "linearity": "an effect that is not a straight line",
+    "optimism": "overfitting",
+    "separation": "predictors that split the outcome perfectly",
+    "variance_inflation": "predictors that repeat each other",
+}
 DO_NOT_USE = ("bad", "Do not use it to make decisions about patients.")
 
 
@@ -34,12 +45,12 @@ def answer(results: Results, model: Row) -> Row:
     used = [results.variable_name(name) for name in _variables(results, model)]
     uses = f"It uses {listing(used, 9)}." if used else "It kept no predictor."
     which = (
-        f"The selected model is {model['name']}."
+        f"The {model['name']} model was selected."
         if model["is_selected"]
         else f"No model was selected; the best is {model['name']}."
     )
     if len(results.models_of(model["analysis"])) == 1 and model["analysis"] != "model_search":
-        which = f"The model is {model['name']}."
+        which = "One model was fitted."
     tested = "later patients" if model["validation"] == "later" else "patients it had not seen"
     if model["estimate"] is None or (
         model["validation"] == "later"
@@ -58,6 +69,14 @@ def answer(results: Results, model: Row) -> Row:
             f"where a coin would get 50%: {name} {interval(model).replace('(', '(95% interval ')}."
         )
     tone, advice = ADVICE.get(model["verdict"], DO_NOT_USE)
+    if model["verdict"] == "use with caution":
+        cautions = results.rows(
+            f"select distinct check_name from {results.of('model_checks', model)} where status = 'caution' order by all"
+        )
+        names = [
+            CONCERNS.get(row["check_name"], row["check_name"].replace("_", " ")) for row in cautions
+        ]
+        advice = f"The checks raised concern over {listing(names)}. {advice}"
     verdict = model["verdict"][0].upper() + model["verdict"][1:]
     return {
         "analysis": ANALYSES[model["analysis"]],

@@ -72,9 +72,8 @@ class Results:
             order by list_position({list(ANALYSES)}, analysis), not is_selected, model"""
         )
         for model in found:
-            is_named_by_us = model["analysis"] != "logit"
             name = model["label"] if model["analysis"] == "model_search" else model["model"]
-            model["name"] = MODELS.get(name, name) if is_named_by_us else name
+            model["name"] = f"“{name}”" if model["analysis"] == "logit" else MODELS.get(name, name)
         return found
 
     def models_of(self, analysis: str) -> list[Row]:
@@ -94,20 +93,24 @@ class Results:
         return (predictor and predictor.label) or name.replace("_", " ")
 
     def term_name(self, row: Row, *, with_unit: bool = True) -> str:
-        """`age, per 10 years` or `sex: female (against male)`; a product stays as the marts name it."""
-        predictor = self.settings.predictors.get(row["variable"] or "")
-        if predictor is None:
-            return (
-                str(row["term"]).replace(":", " \N{MULTIPLICATION SIGN} ")
-                if row["variable"]
-                else row["term"]
-            )
-        name = self.variable_name(row["variable"])
-        if row.get("level") is not None:
-            return (
-                f"{name}: {row['level']}" + f" (against {row.get('reference_level')})" * with_unit
-            )
-        per = f"{predictor.per:g} " * (predictor.per != 1) + (
-            predictor.unit or "unit" + "s" * (predictor.per != 1)
-        )
-        return f"{name}, per {per}" if with_unit else name
+        """Such as `age, per 10 years` or `sex: female (against male)`, and products of those."""
+        if row["variable"] is None:
+            return row["term"]
+        names = row["variable"].split(":")
+        is_level = [self.settings.predictors[name].type == "categorical" for name in names]
+        if sum(is_level) > 1:
+            return row["term"]  # levels may hold colons themselves, so they cannot be told apart
+        parts = []
+        for name, has_level in zip(names, is_level, strict=True):
+            predictor = self.settings.predictors[name]
+            if has_level:
+                against = f" (against {row.get('reference_level')})" * (
+                    with_unit and len(names) == 1
+                )
+                parts.append(f"{self.variable_name(name)}: {row['level']}{against}")
+            else:
+                unit = predictor.unit or "unit" + "s" * (predictor.per != 1)
+                parts.append(
+                    self.variable_name(name) + f", per {predictor.per:g} {unit}" * with_unit
+                )
+        return " \N{MULTIPLICATION SIGN} ".join(parts)

@@ -77,7 +77,8 @@ def smooth_curve(
     """Observed risk by a spline, over the middle 98% of predicted risk. Empty if none fits."""
     x = log_odds(risk)
     knots = knots_for(x, min(y.sum(), len(y) - y.sum()))
-    if len(knots) >= 3 and y.min() < y.max():
+    # Over a narrow range of risk a spline shows only noise.
+    if len(knots) >= 3 and x.std() > 0.15 and y.min() < y.max():
         design = standardise(np.column_stack([x, spline(x, knots)]))
         fit = logistic.newton(design.z, y, weights=weights, max_steps=30)
         if fit.is_converged:

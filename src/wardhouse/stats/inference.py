@@ -62,13 +62,13 @@ def _profile(design: Standardised, y: np.ndarray, fitted: Fit) -> pd.DataFrame:
     # Scaled but not centred, so that the first coefficient is the intercept we report.
     scale = np.concatenate([[1.0], design.scale])
     columns = design.z + np.concatenate([[0.0], design.mean / design.scale])
-    model = FirthLogisticRegression(fit_intercept=False, max_iter=1000, gtol=1e-6, xtol=1e-6)
+    model = FirthLogisticRegression(fit_intercept=False, max_iter=1000)
     with warnings.catch_warnings(action="ignore"):
         model.fit(columns, y.astype(int))
         # The penalised likelihood can have two peaks, and intervals belong to their own.
         if not np.allclose(model.coef_, table["estimate"] * scale, rtol=1e-3, atol=1e-3):
             return table
-        interval = model.conf_int(method="pl", max_iter=500, tol=1e-6) / scale[:, None]
+        interval = model.conf_int(method="pl", max_iter=500) / scale[:, None]
         p_value = model.lrt().lrt_pvalues_
     return table.assign(ci_lower=interval[:, 0], ci_upper=interval[:, 1], p_value=p_value)
 

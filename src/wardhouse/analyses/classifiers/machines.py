@@ -3,29 +3,27 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
 import numpy as np
 import sklearn
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_approximation import Nystroem
-from sklearn.naive_bayes import CategoricalNB, GaussianNB
-from sklearn.svm import SVC, LinearSVC
+from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import SVC
 
+from wardhouse.analyses.classifiers.estimators import MixedNaiveBayes, SquaredHinge
 from wardhouse.analyses.classifiers.models import (
     DEGREE,
     Calibrated,
     KernelModel,
     NaiveBayesModel,
-    soften,
 )
 from wardhouse.errors import StudyError
 from wardhouse.modelling.design import Coding, Sample, matrix
 
 N_INNER_FOLDS = 5
-MIN_VARIANCE = 1e-2  # within a class, as a share of the whole variance
 BALANCE_BELOW = 0.2
 N_COMPONENTS = 100
 
@@ -67,35 +65,6 @@ def _scaling(columns: np.ndarray, is_number: np.ndarray) -> tuple[np.ndarray, np
     return np.where(is_number, columns.mean(axis=0), 0), np.where(
         is_scaled, columns.std(axis=0, ddof=1), 1
     )
-
-
-class MixedNaiveBayes(ClassifierMixin, BaseEstimator):
-    """Gaussian for columns with no levels, and categorical with add-one smoothing for the rest."""
-
-    def __init__(self, n_levels: np.ndarray):
-        self.n_levels = n_levels
-
-    def fit(self, x: np.ndarray, y: np.ndarray) -> Self:
-        self.classes_ = np.array([False, True])
-        self.prior_ = np.log(y.mean() / (1 - y.mean()))
-        is_level = self.n_levels > 0
-        self.parts_ = []
-        if is_level.any():
-            # Naming every level keeps one that this fold has not seen from being an error.
-            levels = CategoricalNB(alpha=1, min_categories=self.n_levels[is_level])
-            self.parts_.append((levels.fit(x[:, is_level], y), is_level))
-        if not is_level.all():
-            normals = GaussianNB().fit(x[:, ~is_level], y)
-            normals.var_ = np.maximum(normals.var_, MIN_VARIANCE)
-            self.parts_.append((normals, ~is_level))
-        return self
-
-    def decision_function(self, x: np.ndarray) -> np.ndarray:
-        joint = [part.predict_joint_log_proba(x[:, columns]) for part, columns in self.parts_]
-        return soften(self.prior_ + sum(own[:, 1] - own[:, 0] - self.prior_ for own in joint))
-
-    def predict(self, x: np.ndarray) -> np.ndarray:
-        return self.decision_function(x) > 0
 
 
 @dataclass(frozen=True)
@@ -148,17 +117,16 @@ class Svm:
         x = np.ascontiguousarray((columns - mean) / scale)
         # With a rare outcome the margin would put everyone on one side, and rank them by noise.
         is_rare = min(sample.event.mean(), 1 - sample.event.mean()) < BALANCE_BELOW
-        shared: dict[str, Any] = {"C": 1, "class_weight": "balanced" if is_rare else None}
+        class_weight = "balanced" if is_rare else None
         kernel: dict[str, Any] = {"kernel": "rbf", "gamma": 1 / len(terms)}
         if self.kernel == "polynomial":
             kernel |= {"kernel": "poly", "degree": DEGREE, "coef0": 1}
         if not self.is_approximate:
-            return SVC(**kernel, **shared), x, (terms, mean, scale, None)
+            return SVC(C=1, class_weight=class_weight, **kernel), x, (terms, mean, scale, None)
         landmarks = Nystroem(
             **kernel, n_components=min(N_COMPONENTS, len(x)), random_state=self.seed
         )
-        linear = LinearSVC(loss="squared_hinge", dual=False, **shared)
-        return linear, landmarks.fit_transform(x), (terms, mean, scale, landmarks)
+        return SquaredHinge(class_weight), landmarks.fit_transform(x), (terms, mean, scale, landmarks)
 
     def export(self, estimator: Any, prepared: Any, shift: float, slope: float) -> Calibrated:
         terms, mean, scale, landmarks = prepared
