@@ -10,4 +10,4 @@ select
     unnest(numbers) as number,
     unnest(texts) as text
 from {{ ref('int_rows') }}
-where failed_condition is null or is_added_to_score
+where failed_condition is null or is_added_to_score or source_row < 0

@@ -1,5 +1,5 @@
 -- One row per extract row and variable: the cleaned number or level, or the issue that left none.
-with cells as (
+with cells as not materialized (
     select * from {{ ref('int_cells') }}
 ),
 
@@ -8,60 +8,67 @@ variables as (
 ),
 
 codes as (
-    select * from {{ ref('int_codes') }}
+    select
+        codes.*,
+        if(codes.is_blank, variables.blank_number, null) as blank_number
+    from {{ ref('int_codes') }} as codes
+    inner join variables using (study, position)
 ),
 
-numbers as (
+-- Rules are joined as rows, because carrying lists through so many values is slow.
+missing_numbers as (
+    select distinct study, position, unnest(missing_numbers) as number from variables
+),
+
+-- A cut opens a band.
+bands as (
+    select
+        study,
+        position,
+        unnest(bands) as band,
+        unnest(['-infinity'::double] || cuts) as opens_at,
+        unnest(cuts || ['infinity'::double]) as closes_at
+    from variables
+    where len(cuts) > 0
+),
+
+judged as (
     select
         cells.study,
         cells.source_row,
         cells.position,
-        cells.number,
         case
-            when list_contains(variables.missing_numbers, cells.number) then 'missing_code'
+            when missing_numbers.number is not null then 'missing_code'
             -- The range is inclusive.
             when cells.number < variables.low or cells.number > variables.high then 'out_of_range'
         end as issue,
-        variables.type,
-        variables.cuts,
-        variables.bands
+        if(issue is null, cells.number, null) as number,
+        null::varchar as level
     from cells
     inner join variables using (study, position)
+    left join missing_numbers using (study, position, number)
     where cells.number is not null
-),
-
-texts as (
+    union all
     select
         cells.study,
         cells.source_row,
         cells.position,
-        if(codes.is_blank, variables.blank_number, null) as number,
         codes.issue,
-        codes.level,
-        variables.type,
-        variables.cuts,
-        variables.bands
+        codes.blank_number as number,
+        codes.level
     from cells
     inner join codes using (study, position, text)
-    inner join variables using (study, position)
-),
-
-together as (
-    select * from numbers
-    union all by name
-    select * from texts
 )
 
 select
-    study,
-    source_row,
-    position,
-    issue,
-    case when issue is null and type = 'numeric' then number end as number,
-    case
-        when issue is not null or type = 'numeric' then null
-        when together.number is null then level
-        -- A cut opens a band.
-        else bands[1 + len(list_filter(cuts, lambda cut: cut <= together.number))]
-    end as level
-from together
+    judged.study,
+    judged.source_row,
+    judged.position,
+    judged.issue,
+    if(bands.band is null, judged.number, null) as number,
+    coalesce(bands.band, judged.level) as level
+from judged
+left join bands
+    on
+        judged.study = bands.study and judged.position = bands.position
+        and judged.number >= bands.opens_at and judged.number < bands.closes_at

@@ -1,5 +1,5 @@
 -- One row per pair of terms, or term and outcome: Pearson's r among the patients who have both.
-with design as (
+with design as not materialized (
     select * from {{ ref('int_design') }}
 ),
 
@@ -16,7 +16,7 @@ means as (
 ),
 
 -- Centred first, so that sums of products lose no digits. A gap then adds nothing to any sum.
-centred as materialized (
+centred as (
     select
         design.study,
         design.block,

@@ -1,9 +1,11 @@
 -- The design matrix: one row per kept term (and the outcome) and block of 1,024 extract rows, with
 -- the training patients' values in a list. A missing value is null.
+{{ config(materialized='table_in_slices') }}
+
 with training as (
     select * from {{ ref('int_cohort') }}
     semi join {{ ref('int_passed_studies') }} using (study)
-    where is_training
+    where is_training and {{ wardhouse.is_in_slice() }}
 ),
 
 terms as (
@@ -20,31 +22,35 @@ factors as (
     from terms
 ),
 
-blocks as (
-    select
-        study,
-        position,
-        source_row // 1024 as block,
-        list({ 'row': source_row, 'number': number, 'level': level }) as cells
-    from {{ ref('int_values') }}
+cells as not materialized (
+    select *, source_row // 1024 as block from {{ ref('int_values') }}
     semi join training using (study, source_row)
+    where {{ wardhouse.is_in_slice() }}
+),
+
+-- Each list is put in row order afterwards, which is far quicker than an ordered aggregate.
+numbers as (
+    select study, position, block, list_select(list(number), list_grade_up(list(source_row))) as numbers
+    from cells
+    semi join (select * from factors where level is null) as numeric_factors using (study, position)
+    group by all
+),
+
+levels as (
+    select study, position, block, list_select(list(level), list_grade_up(list(source_row))) as levels
+    from cells
+    semi join (select * from factors where level is not null) as dummies using (study, position)
     group by all
 ),
 
 encoded as (
-    select
-        factors.study,
-        factors.term,
-        factors.n_factors,
-        blocks.block,
-        list_transform(
-            list_select(blocks.cells, list_grade_up(list_transform(blocks.cells, lambda cell: cell.row))),
-            lambda cell: if(
-                factors.level is null, cell.number - factors.centre, (cell.level = factors.level)::double
-            )
-        ) as entries
+    select study, term, n_factors, block, list_transform(numbers, lambda x: x - centre) as entries
     from factors
-    inner join blocks using (study, position)
+    inner join numbers using (study, position)
+    union all
+    select study, term, n_factors, block, list_transform(levels, lambda x: (x = level)::double) as entries
+    from factors
+    inner join levels using (study, position)
 )
 
 select study, term, block, entries

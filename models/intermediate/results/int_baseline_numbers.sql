@@ -16,16 +16,43 @@ overall as (
     group by study, position
 ),
 
-quartiles as (
+-- From cumulative counts, because DuckDB's own exact quantiles must hold every value in memory.
+tallies as (
     select
         cleaned.study,
         cleaned.position,
         cohort.outcome,
-        quantile_cont(cleaned.number, [0.25, 0.5, 0.75]) as cuts
+        cleaned.number,
+        count(*) as n_equal
     from {{ ref('int_values') }} as cleaned
     inner join {{ ref('int_cohort') }} as cohort using (study, source_row)
     where cohort.is_labelled and cleaned.number is not null
     group by all
+),
+
+cumulated as (
+    select
+        tallies.*,
+        by_outcome.n_patients - 1 as last_place,
+        sum(n_equal) over (partition by study, position, outcome order by number rows unbounded preceding)
+            as n_up_to
+    from tallies
+    inner join by_outcome using (study, position, outcome)
+),
+
+quartiles as (
+    select
+        study,
+        position,
+        outcome,
+        {% for name, share in [('lower_quartile', 0.25), ('median', 0.5), ('upper_quartile', 0.75)] %}
+            min(number) filter (where n_up_to > floor(last_place * {{ share }})) as {{ name }}_floor,
+            {{ name }}_floor + any_value(last_place * {{ share }} % 1)::double
+            * (min(number) filter (where n_up_to > ceil(last_place * {{ share }})) - {{ name }}_floor)
+                as {{ name }}{{ ',' if not loop.last }}
+        {% endfor %}
+    from cumulated
+    group by study, position, outcome
 ),
 
 compared as (
@@ -57,9 +84,9 @@ select
     compared.standardised_difference,
     compared.p_value,
     if(by_outcome.n_patients > 1, sqrt(by_outcome.variance), null) as sd,
-    quartiles.cuts[1] as lower_quartile,
-    quartiles.cuts[2] as median,
-    quartiles.cuts[3] as upper_quartile,
+    quartiles.lower_quartile,
+    quartiles.median,
+    quartiles.upper_quartile,
     (by_outcome.mean - overall.mean) / nullif(sqrt(overall.variance), 0) as mean_z_score,
     if(compared.p_value is null, null, 'welch_t') as test
 from by_outcome

@@ -31,8 +31,7 @@ models:
   - name: patient_values
     description: One row per eligible or scored row and variable, as cleaned.
     config: {meta: {stored: data}}
-    data_tests:
-      - grain: {name: patient_values_grain, arguments: {columns: [source_row, variable]}}
+    # tests/dbt/patient_values_grain.sql tests its grain without grouping by every row.
     columns:
       - *study
       - *run_id

@@ -1,17 +1,26 @@
 {{ config(materialized='table') }}
 
-with by_risk as (
+with predicted as (
+    select
+        predictions.*,
+        -- A large cohort's curve is found at every 0.00001 of risk, which saves sorting it all.
+        if(models.n_patients > 100000, floor(predictions.risk * 1e5) / 1e5, predictions.risk) as threshold
+    from {{ ref('int_predictions') }} as predictions
+    inner join {{ ref('fitted_models') }} as models using (study, analysis, model)
+    where predictions.horizon_days is null
+),
+
+by_risk as (
     select
         study,
         analysis,
         model,
         validation,
         is_headline,
-        risk as threshold,
+        threshold,
         sum(observed) as n_events,
         sum(1 - observed) as n_others
-    from {{ ref('int_predictions') }}
-    where horizon_days is null
+    from predicted
     group by all
 ),
 

@@ -85,15 +85,16 @@ class Column:
         return as_text(identifier(self.name), self.type)
 
     @property
-    def tidy(self) -> str:
-        """Text as typed, less outer spaces and the extract's own missing codes."""
-        tidied = f"wardhouse_text.tidy({self.raw})"
+    def untidied(self) -> str:
+        """Text as typed; null where it is one of the extract's own missing codes."""
         if not self.table.settings.missing:
-            return tidied
-        codes = ", ".join(
-            f"wardhouse_text.code({literal(c)}, true)" for c in self.table.settings.missing
-        )
-        return f"if(wardhouse_text.code({self.raw}, true) in ({codes}), null, {tidied})"
+            return self.raw
+        codes = ", ".join(f"wardhouse_text.code({literal(c)}, true)" for c in self.table.settings.missing)
+        return f"if(wardhouse_text.code({self.raw}, true) in ({codes}), null, {self.raw})"
+
+    @property
+    def tidy(self) -> str:
+        return f"wardhouse_text.tidy({self.untidied})"
 
     @property
     def text(self) -> str:
@@ -107,7 +108,7 @@ class Column:
             number = f"{reader}({self.raw})"
         else:
             number = as_number(identifier(self.name), self.type)
-        return f"if({self.tidy} is null, null, {number})" if self.table.settings.missing else number
+        return f"if({self.untidied} is null, null, {number})" if self.table.settings.missing else number
 
     def decimal(self) -> str:
         """The decimal mark that the column's values settle."""

@@ -131,8 +131,8 @@ class _Query:
             if not rules.reads_numbers:
                 return "null", self._select(self.inner, f"coalesce({column.tidy}, '')")
             number = self._select(self.inner, column.number(rules.decimal_mark))
-            text = f"case when {number} is null then coalesce({column.tidy}, '') end"
-            return number, self._select(self.inner, text)
+            typed = self._select(self.inner, column.untidied)
+            return number, f"case when {number} is null then coalesce(wardhouse_text.tidy({typed}), '') end"
         if rules.role == "outcome":
             expression, kind = self.scope.condition(rules.expression or "", place), "BOOLEAN"
         else:

@@ -41,6 +41,9 @@ def publish(session: duckdb.DuckDBPyConnection, audited: duckdb.DuckDBPyRelation
         marts.rebuild(history)
     except StudyError as error:
         return pa.Table.from_pylist([{"problem": str(error)}], COLUMNS)
+    except duckdb.OutOfMemoryException:
+        problem = "Nothing was published, because memory ran out. Raise WARDHOUSE_MEMORY_GB."
+        return pa.Table.from_pylist([{"problem": problem}], COLUMNS)
     except DISK_ERRORS as error:
         cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
         problem = (
