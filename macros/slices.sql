@@ -2,7 +2,7 @@
    cannot spill to disk. The model keeps its rows with `wardhouse.is_in_slice()`. #}
 {% materialization table_in_slices, adapter='duckdb' %}
     {% set relation = this.incorporate(type='table') %}
-    {% set rows = api.Relation.create(this.database, this.schema, 'staged_rows') %}
+    {% set rows = wardhouse.staged_rows(this) %}
     {% set size = run_query(
         'select coalesce(max(last_row), 0), coalesce(sum(width), 1) from '
         ~ '(select max(source_row) as last_row, max(len(numbers)) as width from ' ~ rows ~ ' group by study)'

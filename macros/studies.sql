@@ -88,6 +88,12 @@
 {% endmacro %}
 
 
+{# The table that int_studies fills, in the schema of the given relation. #}
+{% macro staged_rows(beside) %}
+    {{ return(api.Relation.create(beside.database, beside.schema, 'staged_rows')) }}
+{% endmacro %}
+
+
 {% macro sql_text(text) -%}
     '{{ text | replace("'", "''") }}'
 {%- endmacro %}

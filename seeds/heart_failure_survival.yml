@@ -39,4 +39,4 @@ seeds:
             oxygenation: {type: numeric, column: pafi, label: PaO2/FiO2, per: 100, max_missing: 0.6}
           subgroups: [sex]
           analyses:
-            time_to_event: {penalty: minimum}  # many weak factors, which the default would drop
+            time_to_event: {}

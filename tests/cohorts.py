@@ -1,15 +1,20 @@
 """Cohorts for tests of the analyses, made without dbt."""
 
+import json
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
+from wardhouse.evidence.tabulate import model_tables
 from wardhouse.modelling.cohort import Cohort
 from wardhouse.modelling.design import Coding, Sample, Variable
 from wardhouse.spec.study import Study
 
 ROOT = Path(__file__).parent.parent
+R = json.loads((ROOT / "tests/reference/figures.json").read_text())
 
 
 def example(name):
@@ -45,4 +50,32 @@ def make_cohort(frame, event, analyses, *, days=None, competing=None, sites=None
         is_later=np.zeros(len(frame), bool),
         source_row=np.arange(1, len(frame) + 1),
         site=None if sites is None else pd.Categorical(sites),
+    )
+
+
+def simulated(n, seed, log_odds, n_numbers=3, n_dummies=2):
+    """Numbers x0.. around 65 and dummies d0..; `log_odds` takes the frame."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(65, 10, (n, n_numbers))).add_prefix("x")
+    frame = frame.join(
+        pd.DataFrame((random.random((n, n_dummies)) < 0.35).astype(int)).add_prefix("d")
+    )
+    return frame, random.random(n) < expit(log_odds(frame))
+
+
+def tables_of(analysis, cohort, fitted):
+    """A model's rows of the shared marts."""
+    found = defaultdict(list)
+    for name, frame in model_tables(analysis, cohort, fitted):
+        found[name].append(frame)
+    return {name: pd.concat(frames) for name, frames in found.items()}
+
+
+def metric(tables, name, validation="cross_validation"):
+    return (
+        tables["performance"]
+        .set_index(["validation", "metric"])
+        .sort_index()
+        .loc[validation, name]
+        .squeeze()
     )

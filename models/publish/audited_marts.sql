@@ -6,4 +6,6 @@
 select
     mart ->> 'relation' as relation,
     mart ->> 'contract' as contract
-from unnest({{ wardhouse.sql_text(tojson(wardhouse.mart_nodes() if execute else [])) }}::json[]) as marts (mart)
+from
+    unnest({{ wardhouse.sql_text(tojson(wardhouse.mart_nodes() if execute else [])) }}::json[])
+        as marts (mart)

@@ -54,7 +54,9 @@ def run(
         except StudyError as error:
             found = [{"expectation": "suite_is_valid", "status": "failed", "message": str(error)}]
         except Exception as error:
-            message = f"its suites stopped on an unexpected {type(error).__name__}. Check expectations/."
+            message = (
+                f"its suites stopped on an unexpected {type(error).__name__}. Check expectations/."
+            )
             found = [{"expectation": "suite_is_valid", "status": "failed", "message": message}]
         for check in found:
             checks.append(check | {"study": study, "position": len(checks)})

@@ -53,7 +53,7 @@ spelt as (
         first(regexp_replace(text, '^(-?\d+)[.,]0+$', if(regexp_matches(code, '^-?\d+$'), '\1', '\0')))
             over (
                 partition by study, position, code
-                order by n_training desc, n_labelled desc, text
+                order by n_training desc, n_labelled desc, text asc
             ) as spelling,
         -- Without `no_event`, the commonest other value of an outcome is the only non-event.
         sum(n_labelled) filter (where len(matches) = 0 and not is_blank)
@@ -65,11 +65,11 @@ resolved as (
     select
         *,
         first(code) over (
-            partition by study, position order by n_unlisted desc nulls last, code
+            partition by study, position order by n_unlisted desc nulls last, code asc
         ) as commonest_unlisted,
         first(if(is_blank_level and n_labelled > 0 and not is_blank, spelling, blank_level)) over (
             partition by study, position
-            order by is_blank_level and n_labelled > 0 and not is_blank desc, n_training desc, text
+            order by is_blank_level and n_labelled > 0 and not is_blank desc, n_training desc, text asc
         ) as spelt_blank_level
     from spelt
 )

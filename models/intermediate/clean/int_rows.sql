@@ -1,6 +1,5 @@
 -- One row per extract row of each study being refreshed, as int_studies staged it.
 {{ config(materialized='view') }}
-{% set studies = ref('int_studies') %}
 
 select
     study,
@@ -16,4 +15,4 @@ select
     may_be_fitted,
     numbers,
     texts
-from {{ api.Relation.create(studies.database, studies.schema, 'staged_rows') }}
+from {{ wardhouse.staged_rows(ref('int_studies')) }}

@@ -21,7 +21,8 @@ rules as (
     union all
     select study, 1001, 'outcome missing', true from settings
     union all
-    select study, 1002, 'time missing', true from settings where has_time
+    select study, 1002, 'time missing', true from settings
+    where has_time
     union all
     select study, 1002 + position, variable || ' missing', false
     from {{ ref('int_variables') }}

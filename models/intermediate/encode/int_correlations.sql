@@ -52,15 +52,15 @@ sums as (
             when b.has_gaps then list_sum(b.is_present)
             else a.n_rows
         end) as n_patients,
-        {% for own, other in [('a', 'b'), ('b', 'a')] %}
-            sum(if({{ other }}.has_gaps, list_dot_product({{ own }}.x, {{ other }}.is_present), {{ own }}.total))
-                as total_{{ own }},
-            sum(if(
-                {{ other }}.has_gaps,
-                list_dot_product(list_transform({{ own }}.x, lambda v: v * v), {{ other }}.is_present),
-                {{ own }}.squares
+    {% for own, other in [('a', 'b'), ('b', 'a')] %}
+        sum(if({{ other }}.has_gaps, list_dot_product({{ own }}.x, {{ other }}.is_present), {{ own }}.total))
+            as total_{{ own }},
+        sum(if(
+            {{ other }}.has_gaps,
+            list_dot_product(list_transform({{ own }}.x, lambda v: v * v), {{ other }}.is_present),
+            {{ own }}.squares
             )) as squares_{{ own }}{{ ',' if not loop.last }}
-        {% endfor %}
+    {% endfor %}
     from with_totals as a
     inner join with_totals as b on a.study = b.study and a.block = b.block and a.term_order < b.term_order
     group by all

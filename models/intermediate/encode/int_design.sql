@@ -61,9 +61,10 @@ select
     study,
     term,
     block,
-    list_reduce(
+    -- sqlfluff cannot parse a lambda of two arguments.
+    list_reduce(  -- noqa: disable=PRS
         list(entries), lambda a, b: list_transform(list_zip(a, b), lambda pair: pair[1] * pair[2])
-    ) as entries
+    ) as entries  -- noqa: enable=PRS
 from encoded
 where n_factors > 1
 group by all

@@ -73,7 +73,7 @@ ranked as (
                 is_declared_reference desc,
                 coalesce(is_yes_no and not says_yes and n_patients > 0, false) desc,
                 n_patients desc,
-                level
+                level asc
         ) = 1 as is_reference
     from described
 )

@@ -73,8 +73,10 @@ searched as (
     select
         numbers.study,
         numbers.variable,
-        { 'position': numbers.position, 'level': null::varchar,
-            'centre': if(settings.is_centred, numbers.mean, 0) } as factor,
+        {
+            'position': numbers.position, 'level': null::varchar,
+            'centre': if(settings.is_centred, numbers.mean, 0)
+        } as factor,
         settings.max_order,
         row_number() over (partition by numbers.study order by numbers.position) - 1 as bit,
         count(*) over (partition by numbers.study) as n_searched

@@ -64,8 +64,8 @@ select
     {{ wardhouse.standardised_difference(
         'with_event', 'with_event * (1 - with_event)', 'without_event', 'without_event * (1 - without_event)'
     ) }} as standardised_difference,
-    tests.result.test as test,
-    tests.result.p_value as p_value
+    tests.result.test,
+    tests.result.p_value
 from shares
 inner join tests using (study, position)
 cross join (values (0), (1)) as outcomes (outcome)

@@ -45,12 +45,12 @@ quartiles as (
         study,
         position,
         outcome,
-        {% for name, share in [('lower_quartile', 0.25), ('median', 0.5), ('upper_quartile', 0.75)] %}
-            min(number) filter (where n_up_to > floor(last_place * {{ share }})) as {{ name }}_floor,
-            {{ name }}_floor + any_value(last_place * {{ share }} % 1)::double
-            * (min(number) filter (where n_up_to > ceil(last_place * {{ share }})) - {{ name }}_floor)
-                as {{ name }}{{ ',' if not loop.last }}
-        {% endfor %}
+    {% for name, share in [('lower_quartile', 0.25), ('median', 0.5), ('upper_quartile', 0.75)] %}
+        min(number) filter (where n_up_to > floor(last_place * {{ share }})) as {{ name }}_floor,
+        {{ name }}_floor + any_value(last_place * {{ share }} % 1)::double
+        * (min(number) filter (where n_up_to > ceil(last_place * {{ share }})) - {{ name }}_floor)
+            as {{ name }}{{ ',' if not loop.last }}
+    {% endfor %}
     from cumulated
     group by study, position, outcome
 ),
@@ -61,12 +61,18 @@ compared as (
         cases.position,
         cases.variance / cases.n_patients as case_error,
         controls.variance / controls.n_patients as control_error,
-        case when least(cases.n_patients, controls.n_patients) > 1 and case_error + control_error > 0
-            then wardhouse_t_p(
-                (cases.mean - controls.mean) / sqrt(case_error + control_error),
-                (case_error + control_error) ^ 2
-                / (case_error ^ 2 / (cases.n_patients - 1) + control_error ^ 2 / (controls.n_patients - 1))
-            )
+        case
+            when least(cases.n_patients, controls.n_patients) > 1 and case_error + control_error > 0
+                then wardhouse_t_p(
+                    (cases.mean - controls.mean) / sqrt(case_error + control_error),
+                    (case_error + control_error) ^ 2
+                    / (
+                        case_error
+                        ^ 2 / (cases.n_patients - 1)
+                        + control_error
+                        ^ 2 / (controls.n_patients - 1)
+                    )
+                )
         end as p_value,
         {{ wardhouse.standardised_difference('cases.mean', 'cases.variance', 'controls.mean', 'controls.variance') }}
             as standardised_difference

@@ -45,7 +45,9 @@ cumulated as (
     from closed
     window
         curve as (partition by study, analysis, model, validation),
-        downwards as (partition by study, analysis, model, validation order by threshold desc rows unbounded preceding)
+        downwards as (
+            partition by study, analysis, model, validation order by threshold desc rows unbounded preceding
+        )
 )
 
 select

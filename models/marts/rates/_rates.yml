@@ -39,7 +39,7 @@ models:
       - {name: penalty, data_type: double, description: "Per patient, on terms scaled by their standard deviation."}
       - {name: n_terms, data_type: integer, description: "Terms kept at it. Null past the chosen one."}
       - {name: held_out_loss, data_type: double, description: "Minus the log-likelihood per patient, over inner folds."}
-      - {name: std_error, data_type: double, description: "Of that loss."}
+      - {name: std_error, data_type: double, description: "Of its excess over the least loss, across those folds."}
       - {name: is_chosen, data_type: boolean, description: "Whether the model uses this penalty."}
 
   - name: baseline_rates

@@ -54,7 +54,9 @@ paired as (
         on
             tonight.study = previous.study and tonight.variable = previous.variable
             and tonight.statistic = previous.statistic
-            and wardhouse_text.code(tonight.level, true) is not distinct from wardhouse_text.code(previous.level, true)
+            and wardhouse_text.code(tonight.level, true) is not distinct from wardhouse_text.code(
+                previous.level, true
+            )
     left join previous_totals
         on
             tonight.study = previous_totals.study and tonight.variable = previous_totals.variable
@@ -75,10 +77,12 @@ tested as (
         case
             when previous_value is null or df < 1 then null
             when mean = previous_value then 1
-            when statistic <> 'mean' then wardhouse_fisher(
-                [round(mean * n_patients), round(previous_value * previous_n_patients)]::bigint[],
-                [n_patients, previous_n_patients]
-            ).p_value
+            when statistic <> 'mean'
+                then
+                    wardhouse_fisher(
+                        [round(mean * n_patients), round(previous_value * previous_n_patients)]::bigint[],
+                        [n_patients, previous_n_patients]
+                    ).p_value
             when pooled = 0 then 0
             else wardhouse_t_p(
                 (mean - previous_value) / sqrt(pooled * (1 / n_patients + 1 / previous_n_patients)), df

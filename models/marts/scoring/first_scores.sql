@@ -19,7 +19,11 @@ tonight as (
         if(analysis = 'model_search', analysis, model) as scorer
     from {{ ref('scores') }}
     anti join already_known using (study, patient_id)
-    semi join (select study from {{ ref('int_settings') }} where has_id) as with_ids using (study)
+    semi join (
+        select study from {{ ref('int_settings') }}
+        where has_id
+    ) as with_ids
+        using (study)
     where risk is not null
 ),
 

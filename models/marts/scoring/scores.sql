@@ -16,11 +16,16 @@ select
     cohort.patient_id,
     scored.horizon_days,
     scored.risk,
-    '{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S") if execute }}'::timestamp as scored_at,
+    '{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S") if execute }}'::timestamp
+        as scored_at,
     (scored.study, cohort.patient_id) in (select (study, patient_id) from training)
     or (
         cohort.person is not null
-        and (scored.study, cohort.person) in (select (study, person) from training where person is not null)
+        and (
+            scored.study, cohort.person) in (
+            select (study, person) from training
+            where person is not null
+        )
     ) as was_in_training,
     scored.reason,
     scored.main_terms,

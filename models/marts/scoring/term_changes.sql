@@ -19,8 +19,15 @@ in_both_runs as (
 
 paired as (
     select study, analysis, scorer, term, old.estimate as previous_estimate, new.estimate
-    from (select * from previous where {{ is_in_use }}) as old
-    full join (select * from tonight where {{ is_in_use }}) as new using (study, analysis, scorer, term)
+    from (
+        select * from previous
+        where {{ is_in_use }}
+    ) as old
+    full join (
+        select * from tonight
+        where {{ is_in_use }}
+    ) as new
+        using (study, analysis, scorer, term)
 )
 
 select

@@ -44,7 +44,10 @@ def prune(study: str | None, older_than: int, yes: bool) -> None:
     if not files:
         print("Nothing to prune.")
         return
-    size = f"{sum(file.stat().st_size for file in files) / 1e6:,.1f} MB from {len({f.parent for f in files})} runs"
+    size = (
+        f"{sum(file.stat().st_size for file in files) / 1e6:,.1f} MB from "
+        f"{len({f.parent for f in files})} runs"
+    )
     _confirm(f"Delete {size}?", yes)
     for file in files:
         (file.parent / "pruned").touch()

@@ -49,7 +49,8 @@ def event_codes(outcome: Profile, asked: list[str] | None) -> list[str]:
         keys = [re.sub(r"^(-?\d+)\.0+$", r"\1", folded(code)) for code in asked]
         if absent := [code for code, key in zip(asked, keys, strict=True) if key not in known]:
             raise StudyError(
-                f"`{outcome.name}` never has the value `{absent[0]}`. Leave out --event to see its values in the draft."
+                f"`{outcome.name}` never has the value `{absent[0]}`. Leave out --event to see "
+                "its values in the draft."
             )
         return [known[key] for key in keys]
     if outcome.n_distinct != 2:
@@ -105,7 +106,8 @@ class Draft:
                 kind = "numeric" if profile.is_numeric else "categorical"
                 codes = f", missing: {profile.sentinels}" if profile.sentinels else ""
                 left_out.append(
-                    f"  # {name}: {{type: {kind}, column: {quoted(profile.name)}{codes}}}  # {objection}"
+                    f"  # {name}: {{type: {kind}, column: {quoted(profile.name)}{codes}}}  # "
+                    f"{objection}"
                 )
         yield from ["  # Left out:", *left_out] if left_out else []
         if self.kept:
@@ -122,9 +124,15 @@ class Draft:
     def _outcome(self) -> Iterator[str]:
         levels = self.outcome.levels if self.outcome.n_distinct <= MAX_LISTED else {}
         if levels:
-            yield f"# Its values: {', '.join(f'{quoted(level)} ({n:,})' for level, n in levels.items())}"
+            yield (
+                "# Its values: "
+                f"{', '.join(f'{quoted(level)} ({n:,})' for level, n in levels.items())}"
+            )
         else:
-            yield "# For a number, replace `column` and `event` with a line like `expression: systolic >= 140`."
+            yield (
+                "# For a number, replace `column` and `event` with a line like `expression: "
+                "systolic >= 140`."
+            )
         yield f"column: {quoted(self.outcome.name)}"
         yield f"event: [{', '.join(map(quoted, self.events))}]" + (
             "" if self.events else "  # List the values that mean the event."
@@ -136,7 +144,10 @@ class Draft:
             yield "# Sort its other values into `no_event`, `missing` and, with a time, `competing`."
             yield "no_event: []"
         if self.outcome.share_missing:
-            yield f"# {self.outcome.share_missing:.0%} are blank, and are scored. If blank means no event, add null to `no_event`."
+            yield (
+                f"# {self.outcome.share_missing:.0%} are blank, and are scored. If blank means no "
+                "event, add null to `no_event`."
+            )
         if self.time:
             yield f"time: {quoted(self.time.name)}  # in days"
 

@@ -43,7 +43,8 @@ def init(directory: str, examples: bool) -> None:
         project.enlist(folder, name)
     _link(folder / "dbt_packages" / "wardhouse", package)
     print(
-        f"{'Made' if is_new else 'Checked'} the project in {folder}. Next:\n  cd {shlex.quote(str(folder))}"
+        f"{'Made' if is_new else 'Checked'} the project in {folder}. Next:\n  cd "
+        f"{shlex.quote(str(folder))}"
     )
     print("  dbt build" if examples else "  wardhouse add FILE --outcome COLUMN\n  dbt build")
 

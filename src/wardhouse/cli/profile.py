@@ -200,7 +200,10 @@ class Profile:
         if self.is_ambiguous and self.is_numeric:
             return 'its numbers can be read in two ways; add `decimal: "."` or `decimal: ","`'
         if self.is_numeric and self.n_unreadable:
-            return f"{self.n_unreadable} of its values are not numbers; list them under `missing` or use an `expression`"
+            return (
+                f"{self.n_unreadable} of its values are not numbers; list them under `missing` or "
+                "use an `expression`"
+            )
         return None
 
     def _gives_away(self, event: pd.Series) -> bool:

@@ -14,7 +14,8 @@ def find() -> Path:
         if (folder / "dbt_project.yml").is_file():
             return folder
     raise StudyError(
-        "there is no dbt_project.yml here. Run it in your project, or make one with `wardhouse init DIR`."
+        "there is no dbt_project.yml here. Run it in your project, or make one with "
+        "`wardhouse init DIR`."
     )
 
 

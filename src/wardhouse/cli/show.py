@@ -94,10 +94,10 @@ def _table(frame: pd.DataFrame) -> str:
         width = max(map(len, cells))
         columns.append([cell.rjust(width) if is_count else cell.ljust(width) for cell in cells])
     lines = []
-    for cells, message in zip(
+    for row, message in zip(
         zip(*columns, strict=True), [None, *frame.get("message", [None] * len(frame))], strict=True
     ):
-        lines.append("  " + "  ".join(cells).rstrip())
+        lines.append("  " + "  ".join(row).rstrip())
         lines += textwrap.wrap(
             message or "", WIDTH, initial_indent=" " * 6, subsequent_indent=" " * 6
         )

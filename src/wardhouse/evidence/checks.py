@@ -69,7 +69,7 @@ def check(cohort: Cohort, fitted: Fitted, metrics: list[Row]) -> list[Check]:
         *_calibration(headline),
         *_regression_checks(cohort, fitted),
         *_rare_levels(cohort, fitted),
-        *_follow_up(cohort, fitted),
+        *_study_design(cohort, fitted),
         *(Check(name, "caution", message) for name, message in fitted.cautions.items()),
     ]
 
@@ -208,7 +208,8 @@ def _regression_checks(cohort: Cohort, fitted: Fitted) -> Iterator[Check]:
     if worst > MAX_INFLATION:
         names = [cohort.coding.name(main[j]) for j in design.kept[inflation > MAX_INFLATION]]
         message = (
-            f"These terms largely repeat others: {', '.join(names[:10])}{' and more' * (len(names) > 10)}. "
+            "These terms largely repeat others: "
+            f"{', '.join(names[:10])}{' and more' * (len(names) > 10)}. "
             "Risks are unharmed, but do not read their separate effects; keep one of each kind."
         )
         yield Check("variance_inflation", "caution", message, worst, MAX_INFLATION)
@@ -259,14 +260,23 @@ def _rare_levels(cohort: Cohort, fitted: Fitted) -> Iterator[Check]:
         )
 
 
-def _follow_up(cohort: Cohort, fitted: Fitted) -> Iterator[Check]:
+def _study_design(cohort: Cohort, fitted: Fitted) -> Iterator[Check]:
     if cohort.labelled.days is not None and fitted.model and not fitted.model.horizons:
         message = (
             "This model takes no account of time: someone followed only briefly counts as free of "
             "the event. Prefer `time_to_event` for this outcome."
         )
         yield Check("follow_up", "caution", message)
+    if not cohort.study.id:
+        message = (
+            "The study has no `id`, so scores cannot be matched with the outcomes that arrive "
+            "later."
+        )
+        yield Check("prospective", "not_applicable", message)
     person = cohort.labelled.person
     if person is not None and len(np.unique(person)) < len(person):
-        message = "Some people have several rows. Intervals assume independent rows, so they are too narrow."
+        message = (
+            "Some people have several rows. Intervals assume independent rows, so they are too "
+            "narrow."
+        )
         yield Check("independent_rows", "caution", message)

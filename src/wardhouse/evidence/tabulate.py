@@ -26,13 +26,19 @@ TABLES = {
         ci_upper double, p_value double, ratio double, ratio_lower double, ratio_upper double,
         per double, is_after_selection boolean, is_selected boolean""",
     "performance": f"{_VALIDATION}, {_METRIC}, n_patients bigint, n_events bigint",
-    "predictions": f"{_VALIDATION}, source_row bigint, fold integer, observed integer, weight double, risk double",
+    "predictions": (
+        f"{_VALIDATION}, source_row bigint, fold integer, observed integer, weight double, risk "
+        "double"
+    ),
     "smooth_calibration": f"{_VALIDATION}, point integer, predicted_risk double, observed_risk double",
     "group_performance": f"""{_VALIDATION}, {_METRIC}, variable varchar, level varchar,
         n_patients bigint, n_events bigint""",
     "model_checks": """model varchar, check_name varchar, variable varchar, horizon_days integer,
         status varchar, observed double, threshold double, message varchar""",
-    "stored_models": "model varchar, is_selected boolean, definition varchar, macro_name varchar, macro_sql varchar",
+    "stored_models": (
+        "model varchar, is_selected boolean, definition varchar, macro_name varchar, macro_sql "
+        "varchar"
+    ),
     "imputed_values": "source_row bigint, variable varchar, number double, level varchar",
 }
 Frames = Iterator[tuple[str, pd.DataFrame]]

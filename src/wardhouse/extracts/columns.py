@@ -89,7 +89,9 @@ class Column:
         """Text as typed; null where it is one of the extract's own missing codes."""
         if not self.table.settings.missing:
             return self.raw
-        codes = ", ".join(f"wardhouse_text.code({literal(c)}, true)" for c in self.table.settings.missing)
+        codes = ", ".join(
+            f"wardhouse_text.code({literal(c)}, true)" for c in self.table.settings.missing
+        )
         return f"if(wardhouse_text.code({self.raw}, true) in ({codes}), null, {self.raw})"
 
     @property
@@ -108,7 +110,11 @@ class Column:
             number = f"{reader}({self.raw})"
         else:
             number = as_number(identifier(self.name), self.type)
-        return f"if({self.untidied} is null, null, {number})" if self.table.settings.missing else number
+        return (
+            f"if({self.untidied} is null, null, {number})"
+            if self.table.settings.missing
+            else number
+        )
 
     def decimal(self) -> str:
         """The decimal mark that the column's values settle."""
@@ -134,7 +140,10 @@ class Column:
         )
         if order in DATE_READERS:
             return f"{DATE_READERS[order]}({self.text})"
-        return f"coalesce(try_strptime({self.text}, {literal(order)}), try_cast({self.text} as timestamp))"
+        return (
+            f"coalesce(try_strptime({self.text}, {literal(order)}), try_cast({self.text} as "
+            "timestamp))"
+        )
 
     def _settle(self, readers: dict[str, str], text: str, question: str, setting: str) -> str:
         """Of two conventions, the one that more values can only be read by."""

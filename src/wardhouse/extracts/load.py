@@ -39,7 +39,7 @@ def disambiguate(cursor: duckdb.DuckDBPyConnection, relation: str, settings: Ext
         if settings.missing:
             cursor.execute(f"update {relation} set {name} = null where {column.tidy} is null")
         has_number, has_date = table.one(
-            rf"bool_or(regexp_matches({name}, '^\s*[-+−]?\d{{1,3}}[.,]\d{{3}}\s*$')), "
+            rf"bool_or(regexp_matches({name}, '^\s*[-+\x{{2212}}]?\d{{1,3}}[.,]\d{{3}}\s*$')), "
             rf"bool_or(regexp_matches({name}, '^\s*\d\d?[./-](\d\d?|\pL+)[./-]\d\d'))"
         )
         rewrites = []

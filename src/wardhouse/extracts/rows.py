@@ -37,47 +37,42 @@ def insert(
     patient_id = query.text(study.id, "`id`") if study.id else f"'{'new ' * bool(main)}' || {ROW}"
     has_person = study.patient and (not main or table.find(study.patient))
     person = query.text(study.patient, "`patient`") if study.patient and has_person else "null"
-    competing = study.outcome.competing
-    flags = [
-        query.flag(study.outcome.known_when, "`outcome.known_when`", otherwise=not main),
-        f"not {query.flag(study.train_where, '`train_where`', otherwise=True)}",
-        query.flag(study.score.where, "`score.where`", otherwise=False),
-        query.flag(getattr(competing, "expression", None), "`outcome.competing`", otherwise=False),
-    ]
+    competing = getattr(study.outcome.competing, "expression", None)
+    is_known = query.flag(study.outcome.known_when, "`outcome.known_when`", otherwise=not main)
+    is_training = query.flag(study.train_where, "`train_where`", otherwise=True)
+    is_added = query.flag(study.score.where, "`score.where`", otherwise=False)
+    is_competing = query.flag(competing, "`outcome.competing`", otherwise=False)
     # A blank outcome is never fitted, unless the block gives blanks a meaning.
-    outcome = rules[0]
-    blank_counts = (
-        f"not wardhouse_text.is_blank(texts[1]) or {outcome.blank_level is not None}"
-        + "".join(
-            f" or wardhouse_text.is_blank({literal(code.code)})"
-            for code in outcome.codes
-            if code.level
-        )
+    has_outcome = " or ".join(
+        [
+            "not wardhouse_text.is_blank(texts[1])",
+            str(rules[0].blank_level is not None),
+            *(f"wardhouse_text.is_blank({literal(c.code)})" for c in rules[0].codes if c.level),
+        ]
     )
+    inner = ", ".join([ROW, *query.inner, *query.scope.selections()])
+    outer = ", ".join(["*", *query.outer])
     statement = f"""
         insert into {target}
-        with typed as (
-            select {", ".join([ROW, *query.inner, *query.scope.selections()])} from {table.source}
-        ),
+        with typed as (select {inner} from {table.source}),
         judged as (
             select *, case when false then 0 {failed} end as "wardhouse failed",
-                {", ".join(f'{flag} as "wardhouse flag {i}"' for i, flag in enumerate(flags))}
+                {is_known} as "wardhouse known", not {is_training} as "wardhouse later",
+                {is_added} as "wardhouse added", {is_competing} as "wardhouse competing",
+                "wardhouse failed" is null or "wardhouse added" as "wardhouse needed"
             from typed
         ),
-        valued as (
-            select *, {", ".join(['"wardhouse failed" is null or "wardhouse flag 2" as "wardhouse needed"', *query.outer])}
-            from judged
-        ),
+        valued as (select {outer} from judged),
         staged (study, source_row, patient_id, person, failed, unknown, is_known, is_later,
             is_added, is_competing, numbers, texts) as (
             select {literal(name)}, {row}, {patient_id}, {person}, "wardhouse failed",
                 case "wardhouse failed" when 0 then false {unknown} else false end,
-                "wardhouse flag 0", "wardhouse flag 1", "wardhouse flag 2", "wardhouse flag 3",
+                "wardhouse known", "wardhouse later", "wardhouse added", "wardhouse competing",
                 [{", ".join(f"({number})::double" for number, _ in cells)}],
                 [{", ".join(f"({text})::varchar" for _, text in cells)}]
             from valued
         )
-        select *, failed is null and is_known and ({blank_counts} or is_competing) from staged
+        select *, failed is null and is_known and ({has_outcome} or is_competing) from staged
     """
     try:
         table.cursor.execute(statement)
@@ -132,7 +127,10 @@ class _Query:
                 return "null", self._select(self.inner, f"coalesce({column.tidy}, '')")
             number = self._select(self.inner, column.number(rules.decimal_mark))
             typed = self._select(self.inner, column.untidied)
-            return number, f"case when {number} is null then coalesce(wardhouse_text.tidy({typed}), '') end"
+            return (
+                number,
+                f"case when {number} is null then coalesce(wardhouse_text.tidy({typed}), '') end",
+            )
         if rules.role == "outcome":
             expression, kind = self.scope.condition(rules.expression or "", place), "BOOLEAN"
         else:

@@ -138,8 +138,8 @@ def _predictor(study: Study, name: str, predictor: Predictor) -> Rules:
         unit=predictor.unit,
         per=predictor.per,
     )
-    for code, level in (predictor.levels or {}).items():
-        rules.codes += _codes([code], level, "levels")
+    for code, label in (predictor.levels or {}).items():
+        rules.codes += _codes([code], label, "levels")
     if predictor.reference is not None:
         level = _declared_level(rules, predictor.reference)
         rules.reference_codes = [level] if level else _spellings(predictor.reference)

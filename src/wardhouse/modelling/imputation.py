@@ -59,7 +59,7 @@ class Imputer(BaseModel, frozen=True):
             return _regress(current[~gaps[:, j]], j, inputs[j], bool(coding.variables[j].levels))
 
         for _ in range(ROUNDS - 1):
-            for j in known[gaps.any(axis=0)[known]]:
+            for j in known[gaps.any(axis=0)[known]].tolist():
                 current[gaps[:, j], j] = equation(j).best_guess(current[gaps[:, j]])
         return cls(start=tuple(start), equations=tuple(equation(j) for j in known))
 

@@ -174,7 +174,10 @@ def _read_subgroups(inputs: Inputs, source_rows: np.ndarray) -> dict[str, pd.Cat
     subgroups = {}
     for rules in rules_of(inputs.study):
         if rules.is_subgroup:
-            query = f"select source_row, level from {inputs.of('values')} where position = {rules.position}"
+            query = (
+                f"select source_row, level from {inputs.of('values')} where position = "
+                f"{rules.position}"
+            )
             level = inputs.frame(query).set_index("source_row")["level"]
             subgroups[rules.variable] = pd.Categorical(level.reindex(source_rows))
     return subgroups

@@ -59,7 +59,9 @@ def describe(
         notes.append(f"Left out as constant or a linear combination of other terms: {names}.")
     if not fit.is_converged:
         notes.append("The fit stopped before it converged, so its estimates are not final.")
-    elif not cohort.has_gaps and estimates.reindex(columns=["ci_lower", "ci_upper", "p_value"]).isna().any(axis=None):
+    elif not cohort.has_gaps and estimates.reindex(
+        columns=["ci_lower", "ci_upper", "p_value"]
+    ).isna().any(axis=None):
         notes.append("The penalised likelihood is too flat to find every interval and p-value.")
     return Fitted(
         name=name,

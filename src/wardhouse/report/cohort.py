@@ -112,7 +112,10 @@ class Baseline:
 
     def __init__(self, results: Results):
         self.results = results
-        rare = f"select variable, level from {results.of('terms')} where not is_kept and n_patients < {results.limit}"
+        rare = (
+            f"select variable, level from {results.of('terms')} where not is_kept and n_patients < "
+            f"{results.limit}"
+        )
         cells = results.rows(
             f"""select *, (variable, level) in (select (variable, level) from ({rare})) as is_rare
             from {results.of("baseline_characteristics")} order by position, outcome_group"""
@@ -234,7 +237,8 @@ def z_scores(baseline: Baseline) -> tuple[Figure, str] | None:
 @picture
 def correlations(results: Results) -> tuple[Figure, str] | None:
     terms = results.rows(
-        f"from {results.of('terms')} where is_kept and not contains(variable, ':') and n_patients >= {results.limit} order by position"
+        f"from {results.of('terms')} where is_kept and not contains(variable, ':') and "
+        f"n_patients >= {results.limit} order by position"
     )
     names = {term["term"]: results.term_name(term, with_unit=False) for term in terms}
     pairs = results.frame(f"select term_a, term_b, correlation from {results.of('correlations')}")

@@ -1,5 +1,7 @@
 """The report's account of each model: its equation, and the tables particular to its analysis."""
 
+from collections.abc import Callable
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
@@ -7,7 +9,7 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 from wardhouse.report import drawing
 from wardhouse.report.disclosure import HIDDEN, bins
 from wardhouse.report.drawing import COLOURS, GREY, MAX_LINES, picture
-from wardhouse.report.results import MODELS, Results, Row
+from wardhouse.report.results import Results, Row, model_name
 from wardhouse.report.text import ABSENT, Table, interval, listing, number, p_value
 
 RATIO = ("ratio", "ratio_lower", "ratio_upper")
@@ -32,7 +34,7 @@ def equation(results: Results, model: Row, masked: set[str]) -> Table | None:
     has_errors, has_ratios = (
         any(row[key] is not None for row in found) for key in ("ci_lower", "ratio")
     )
-    columns = {
+    columns: dict[str, Callable[[Row], str]] = {
         "Term": results.term_name,
         "Coefficient": lambda row: number(row["estimate"], 4),
     }
@@ -73,7 +75,8 @@ def equation(results: Results, model: Row, masked: set[str]) -> Table | None:
         notes.append(
             f"Products use {listed}."
             if centres
-            else "A term that is also in a product gives its effect where the other factor is 0 or at its reference."
+            else "A term that is also in a product gives its effect where the other factor is 0 or "
+            "at its reference."
         )
     if model["method"] == "firth":
         notes.append("Fitted with Firth's correction; predicted risks use a refitted intercept.")
@@ -124,7 +127,10 @@ def forest(results: Results, model: Row, masked: set[str]) -> tuple[Figure, str]
         minor_formatter=NullFormatter(),
     )
     axes.set_xlabel(f"{_ratio_name(model)} (log scale)")
-    caption = f"{_ratio_name(model)}s of the {model['name']} model, with 95% intervals. Right of 1 means a higher risk; these are associations, not causes."
+    caption = (
+        f"{_ratio_name(model)}s of the {model['name']} model, with 95% intervals. Right of 1 means "
+        "a higher risk; these are associations, not causes."
+    )
     return figure, caption + drawing.of_many(len(shown), len(found), "clearest")
 
 
@@ -168,7 +174,10 @@ def stability(results: Results) -> Table | None:
         [results.term_name(row, with_unit=False), f"{row['n_chosen']} of {row['n_folds']}"]
         for row in found
     ]
-    caption = "How often the search chose each of the model's terms when it was repeated in cross-validation."
+    caption = (
+        "How often the search chose each of the model's terms when it was repeated in "
+        "cross-validation."
+    )
     return Table(caption, ["Term", "Folds"], rows) if rows else None
 
 
@@ -179,8 +188,9 @@ def residuals(results: Results) -> tuple[Figure, str] | None:
         return None
     kinds = ("ordinary", "pearson", "deviance")
     slices = results.frame(
-        f"""select count(*) as n, sum(outcome)::bigint as n_events, {", ".join(f"sum({k}) as {k}" for k in ("risk", *kinds))}
-        from (select *, ntile(30) over (order by risk) as slice from {results.of("residuals")}) group by slice order by slice"""
+        f"""select count(*) as n, sum(outcome)::bigint as n_events, sum(columns({["risk", *kinds]}))
+        from (select *, ntile(30) over (order by risk) as slice from {results.of("residuals")})
+        group by slice order by slice"""
     )
     groups = slices.groupby(
         bins(results.limit, slices["n_events"], slices["n"] - slices["n_events"])
@@ -206,7 +216,8 @@ def residuals(results: Results) -> tuple[Figure, str] | None:
     [test] = results.rows(f"from {results.of('goodness_of_fit')} where is_verdict")
     return figure, (
         "Residuals of the selected model. If it fits, the first two lie flat along 0; deviance "
-        f"residuals slope even then. Le Cessie and van Houwelingen's test of fit gives p = {p_value(test['p_value'])}."
+        "residuals slope even then. Le Cessie and van Houwelingen's test of fit gives p = "
+        f"{p_value(test['p_value'])}."
     ).replace("= <", "< ")
 
 
@@ -217,7 +228,7 @@ def variables_kept(results: Results) -> Table:
     )
     rows = [
         [
-            MODELS.get(row["model"], row["model"]),
+            model_name(row["model"]),
             listing([results.variable_name(v) for v in row["kept"] or []], 20) or "none",
             str(len(row["kept"] or [])),
         ]
@@ -234,7 +245,7 @@ def variables_kept(results: Results) -> Table:
 def comparisons(results: Results) -> Table:
     rows = [
         [
-            " less ".join(MODELS.get(row[key], row[key]) for key in ("model_a", "model_b")),
+            " less ".join(model_name(row[key]) for key in ("model_a", "model_b")),
             interval(row, ("difference", "ci_lower", "ci_upper"), 3),
             p_value(row["adjusted_p_value"]),
         ]

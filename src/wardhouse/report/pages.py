@@ -22,7 +22,8 @@ def refresh(warehouse: Path) -> list[str]:
         with open_marts(warehouse) as marts:
             studies = rows_of(
                 marts,
-                "from studies left join (select study, run_id, data_run_id from runs) using (study, run_id) order by study",
+                "from studies left join (select study, run_id, data_run_id from runs) using "
+                "(study, run_id) order by study",
             )
             current = {f"{study['study']}.html" for study in studies if study["run_id"]}
             for page in reports.glob("*.html"):
@@ -58,7 +59,10 @@ def _refresh_one(
         folder.write_text(warehouse, page, html)
     except Exception as error:
         page.unlink(missing_ok=True)  # an older page would disagree with the marts
-        return f"{study['study']}: its report could not be drawn ({type(error).__name__}). The marts are not affected."
+        return (
+            f"{study['study']}: its report could not be drawn ({type(error).__name__}). The marts "
+            "are not affected."
+        )
     return None
 
 
@@ -66,7 +70,10 @@ def _listing(
     marts: duckdb.DuckDBPyConnection, study: dict[str, Any], reports: Path
 ) -> dict[str, Any]:
     """A failure's message may give row numbers and small counts, so only its checks are named."""
-    failed = "select distinct expectation from quality_checks where study = ? and status = 'failed' order by all"
+    failed = (
+        "select distinct expectation from quality_checks where study = ? and status = 'failed' "
+        "order by all"
+    )
     verdicts = (
         "select analysis, verdict from fitted_models where study = ? and is_selected order by all"
     )

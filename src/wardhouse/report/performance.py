@@ -57,7 +57,8 @@ def discrimination(results: Results, models: list[Row]) -> Table:
         return HIDDEN if is_few else interval(row, places=3)
 
     return Table(
-        f"{metric_name(models[0])} with its 95% interval: 0.5 is chance and 1 is perfect. Quote the row in bold.",
+        f"{metric_name(models[0])} with its 95% interval: 0.5 is chance and 1 is perfect. "
+        "Quote the row in bold.",
         ["Tested on", *(model["name"] for model in models)],
         [
             [VALIDATIONS[name].capitalize(), *(cell(own.get(name)) for own in found)]
@@ -95,7 +96,10 @@ def accuracy(results: Results, models: list[Row]) -> Table:
         for key, horizon in found[0]
         if key == metric
     ]
-    caption = "On held-out patients, with 95% intervals. A lower Brier score is better; a slope of 1 and an intercept of 0 are ideal."
+    caption = (
+        "On held-out patients, with 95% intervals. A lower Brier score is better; a slope of 1 "
+        "and an intercept of 0 are ideal."
+    )
     if models[0]["threshold"] is not None:
         counts = [
             results.rows(
@@ -121,7 +125,8 @@ def accuracy(results: Results, models: list[Row]) -> Table:
 
 def groups(results: Results, model: Row) -> Table | None:
     found = results.rows(
-        f"from {results.of('group_performance', model)} where metric = '{model['metric']}' order by validation, variable, level"
+        f"from {results.of('group_performance', model)} where metric = '{model['metric']}' "
+        "order by validation, variable, level"
     )
     rows = []
     for (validation, variable), each in groupby(found, itemgetter("validation", "variable")):
@@ -175,7 +180,8 @@ def _coarse_roc(
     x, y = 1 - points["specificity"].to_numpy(), points["sensitivity"].to_numpy()
     steps = np.diff(x, prepend=0) * n_others, np.diff(y, prepend=0) * n_events
     # A step may be flat or upright, but then it must not also hold a few of the other outcome.
-    kept, since = [], np.zeros(2)
+    kept: list[int] = []
+    since = np.zeros(2)
     for i, step in enumerate(zip(*steps, strict=True)):
         since = since + step
         rest = np.array([(1 - x[i]) * n_others, (1 - y[i]) * n_events])
@@ -224,7 +230,8 @@ def roc(results: Results, models: list[Row]) -> tuple[Figure, str] | None:
 
 def _at_last_horizon(results: Results, mart: str, model: Row) -> tuple[pd.DataFrame, str]:
     rows = results.frame(
-        f"from {results.of(mart, model)} where is_headline qualify horizon_days is not distinct from max(horizon_days) over ()"
+        f"from {results.of(mart, model)} where is_headline qualify horizon_days is not "
+        "distinct from max(horizon_days) over ()"
     )
     horizon = rows["horizon_days"].max()
     return rows, "" if pd.isna(horizon) else f" at {horizon:.0f} days"
@@ -264,7 +271,8 @@ def calibration(results: Results, model: Row) -> tuple[Figure, str] | None:
     axes.legend(loc="upper left")
     return (
         figure,
-        f"Calibration of the {model['name']} model on held-out patients. On the diagonal, risks mean what they say.",
+        f"Calibration of the {model['name']} model on held-out patients. On the diagonal, "
+        "risks mean what they say.",
     )
 
 
@@ -309,7 +317,8 @@ def decision(results: Results, model: Row) -> tuple[Figure, str] | None:
     axes.legend(loc="upper right")
     return (
         figure,
-        f"Decision curve of the {model['name']} model, smoothed. It helps where its line is above both others.",
+        f"Decision curve of the {model['name']} model, smoothed. It helps where its line is "
+        "above both others.",
     )
 
 

@@ -36,8 +36,14 @@ def who(results: Results) -> str:
     unit = "records" if results.settings.patient else "patients"
     event = f"the event ({outcome.label})" if outcome.label else "the event"
     if is_too_few(results, n, n_events):
-        return f"The study has {n:,} {unit}. The number with {event} is hidden, as it or its remainder is small."
-    return f"The study has {n:,} {unit}, of whom {n_events:,} ({percent(n_events / n)}) had {event}{' during follow-up' * bool(outcome.time)}."
+        return (
+            f"The study has {n:,} {unit}. The number with {event} is hidden, as it or its "
+            "remainder is small."
+        )
+    return (
+        f"The study has {n:,} {unit}, of whom {n_events:,} ({percent(n_events / n)}) had "
+        f"{event}{' during follow-up' * bool(outcome.time)}."
+    )
 
 
 def answer(results: Results, model: Row) -> Row:
@@ -71,7 +77,8 @@ def answer(results: Results, model: Row) -> Row:
     tone, advice = ADVICE.get(model["verdict"], DO_NOT_USE)
     if model["verdict"] == "use with caution":
         cautions = results.rows(
-            f"select distinct check_name from {results.of('model_checks', model)} where status = 'caution' order by all"
+            f"select distinct check_name from {results.of('model_checks', model)} where status "
+            "= 'caution' order by all"
         )
         names = [
             CONCERNS.get(row["check_name"], row["check_name"].replace("_", " ")) for row in cautions
@@ -91,14 +98,20 @@ def _variables(results: Results, model: Row) -> list[str]:
     if model["analysis"] == "classifiers":
         query = f"select variable from {results.of('selected_variables', model)} where is_kept"
     else:
-        query = f"select unnest(string_split(variable, ':')) as variable from {results.of('coefficients', model)}"
+        query = (
+            "select unnest(string_split(variable, ':')) as variable from "
+            f"{results.of('coefficients', model)}"
+        )
     used = {row["variable"] for row in results.rows(query)}
     return [name for name in results.settings.predictors if name in used]
 
 
 def missing_data(results: Results) -> str:
     if results.settings.missing == "impute":
-        return "Patients with a missing predictor were kept, and the value estimated from their other predictors."
+        return (
+            "Patients with a missing predictor were kept, and the value estimated from their "
+            "other predictors."
+        )
     differ = cohort.dropped_differ(results)
     note = (
         f" They differ from those kept in {listing(differ)}, so the results may not hold for them."
@@ -111,7 +124,8 @@ def missing_data(results: Results) -> str:
 def concerns(results: Results) -> Iterator[Row]:
     for model in results.leaders:
         found = results.rows(
-            f"from {results.of('model_checks', model)} where status in ('failed', 'caution') order by status desc, check_name, horizon_days, variable"
+            f"from {results.of('model_checks', model)} where status in ('failed', 'caution') "
+            "order by status desc, check_name, horizon_days, variable"
         )
         yield {"name": model["name"], "checks": found[:15], "n_more": len(found[15:])}
 
@@ -121,12 +135,25 @@ def general_limits(results: Results) -> Iterator[str]:
         f"select distinct variable from {results.of('drift')} where is_shifted order by all"
     )
     if shifted:
-        yield f"The data changed since the run before, in {listing([results.variable_name(row['variable']) for row in shifted])}. Find out why."
+        yield (
+            "The data changed since the run before, in "
+            f"{listing([results.variable_name(row['variable']) for row in shifted])}. Find out "
+            "why."
+        )
     if results.models[0]["validation"] != "later":
-        yield "Held-out patients came from the same extract. Another hospital, or next year, may give worse results."
-    yield "Intervals for performance leave out the variation that comes from refitting, so they are somewhat too narrow."
+        yield (
+            "Held-out patients came from the same extract. Another hospital, or next year, may "
+            "give worse results."
+        )
+    yield (
+        "Intervals for performance leave out the variation that comes from refitting, so they are "
+        "somewhat too narrow."
+    )
     if len(results.models) > 1:
-        yield "Models were compared on the same folds, so the figure of the best one is slightly optimistic."
+        yield (
+            "Models were compared on the same folds, so the figure of the best one is slightly "
+            "optimistic."
+        )
 
 
 def methods(results: Results) -> str:
@@ -134,49 +161,63 @@ def methods(results: Results) -> str:
     parts = []
     if settings.where:
         parts.append(
-            f"Rows were eligible if they met: {'; '.join(cohort.without_ids(results, c) for c in settings.where)}."
+            "Rows were eligible if they met: "
+            f"{'; '.join(cohort.without_ids(results, c) for c in settings.where)}."
         )
     codes = " or ".join(
         str(code).lower() if isinstance(code, bool) else code for code in outcome.event
     )
     parts.append(
-        f"The event was defined as {cohort.without_ids(results, outcome.expression or f'{outcome.column} = {codes}')}."
+        "The event was defined as "
+        f"{cohort.without_ids(results, outcome.expression or f'{outcome.column} = {codes}')}."
     )
     if outcome.known_when:
         parts.append(f"It was taken as known where {outcome.known_when}.")
     n_predictors = len(settings.predictors)
     parts.append(
-        f"There {'was one candidate predictor' if n_predictors == 1 else f'were {n_predictors} candidate predictors'}. A level with under "
-        f"{100 * settings.min_frequency:g}% of patients, and fewer than 50, was counted with the reference."
+        f"Candidate predictors: {n_predictors}. A level with under "
+        f"{100 * settings.min_frequency:g}% of patients, and fewer than 50, was counted with "
+        "the reference."
     )
     if settings.missing == "impute":
-        pooled = "; for logit coefficients, 20 imputations that included the outcome were pooled by Rubin's rules"
+        pooled = (
+            "; for logit coefficients, 20 imputations that included the outcome were pooled by "
+            "Rubin's rules"
+        )
         parts.append(
-            f"Missing predictors were imputed by chained equations inside each fold, without the outcome{pooled * bool(settings.analyses.logit)}."
+            "Missing predictors were imputed by chained equations inside each fold, without "
+            f"the outcome{pooled * bool(settings.analyses.logit)}."
         )
     else:
         parts.append("Only complete cases were used.")
     parts += _analyses(results)
     model = results.models[0]
     [folds] = results.rows(
-        f"select max(fold) as n from {results.of('predictions', model)} where validation = 'cross_validation'"
+        f"select max(fold) as n from {results.of('predictions', model)} where validation = "
+        "'cross_validation'"
     )
     parts.append(
-        f"Every step that used the outcome was repeated inside {folds['n']}-fold cross-validation, stratified by outcome"
-        f"{', with each person in one fold' * bool(settings.patient)} (seed {settings.seed}), and pairs of patients were compared within folds."
+        f"Every step that used the outcome was repeated inside {folds['n']}-fold "
+        "cross-validation, stratified by outcome"
+        f"{', with each person in one fold' * bool(settings.patient)} (seed {settings.seed}), "
+        "and pairs of patients were compared within folds."
     )
     if settings.site:
         parts.append(f"Each value of {settings.site} was also held out in turn.")
     if settings.train_where:
         parts.append(
-            f"Models were fitted where {cohort.without_ids(results, settings.train_where)}, and the other patients gave the headline figures."
+            f"Models were fitted where {cohort.without_ids(results, settings.train_where)}, "
+            "and the other patients gave the headline figures."
         )
     [run] = results.rows(
-        f"select versions from {results.of('runs')} where status = 'fitted' order by finished_at desc limit 1"
+        f"select versions from {results.of('runs')} where status = 'fitted' order by "
+        "finished_at desc limit 1"
     )
     versions = json.loads(run["versions"])
+    libraries = ("wardhouse", "duckdb", "statsmodels", "scikit-learn")
     parts.append(
-        f"Sample size was judged by Riley's criteria. Software: {listing([f'{name} {versions[name]}' for name in ('wardhouse', 'duckdb', 'statsmodels', 'scikit-learn')])}."
+        "Sample size was judged by Riley's criteria. Software: "
+        f"{listing([f'{name} {versions[name]}' for name in libraries])}."
     )
     return " ".join(parts)
 
@@ -188,8 +229,8 @@ def _analyses(results: Results) -> Iterator[str]:
         formulas = "; ".join(f"{m['name']}: {m['label'] or 'all predictors'}" for m in models)
         by_firth = [m["name"] for m in models if m["method"] == "firth"]
         firth = (
-            f" As the data were separated, {listing(by_firth)} used Firth's penalty with profile intervals."
-            * bool(by_firth)
+            f" As the data were separated, {listing(by_firth)} used Firth's penalty with "
+            "profile intervals." * bool(by_firth)
         )
         yield f"Logistic regression was fitted ({formulas}).{firth} AUC intervals are DeLong's."
     if search := analyses.model_search:
@@ -198,8 +239,10 @@ def _analyses(results: Results) -> Iterator[str]:
             "a vote of eight criteria" if search.criterion == "vote" else search.criterion.upper()
         )
         yield (
-            f"A search covered {size['n']} logistic models of the numeric predictors and their {'centred' if search.centre else 'raw'} products. Each lost terms "
-            f"correlated at {search.max_correlation:g} or more, then terms with p over {search.alpha:g}{', keeping main effects under their products' * search.hierarchical}, "
+            f"A search covered {size['n']} logistic models of the numeric predictors and their "
+            f"{'centred' if search.centre else 'raw'} products. Each lost terms "
+            f"correlated at {search.max_correlation:g} or more, then terms with p over "
+            f"{search.alpha:g}{', keeping main effects under their products' * search.hierarchical}, "
             f"with Firth's penalty under separation; the best was chosen by {choice}."
         )
     if rates := analyses.time_to_event:
@@ -210,24 +253,33 @@ def _analyses(results: Results) -> Iterator[str]:
         }
         models = results.models_of("time_to_event")
         horizons = results.rows(
-            f"select distinct horizon_days from {results.of('performance', models[0])} where horizon_days > 0 order by all"
+            f"select distinct horizon_days from {results.of('performance', models[0])} where "
+            "horizon_days > 0 order by all"
         )
         yield (
-            f"Time to the event ({results.settings.outcome.time}, in days) was modelled by {listing([m['name'] for m in models])} models, fitted "
-            f"{penalties.get(rates.penalty, f'with an L1 penalty of {rates.penalty}')} and compared by held-out likelihood. Censored patients were kept"
-            f"{', and the competing event had its own rate' * bool(results.settings.outcome.competing)}. Risks are cumulative incidences at "
-            f"{listing([row['horizon_days'] for row in horizons])} days; concordance is Harrell's, and other measures were weighted for censoring."
+            f"Time to the event ({results.settings.outcome.time}, in days) was modelled by "
+            f"{listing([m['name'] for m in models])} models, fitted "
+            f"{penalties.get(rates.penalty, f'with an L1 penalty of {rates.penalty}')} and "
+            "compared by held-out likelihood. Censored patients were kept"
+            f"{', and the competing event had its own rate' * bool(results.settings.outcome.competing)}. "
+            "Risks are cumulative incidences at "
+            f"{listing([row['horizon_days'] for row in horizons])} days; concordance is "
+            "Harrell's, and other measures were weighted for censoring."
         )
     if classifiers := analyses.classifiers:
         is_approximate = any(
             m["method"].endswith("nystroem") for m in results.models_of("classifiers")
         )
         selection = (
-            "predictors chosen by backward elimination for the first and by sensitivity analysis for the others"
+            "predictors chosen by backward elimination for the first and by sensitivity "
+            "analysis for the others"
             if classifiers.select
             else "all predictors"
         )
         yield (
-            f"Logistic regression, naive Bayes and a support vector machine ({classifiers.kernel} kernel{', Nyström approximation' * is_approximate}) were compared, with "
-            f"{selection}. The last two were calibrated by a sigmoid. The model with the fewest predictors that was not shown to be worse than the best was selected."
+            "Logistic regression, naive Bayes and a support vector machine "
+            f"({classifiers.kernel} kernel{', Nyström approximation' * is_approximate}) were "
+            "compared, with "
+            f"{selection}. The last two were calibrated by a sigmoid. The model with the "
+            "fewest predictors that was not shown to be worse than the best was selected."
         )

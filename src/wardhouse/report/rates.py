@@ -49,7 +49,8 @@ def histogram(results: Results) -> tuple[Figure, str] | None:
     }
     return figure, (
         "When events happened; sparse bins are joined. A small p says that the rate changes over "
-        f"time: p = {tests['piecewise_against_constant']} allowing for censoring, and p = {tests['g_test']} by the G-test, which does not."
+        f"time: p = {tests['piecewise_against_constant']} allowing for censoring, and p = "
+        f"{tests['g_test']} by the G-test, which does not."
     ).replace("= <", "< ")
 
 
@@ -83,7 +84,8 @@ def actual_against_fitted(results: Results, model: Row) -> tuple[Figure, str] | 
     r_squared = {
         row["is_headline"]: row["estimate"]
         for row in results.rows(
-            f"from {results.of('performance', model)} where metric = 'r_squared' and (is_headline or validation = 'apparent')"
+            f"from {results.of('performance', model)} where metric = 'r_squared' and "
+            "(is_headline or validation = 'apparent')"
         )
     }
     for k, (condition, label) in enumerate(
@@ -147,5 +149,6 @@ def incidence(results: Results, model: Row) -> tuple[Figure, str] | None:
     axes.legend(loc="upper left")
     return (
         figure,
-        "What happened to held-out patients, by their predicted risk. A useful model keeps the curves apart.",
+        "What happened to held-out patients, by their predicted risk. A useful model keeps "
+        "the curves apart.",
     )

@@ -34,6 +34,10 @@ VALIDATIONS = {
 }
 
 
+def model_name(model: str) -> str:
+    return MODELS.get(model, model)
+
+
 def rows_of(marts: duckdb.DuckDBPyConnection, query: str, *parameters: Any) -> list[Row]:
     return marts.sql(query, params=parameters or None).to_arrow_table().to_pylist()
 
@@ -73,7 +77,7 @@ class Results:
         )
         for model in found:
             name = model["label"] if model["analysis"] == "model_search" else model["model"]
-            model["name"] = f"“{name}”" if model["analysis"] == "logit" else MODELS.get(name, name)
+            model["name"] = f"“{name}”" if model["analysis"] == "logit" else model_name(name)
         return found
 
     def models_of(self, analysis: str) -> list[Row]:

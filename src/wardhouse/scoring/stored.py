@@ -73,4 +73,7 @@ def _macro(cohort: Cohort, name: str, model: RiskModel) -> str | None:
     parameters = [f"{identifier(predictor)} := null" for predictor in cohort.study.predictors]
     parameters += ["horizon_days := null"] if model.horizons else []
     body = f"case {' '.join(guards)} else {risk} end" if guards else risk
-    return f"create macro {identifier(cohort.name)}.{identifier(name)}({', '.join(parameters)}) as {body}"
+    return (
+        f"create macro {identifier(cohort.name)}.{identifier(name)}({', '.join(parameters)}) as "
+        f"{body}"
+    )

@@ -82,7 +82,8 @@ def smooth_curve(
         design = standardise(np.column_stack([x, spline(x, knots)]))
         fit = logistic.newton(design.z, y, weights=weights, max_steps=30)
         if fit.is_converged:
-            grid = np.linspace(*np.quantile(risk, [0.01, 0.99]), CURVE_POINTS)
+            low, high = np.quantile(risk, [0.01, 0.99])
+            grid = np.linspace(low, high, CURVE_POINTS)
             basis = np.column_stack([log_odds(grid), spline(log_odds(grid), knots)])[:, design.kept]
             beta = design.to_original() @ fit.beta
             return grid, expit(beta[0] + basis @ beta[1:])

@@ -42,16 +42,10 @@ def log_odds(z: np.ndarray, y: np.ndarray, fit: logistic.Fit) -> np.ndarray:
         found[to_correct] -= (pull**2 / slack / 2)[to_correct] * (cubes - own)
         to_polish[to_correct] = False
 
-    rows = np.flatnonzero(to_polish)
-    for block in (
-        np.array_split(
-            rows, max(1, min(len(rows), len(rows) * len(z) // CELLS_PER_BLOCK), len(rows) // 4096)
-        )
-        if len(rows)
-        else ()
-    ):
+    rows, size = np.flatnonzero(to_polish), max(8, CELLS_PER_BLOCK // len(z))
+    for block in (rows[start : start + size] for start in range(0, len(rows), size)):
         found[block] = _polish(z, y, fit, block, pull[block], weight[block] / slack[block])
-    for row in np.flatnonzero(is_lever | np.isnan(found)):
+    for row in np.flatnonzero(is_lever | np.isnan(found)).tolist():
         found[row] = _refit(z, y, fit, row)
     return found
 

@@ -34,5 +34,5 @@ def register(connection: duckdb.DuckDBPyConnection) -> None:
         ),
     }
     for name, (function, parameters, result) in signatures.items():
-        types = [connection.sqltype(parameter) for parameter in parameters]
+        types: list[Any] = [connection.sqltype(parameter) for parameter in parameters]
         connection.create_function(name, function, types, connection.sqltype(result))

@@ -73,20 +73,29 @@ def select(models: list[Fitted], event: np.ndarray, pairs: pd.DataFrame) -> None
         if chosen is None:
             reason = f"No model is selected: even {top}, does not beat chance."
         elif name == chosen and len(worse) == len(models) - 1:
-            reason = f"Selected: its cross-validated AUC ({areas[name].value:.3f}) is shown to be higher than the others'."
+            reason = (
+                f"Selected: its cross-validated AUC ({areas[name].value:.3f}) is shown to be "
+                "higher than the others'."
+            )
         elif name == chosen:
             standing = (
                 f"its cross-validated AUC is the highest ({areas[best].value:.3f})"
                 if name == best
                 else f"it is not shown to be worse than {top}"
             )
-            reason = f"Selected: {standing}, and no model as good uses fewer variables than its {n_variables}."
+            reason = (
+                f"Selected: {standing}, and no model as good uses fewer variables than its "
+                f"{n_variables}."
+            )
         elif name in worse:
             reason = f"Not selected: it is shown to be worse than {top}."
         elif name not in useful:
             reason = "Not selected: it does not beat chance."
         elif n_variables > simplicity[chosen][0]:
-            reason = f"Not selected: it is not shown to be better than {chosen}, and uses more variables ({n_variables} against {simplicity[chosen][0]})."
+            reason = (
+                f"Not selected: it is not shown to be better than {chosen}, and uses more "
+                f"variables ({n_variables} against {simplicity[chosen][0]})."
+            )
         else:
             reason = f"Not selected: {chosen} has as few variables and a lower Brier score."
         fitted.is_selected, fitted.note = name == chosen, f"{reason} {fitted.note or ''}".strip()

@@ -126,7 +126,11 @@ class Svm:
         landmarks = Nystroem(
             **kernel, n_components=min(N_COMPONENTS, len(x)), random_state=self.seed
         )
-        return SquaredHinge(class_weight), landmarks.fit_transform(x), (terms, mean, scale, landmarks)
+        return (
+            SquaredHinge(class_weight),
+            landmarks.fit_transform(x),
+            (terms, mean, scale, landmarks),
+        )
 
     def export(self, estimator: Any, prepared: Any, shift: float, slope: float) -> Calibrated:
         terms, mean, scale, landmarks = prepared

@@ -30,7 +30,7 @@ def analyse(cohort: Cohort) -> Findings:
     models = [_fit(name, cohort, terms) for name, terms in designs.items()]
     if cohort.has_gaps:
         pooling.pool(cohort, models)
-    starts = {fitted.name: fitted.model for fitted in models}
+    starts = {m.name: m.model for m in models if isinstance(m.model, LogisticModel)}
     folds = validation.refit(partial(learn, designs, starts), cohort)
     for fitted in models:
         assert fitted.model is not None

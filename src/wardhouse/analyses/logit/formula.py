@@ -29,7 +29,7 @@ def parse(formula: str) -> list[tuple[str, ...]]:
 def expand(products: list[tuple[str, ...]], coding: Coding) -> list[Term]:
     """The columns of a model. Variables that the frequency filter dropped give none."""
     index = {variable.name: i for i, variable in enumerate(coding.variables)}
-    present = {frozenset(names) for names in products} | {frozenset()}
+    present = {frozenset(names) for names in [(), *products]}
 
     def factors(name: str, names: tuple[str, ...]) -> list[Factor]:
         if name not in index:

@@ -36,8 +36,13 @@ TABLES = {
         is_in_selected_model boolean""",
     "goodness_of_fit": """model varchar, test varchar, statistic double, df integer, p_value double,
         critical_value double, is_verdict boolean, is_rejected boolean""",
-    "residuals": "model varchar, source_row bigint, risk double, ordinary double, pearson double, deviance double",
-    "residual_curves": "model varchar, residual varchar, span double, point integer, risk double, smoothed double",
+    "residuals": (
+        "model varchar, source_row bigint, risk double, ordinary double, pearson double, deviance "
+        "double"
+    ),
+    "residual_curves": (
+        "model varchar, residual varchar, span double, point integer, risk double, smoothed double"
+    ),
 }
 
 

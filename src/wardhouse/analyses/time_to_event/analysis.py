@@ -113,7 +113,8 @@ def _require_estimable(cohort: Cohort, recipe: Recipe) -> None:
     )
     if len(recipe.terms) >= n_events:
         raise StudyError(
-            f"a rate with {len(recipe.terms)} terms cannot be estimated from {n_events} events. Use fewer, {remedy}"
+            f"a rate with {len(recipe.terms)} terms cannot be estimated from {n_events} "
+            f"events. Use fewer, {remedy}"
         )
     runaway = fitting.fit("log_rate", cohort.training, recipe.terms, recipe.horizons, 0).runaway
     if runaway and recipe.settings.models != ("linear_rate",):
@@ -165,8 +166,6 @@ def _describe(
         notes.append(f"Left out as constant or a linear combination of other terms: {names}.")
     if is_penalised and not fit.rate.terms:
         notes.append("The penalty kept no predictor, so every patient has the same rate.")
-    if recipe.settings.penalty == "one_standard_error" and len(fit.rate.terms) < len(recipe.terms):
-        notes.append("The default penalty favours few factors; `penalty: minimum` keeps more.")
     fitted = Fitted(
         name=form,
         method="l1_penalised" if is_penalised else "maximum_likelihood",

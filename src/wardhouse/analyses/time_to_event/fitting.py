@@ -129,10 +129,11 @@ def _tune(
     while table.mean(axis=0).argmin() == table.shape[1] - 1 < MAX_PENALTIES - 1:
         table = np.hstack([table, [list(islice(path, EXTENSION)) for path in paths]])
     mean = table.mean(axis=0)
-    error = (
-        table.std(axis=0, ddof=1) / np.sqrt(len(table)) if len(table) > 1 else np.zeros_like(mean)
-    )
-    allowed = mean.min() + (error[mean.argmin()] if rule == "one_standard_error" else 0)
+    # Of each penalty's loss less the best's. Folds differ in loss whatever the penalty, and an
+    # error that included this would allow a penalty so strong that every risk is near the average.
+    excess = table - table[:, [mean.argmin()]]
+    error = excess.std(axis=0, ddof=int(len(table) > 1)) / np.sqrt(len(table))
+    allowed = mean.min() + (error if rule == "one_standard_error" else 0)
     chosen = int(np.argmax(mean <= allowed + 1e-12))
     solutions = list(islice(problem.path(_falling(largest * n)), chosen + 1))
     rows = [

@@ -130,4 +130,7 @@ class ReturnModel(RiskModel, frozen=True):
         )
         # `least` and `greatest` skip nulls, and a missing value must not give a risk.
         is_complete = f"{' + '.join(rates)} + horizon_days is not null"
-        return f"(select case when {is_complete} then least({' + '.join(parts)}, 1) end from (select {effects}))"
+        return (
+            f"(select case when {is_complete} then least({' + '.join(parts)}, 1) end from (select "
+            f"{effects}))"
+        )

@@ -26,7 +26,10 @@ TABLES = {
         restricted_mean_days double, median_days double, mean_days double,
         is_past_follow_up boolean, is_rate_floored boolean""",
     "return_histogram": "bin integer, start_days double, end_days double, n_observed bigint, expected double",
-    "hazard_tests": "test varchar, statistic double, df integer, p_value double, is_verdict boolean, is_rejected boolean",
+    "hazard_tests": (
+        "test varchar, statistic double, df integer, p_value double, is_verdict boolean, "
+        "is_rejected boolean"
+    ),
     "cumulative_incidence": """model varchar, validation varchar, risk_group varchar, days integer,
         n_patients bigint, n_at_risk bigint, n_events bigint, incidence double, predicted_risk double""",
 }

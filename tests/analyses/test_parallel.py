@@ -1,0 +1,95 @@
+"""The same results on one core, on several, and on a real Dask cluster on loopback."""
+
+import socket
+import subprocess
+import threading
+import time
+
+import distributed
+import numpy as np
+import pytest
+from cohorts import make_cohort, simulated
+from projects import BIN
+
+from wardhouse.analyses.model_search import analysis
+from wardhouse.errors import StudyError
+from wardhouse.modelling import parallel
+
+
+def risks():
+    frame, y = simulated(1500, 0, lambda f: (f.x0 - 65) / 10 + f.d0, 3, 5)
+    findings = analysis.analyse(make_cohort(frame, y, {"model_search": {}}))
+    return next(m for m in findings.models if m.is_selected).predicted("cross_validation").risks
+
+
+@pytest.fixture(scope="module")
+def on_one_core():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WARDHOUSE_JOBS", "1")
+        return risks()
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return f"tcp://127.0.0.1:{server.getsockname()[1]}"
+
+
+@pytest.fixture
+def cluster(monkeypatch, tmp_path):
+    address = free_address()
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = ["worker", address, "--nthreads", "1", "--no-nanny", "--local-directory", tmp_path]
+    commands = [["scheduler", "--port", address.rpartition(":")[2]], worker, worker]
+    processes = [
+        subprocess.Popen([BIN / "dask", *c, *local], stderr=subprocess.DEVNULL) for c in commands
+    ]
+    try:
+        with distributed.Client(address, timeout=90, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=90)
+            monkeypatch.setenv("WARDHOUSE_SCHEDULER", address)
+            yield client, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.mark.parametrize("threshold", ["WORTH_PROCESSES_SECONDS", "THREADS_ABOVE_BYTES"])
+def test_processes_and_threads_change_nothing(on_one_core, monkeypatch, threshold):
+    monkeypatch.setenv("WARDHOUSE_JOBS", "2")
+    monkeypatch.setattr(parallel, threshold, 0)
+    assert np.array_equal(risks(), on_one_core)
+
+
+def test_a_cluster_changes_nothing_even_when_a_worker_is_killed_midway(on_one_core, cluster):
+    client, workers = cluster
+    assert np.array_equal(risks(), on_one_core)
+    was_busy = []
+
+    def kill_when_both_are_busy():
+        for _ in range(6000):
+            if all(client.processing().values()):
+                workers[0].kill()
+                return was_busy.append(True)
+            time.sleep(0.005)
+
+    killer = threading.Thread(target=kill_when_both_are_busy)
+    killer.start()
+    assert np.array_equal(risks(), on_one_core)
+    killer.join()
+    assert was_busy and len(client.nthreads()) == 1
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):
+    monkeypatch.setenv("WARDHOUSE_SCHEDULER", free_address())
+    monkeypatch.setattr(parallel, "CONNECT_SECONDS", 1)
+    with pytest.raises(StudyError, match=r"no Dask scheduler answers at tcp://127\.0\.0\.1"):
+        risks()
+
+
+def test_long_work_logs_its_progress(monkeypatch):
+    lines = []
+    monkeypatch.setattr(parallel, "LOG_EVERY_SECONDS", -1)
+    monkeypatch.setattr(parallel.log, "info", lines.append)
+    assert parallel.run(pow, 2, [1, 2, 3], doing="clinic: fits") == [2, 4, 8]
+    assert lines[-1] == "clinic: fits: 3 of 3 done"

@@ -1,0 +1,239 @@
+import clarabel
+import hill_climbing
+import numpy as np
+import pandas as pd
+import pytest
+import simulate
+import statsmodels.api as sm
+from cohorts import R, example, make_cohort, metric, tables_of
+from pytest import approx
+from scipy import sparse
+from scipy.integrate import solve_ivp
+
+from wardhouse.analyses.time_to_event import analysis, fitting, hazard, linear_rate, log_rate
+from wardhouse.analyses.time_to_event.models import Rate, ReturnModel, exposure
+from wardhouse.errors import StudyError
+from wardhouse.modelling.design import Factor
+from wardhouse.stats.discrimination import concordance
+
+HORIZONS = (30, 90, 365)
+
+
+def cohort_of(factors, event, days, competing=None, **settings):
+    return make_cohort(factors, event, {"time_to_event": settings}, days=days, competing=competing)
+
+
+def fit(form, cohort, penalty):
+    return fitting.fit(form, cohort.training, cohort.coding.main_terms(), HORIZONS, penalty)
+
+
+def weights_of(found, n):
+    weights = np.zeros(n)
+    weights[[term[0].variable for term in found.rate.terms]] = found.rate.weights
+    return weights
+
+
+def test_the_log_rate_path_is_glmnets():
+    theirs = R["glmnet"]
+    support = (
+        example("heart_failure_survival").query("hospdead == 0").dropna(subset=theirs["factors"])
+    )
+    x, event = support[theirs["factors"]].to_numpy(), support.death.to_numpy() == 1
+    days = (support["d.time"] - support.slos).clip(lower=0.5).to_numpy()
+    problem = log_rate.Problem(
+        (x - x.mean(0)) / x.std(0), event, days[:, None], np.array([event.sum()])
+    )
+    assert problem.largest_penalty() / len(x) == approx(theirs["lambda"][0])
+    path = list(problem.path(penalty * len(x) for penalty in theirs["lambda"]))
+    assert all(solution.is_converged for solution in path)
+    assert np.array([s.weights for s in path]) == approx(theirs["weights"] * x.std(0), abs=1e-5)
+    assert [s.baselines[0] - s.weights @ (x.mean(0) / x.std(0)) for s in path] == approx(
+        theirs["intercept"], abs=1e-4
+    )
+
+
+def test_the_piecewise_rate_is_a_poisson_regression_on_split_rows():
+    factors, event, days = simulate.timed(400, 3)
+    days = np.ceil(days / 5).to_numpy() * 5  # some events fall on a cut, and belong before it
+    ours = fit("piecewise_rate", cohort_of(factors, event, days), 0)
+    rows = [
+        {
+            "d": event[i] and start < days[i] <= end,
+            "t": min(days[i], end) - start,
+            "k": k,
+            **factors.loc[i],
+        }
+        for i in range(400)
+        for k, (start, end) in enumerate([(0, 30), (30, 90), (90, 365), (365, np.inf)])
+        if days[i] > start
+    ]
+    split = pd.DataFrame(rows)
+    design = pd.get_dummies(split.k, dtype=float).join(split[list(factors)]).to_numpy()
+    theirs = sm.GLM(
+        split.d.to_numpy(float), design, sm.families.Poisson(), exposure=split.t.to_numpy()
+    ).fit(tol=1e-12)
+    assert [*ours.rate.baselines, *ours.rate.weights] == approx(theirs.params, abs=1e-7)
+    assert np.sqrt(ours.covariance.diagonal()) == approx(theirs.bse[[0, 4, 5, 6]], abs=1e-6)
+
+
+def by_clarabel(x, event, time, penalty):
+    """Over (baseline, b, |b|, ln r): minimise r't - sum ln r + penalty * sum |b|."""
+    (n, k), m = x.shape, int(event.sum())
+    rate = np.hstack([np.ones((n, 1)), x, np.zeros((n, k + m))])
+    pick = np.eye(1 + 2 * k + m)
+    b, size, logs = pick[1 : k + 1], pick[k + 1 : 2 * k + 1], pick[2 * k + 1 :]
+    cones = np.stack([logs, 0 * logs, rate[event]], axis=1).reshape(3 * m, -1)
+    settings = clarabel.DefaultSettings()
+    settings.verbose = False
+    return clarabel.DefaultSolver(
+        sparse.csc_matrix((len(pick), len(pick))),
+        time @ rate - logs.sum(0) + penalty * size.sum(0),
+        sparse.csc_matrix(-np.vstack([rate, size - b, size + b, cones])),
+        np.concatenate([np.full(n, -linear_rate.FLOOR), np.zeros(2 * k), np.tile([0, 1, 0], m)]),
+        [clarabel.NonnegativeConeT(n + 2 * k), *[clarabel.ExponentialConeT()] * m],
+        settings,
+    ).solve()
+
+
+@pytest.mark.parametrize(
+    ("n", "k", "penalty"), [(200, 10, 3000), (200, 10, 1e-3), (60, 120, 300), (60, 120, 0.02)]
+)
+def test_the_linear_rate_is_clarabels(n, k, penalty):
+    factors, event, days = simulate.timed(n, k)
+    event, days = event.to_numpy(), days.to_numpy()
+    found = fit("linear_rate", cohort_of(factors, event, days), penalty / 10)
+    span, crude = np.ptp(factors.to_numpy(), axis=0), event.sum() / days.sum()
+    theirs = by_clarabel(factors.to_numpy() / span, event, days * crude, penalty / 10 * crude)
+    rate = found.rate.linear(factors.to_numpy())[:, 0] / crude
+    ours = (
+        rate @ days * crude
+        - np.log(rate[event]).sum()
+        + penalty / 10 * np.abs(weights_of(found, k) * span).sum()
+    )
+    assert found.is_converged and rate.min() > linear_rate.FLOOR - 1e-6
+    assert ours == approx(theirs.obj_val, abs=1e-4)
+    if k < n:
+        assert weights_of(found, k) * span / crude == approx(theirs.x[1 : k + 1], abs=5e-3)
+
+
+def test_on_noise_of_the_papers_size_its_r_squared_is_near_1_and_means_nothing():
+    factors, event, days = simulate.timed(151, 402, n_true=0, is_censored=False)
+    factors = (factors - factors.min()) / (factors.max() - factors.min())
+    cohort = cohort_of(factors, event, days, penalty=0.02, models="linear_rate")
+    [fitted] = analysis.analyse(cohort).models
+    tables = tables_of("time_to_event", cohort, fitted)
+    assert metric(tables, "r_squared", "apparent").estimate > 0.95
+    assert metric(tables, "concordance").estimate == approx(0.5, abs=0.08)
+    assert "p_value" not in fitted.coefficients and fitted.status == "fitted"
+    assert tables["predictions"].risk.between(0, 1).all()
+    ours = fitted.log_likelihood - 0.02 * np.abs(fitted.model.event.weights).sum()
+    assert ours >= hill_climbing.best_of(3, factors.to_numpy(), days.to_numpy(), 0.02)
+
+
+def test_eight_true_factors_of_402_get_the_largest_weights():
+    """benchmarks/validity.py runs all three rates, from a table of stays."""
+    factors, event, days = simulate.timed(5000, 402)
+    cohort = cohort_of(factors, event, days, models="log_rate")
+    findings = analysis.analyse(cohort)
+    assert set(findings.tables["factor_weights"].query("rank <= 8").term) == set(
+        factors.columns[:8]
+    )
+    truth = concordance(
+        days.to_numpy(), event.to_numpy(), factors.iloc[:, :8].sum(axis=1).to_numpy()
+    )
+    ours = metric(tables_of("time_to_event", cohort, findings.models[0]), "concordance")
+    assert ours.estimate == approx(truth.value, abs=0.02)
+
+
+@pytest.mark.parametrize("form", ["log_rate", "piecewise_rate", "linear_rate"])
+def test_the_penalty_rules_and_the_extension_of_the_path(form):
+    cohort = cohort_of(*simulate.timed(3000, 3, n_true=3))
+    careful, least = (
+        pd.DataFrame(fit(form, cohort, rule).path) for rule in ("one_standard_error", "minimum")
+    )
+    assert careful.penalty[19] / careful.penalty[0] == approx(0.05) and careful.n_terms[0] == 0
+    assert len(least) > 20 and least.is_chosen.idxmax() == least.held_out_loss.idxmin()
+    best = least.loc[least.held_out_loss.idxmin()]
+    assert (
+        careful.is_chosen.idxmax()
+        == (careful.held_out_loss <= best.held_out_loss + careful.std_error).idxmax()
+    )
+
+
+def test_the_papers_histogram_and_g_test():
+    event_days = np.append(np.full(150, (151 * 388 - 1891) / 150), 1891)
+    bins = hazard.histogram(event_days, 150)
+    assert len(bins) == len(hazard.histogram(event_days, None)) == 13
+    assert list(bins.expected[:3]) == approx([48.37, 32.81, 22.27], abs=0.005)
+    assert bins.expected.sum() == approx(151)
+    assert hazard.chi_square("g_test", 13.05, 11)["p_value"] == approx(0.29, abs=0.005)
+    toy = hazard.g_test(pd.DataFrame({"n_observed": [6, 2, 0], "expected": [3.0, 4, 1]}))
+    assert (toy["statistic"], toy["df"]) == (approx(8 * np.log(2)), 1)
+
+
+def test_risks_and_times_solve_the_differential_equations():
+    event = Rate(
+        terms=((Factor(0),),), weights=(0.5,), baselines=tuple(np.log([0.008, 0.004, 0.002, 0.001]))
+    )
+    model = ReturnModel(
+        horizons=HORIZONS, event=event, competing=Rate(baselines=(np.log(0.001),) * 4)
+    )
+
+    def change(day, state):
+        rate = np.exp(0.5) * [0.008, 0.004, 0.002][np.searchsorted([30, 90], day)]
+        return [-(rate + 0.001) * state[0], rate * state[0], 1 - state[1]]
+
+    course = solve_ivp(
+        change,
+        (0, 365),
+        [1, 0, 0],
+        t_eval=HORIZONS,
+        events=lambda _, s: s[1] - 0.5,
+        rtol=1e-10,
+        atol=1e-12,
+    )
+    times = model.times(np.array([[1.0], [-9.0]]))
+    assert model.risks(np.ones((1, 1)))[0] == approx(course.y[1], abs=1e-7)
+    assert times["restricted_mean_days"][0] == approx(course.y[2, -1], abs=1e-4)
+    assert times["median_days"] == approx([course.t_events[0][0], np.nan], abs=1e-4, nan_ok=True)
+
+
+def test_a_patient_below_the_floor_gets_the_floor_and_a_flag():
+    rate = Rate(terms=((Factor(0),),), weights=(0.001,), baselines=(0.002,) * 4, floor=2e-5)
+    model, patients = ReturnModel(horizons=HORIZONS, event=rate), np.array([[0.0], [-50]])
+    assert model.mean_days(patients) == approx([500, 50_000])
+    assert list(model.times(patients)["is_rate_floored"]) == [False, True]
+    assert exposure(np.array([30.0, 100]), HORIZONS).tolist() == [[30, 0, 0, 0], [30, 60, 10, 0]]
+
+
+def test_a_horizon_past_the_follow_up_is_not_extrapolated():
+    factors, event, days = simulate.timed(200, 2)
+    short = factors, event & (days < 100), days.clip(upper=100)
+    [fitted] = analysis.analyse(cohort_of(*short, models="piecewise_rate")).models
+    assert fitted.model.horizons == (30, 90) and "day 365" in fitted.cautions["horizons"]
+    with pytest.raises(StudyError, match="nobody was followed to day 365"):
+        analysis.analyse(cohort_of(*short, horizons=365))
+
+
+def test_a_factor_that_only_censored_patients_have():
+    factors, event, days = simulate.timed(200, 2)
+    factors["drug"] = (~event & (factors.index < 100)).astype(int)
+    with pytest.raises(StudyError, match=r"rate ratio of drug\[1\] has no finite estimate"):
+        analysis.analyse(cohort_of(factors, event, days, penalty=0))
+    for fitted in analysis.analyse(cohort_of(factors, event, days)).models:
+        assert (
+            fitted.status == "fitted"
+            and -10 < fitted.coefficients.set_index("term").estimate["drug[1]"] < 0
+        )
+    [linear] = analysis.analyse(
+        cohort_of(factors, event, days, penalty=0, models="linear_rate")
+    ).models
+    assert "rest on the floor" in linear.note and "std_error" not in linear.coefficients
+
+
+def test_a_falling_hazard_selects_the_piecewise_rate():
+    factors, _, days = simulate.timed(1500, 2, is_censored=False)
+    findings = analysis.analyse(cohort_of(factors, np.ones(1500, bool), days**2 / 400, penalty=0))
+    assert [model.name for model in findings.models if model.is_selected] == ["piecewise_rate"]
+    assert findings.tables["hazard_tests"].is_rejected.all()
+    assert "constant_hazard" in findings.models[0].cautions

@@ -1,0 +1,497 @@
+"""This repository's own build, held to figures from R 4.2 (glm, pROC, e1071, survival, brglm2)."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from browser import open_page
+from cohorts import example
+from projects import ROOT, Project
+from pytest import approx
+from scipy.stats import ttest_ind
+
+from wardhouse.cli.init import EXAMPLES
+
+HEART = "study = 'angiography'"
+RETURNS = "study = 'rehospitalisation'"
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    paths = {
+        "WARDHOUSE_DIR": folder / "warehouse",
+        "DBT_TARGET_PATH": folder / "target",
+        "DBT_LOG_PATH": folder,
+    }
+    project = Project(ROOT, **{name: str(path) for name, path in paths.items()})
+    project.studies, project.target = list(EXAMPLES), folder / "target"
+    project.first = project.run("dbt", "build", "--vars", json.dumps({"studies": EXAMPLES}))
+    assert project.first.code == 0, project.first.output
+    return project
+
+
+def estimates(built, study, model):
+    query = f"from coefficients where study = '{study}' and model = '{model}'"
+    return built.frame(query).set_index("term")
+
+
+def performance(built, study, model, validation, metric="auc"):
+    where = f"(study, model, validation, metric) = {(study, model, validation, metric)}"
+    return built.one(f"select estimate, ci_lower, ci_upper from performance where {where}")
+
+
+def test_the_build_has_no_warning(built):
+    assert "WARN=0 ERROR=0" in built.first.output
+    assert not re.search(r"warning|traceback|deprecat|could not", built.first.output, re.IGNORECASE)
+
+
+def test_counts(built):
+    assert built.rows("select study, n_patients, n_events from studies order by all") == [
+        ("angiography", 766, 391),
+        ("heart_failure_survival", 1300, 757),
+        ("hypertension", 4833, 1028),
+        ("rehospitalisation", 741, 507),
+        ("varices", 129, 17),
+    ]
+    remaining = built.one(
+        "select list(n_remaining order by step) from attrition where study = 'hypertension'"
+    )
+    assert (remaining[0], remaining[2], remaining[-1]) == (8366, 5533, 4833)
+    assert built.one(f"select count(*) from patients where {RETURNS} and has_competing_event") == 17
+    assert built.one(f"select sum(days) from patients where {RETURNS}") == approx(
+        182_828.22 + 196_676.75, abs=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "log_likelihood", "auc", "terms", "errors"),
+    [
+        (
+            "size_and_sex",
+            -2065.7457,
+            0.7842085,
+            {
+                "intercept": -3.6722985,
+                "height": -0.0114030,
+                "weight": 0.0072667,
+                "age": 0.0654972,
+                "sex[female]": 0.0515135,
+            },
+            {"intercept": 1.0133053, "height": 0.0059401},
+        ),
+        ("size", -2065.8570, 0.7842556, {"height": -0.0133020}, {"height": 0.0043703}),
+        (
+            "interaction",
+            -2019.7832,
+            0.7964228,
+            {
+                "age": 0.0556752,
+                "sex[female]": -1.7234611,
+                "ethnicity[black]": 0.8072116,
+                "bmi": 0.0175942,
+                "age:sex[female]": 0.0300574,
+            },
+            {"sex[female]": 0.3394708, "age:sex[female]": 0.0054493},
+        ),
+    ],
+)
+def test_hypertension_models(built, model, log_likelihood, auc, terms, errors):
+    ours = estimates(built, "hypertension", model)
+    assert dict(ours.estimate[list(terms)]) == approx(terms, abs=1e-7)
+    assert dict(ours.std_error[list(errors)]) == approx(errors, abs=1e-7)
+    assert ours.ratio["age"] == approx(np.exp(10 * ours.estimate["age"]))
+    assert built.one(f"select log_likelihood from fitted_models where model = '{model}'") == approx(
+        log_likelihood, abs=1e-4
+    )
+    assert performance(built, "hypertension", model, "apparent")[0] == approx(auc, abs=1e-7)
+
+
+def test_hypertension_leave_one_out_and_correlation(built):
+    left_out = built, "hypertension", "interaction", "leave_one_out"
+    assert performance(*left_out) == approx((0.7940241, 0.7803302, 0.8077180), abs=1e-7)
+    assert performance(*left_out, "auc_trapezoid")[0] == approx(0.7940447, abs=1e-7)
+    roc = built.frame(
+        "from roc_points where model = 'interaction' and validation = 'leave_one_out' order "
+        "by threshold"
+    )
+    assert np.trapezoid(roc.sensitivity, roc.specificity) == approx(0.7940241, abs=1e-7)
+    assert built.one(
+        "select correlation from correlations where (term_a, term_b) = ('bmi', 'weight')"
+    ) == approx(0.8926224, abs=1e-7)
+
+
+def test_scores_and_the_macro_are_statsmodels_risks(built):
+    people = (
+        example("hypertension")
+        .query("RIDAGEYR >= 18")
+        .dropna(subset=["BMXBMI", "BMXWT", "BMXHT"])
+        .set_index("SEQN")
+    )
+    known = people.dropna(subset="BPXSY1").eval("y = 1 * (BPXSY1 >= 140)")
+    theirs = smf.logit("y ~ RIDAGEYR * C(RIAGENDR) + C(RIDRETH1) + BMXBMI", known).fit(
+        disp=False, tol=1e-12
+    )
+    ours = built.frame(
+        """select patient_id, risk, hypertension.risk_interaction(
+            age := age::double, sex := sex, ethnicity := ethnicity, bmi := bmi::double) as by_macro
+        from scores join (
+            pivot (from patient_values where study = 'hypertension') on variable
+            using any_value(coalesce(level, number::varchar)) group by study, patient_id
+        ) using (study, patient_id) where model = 'interaction'"""
+    )
+    assert len(ours) == 634 and ours.risk.isna().equals(ours.by_macro.isna())
+    ours = ours.dropna()
+    expected = theirs.predict(people.loc[ours.patient_id.astype(int)]).to_numpy()
+    assert ours.risk.to_numpy() == approx(
+        expected, abs=1e-9
+    ) and ours.by_macro.to_numpy() == approx(expected, abs=1e-9)
+
+
+def test_the_macro_refuses_an_unknown_level_and_a_horizon_past_the_last(built):
+    with pytest.raises(duckdb.Error, match="Unknown level of treatment"):
+        built.one("select rehospitalisation.risk_log_rate(treatment := 'yoga', horizon_days := 30)")
+    with pytest.raises(duckdb.Error, match="not extrapolated"):
+        built.one(
+            "select rehospitalisation.risk_log_rate(treatment := 'exercise', horizon_days := 366)"
+        )
+    assert built.one("select rehospitalisation.risk_linear_rate(horizon_days := 30)") is None
+
+
+@pytest.mark.parametrize("model", ["log_rate", "piecewise_rate", "linear_rate"])
+def test_a_rates_macro_is_its_fitted_model(built, model):
+    gap = built.one(
+        f"""select max(abs(risk - rehospitalisation.risk_{model}(treatment := level, horizon_days := horizon_days)))
+        from predictions join patient_values using (study, patient_id)
+        where {RETURNS} and model = '{model}' and validation = 'apparent'"""
+    )
+    assert gap < 1e-9
+
+
+def test_angiography_classifiers(built):
+    assert built.one("select log_likelihood from fitted_models where model = 'logistic'") == approx(
+        -316.19882, abs=1e-5
+    )
+    assert performance(built, "angiography", "logistic", "apparent") == approx(
+        (0.8933265, 0.8710043, 0.9156487), abs=1e-7
+    )
+    assert performance(built, "angiography", "naive_bayes", "apparent")[0] == approx(
+        0.88653, abs=1e-4
+    )
+    assert performance(built, "angiography", "svm", "apparent")[0] == approx(0.90788, abs=1e-4)
+    paired = built.one(
+        "select z, p_value from model_comparisons where validation = 'apparent' and model_b = "
+        "'naive_bayes'"
+    )
+    assert paired == approx((1.81, 0.07), abs=0.005)
+    sites = dict(
+        built.rows(
+            "select level, estimate from group_performance where validation = 'by_site' and "
+            "model = 'logistic' and metric = 'auc'"
+        )
+    )
+    del sites["Switzerland"]  # one of its 46 has no disease; test_studies.py drops that one
+    assert sites == approx(
+        {"Cleveland": 0.8569047, "Hungary": 0.8773803, "VA Long Beach": 0.7397215}, abs=1e-7
+    )
+
+
+def test_baseline_numbers_are_pandas_and_scipys(built):
+    ids = built.frame(
+        f"select patient_id::integer as id from patients where {HEART} and is_training"
+    )
+    heart = example("angiography").merge(ids)
+    cases, others = heart.thalch[heart.num > 0], heart.thalch[heart.num == 0]
+    ours = built.one(
+        "select mean, sd, lower_quartile, median, upper_quartile, mean_z_score, p_value "
+        "from baseline_characteristics where variable = 'thalch' and outcome_group = 'event'"
+    )
+    z = (cases.mean() - heart.thalch.mean()) / heart.thalch.std()
+    welch = ttest_ind(cases, others, equal_var=False).pvalue
+    assert ours == approx(
+        (cases.mean(), cases.std(), *cases.quantile([0.25, 0.5, 0.75]), z, welch), rel=1e-9, abs=0
+    )
+    dropped = example("angiography").query("id not in @ids.id")
+    assert built.one(
+        f"select dropped_value from dropped_patients where {HEART} and variable = 'age'"
+    ) == approx(dropped.age.mean())
+    assert built.one(
+        f"select n_blank, n_missing_code from missing_values where {HEART} and variable = 'trestbps'"
+    ) == (59, 1)
+
+
+def test_rehospitalisation(built):
+    log, linear = (
+        estimates(built, "rehospitalisation", model) for model in ("log_rate", "linear_rate")
+    )
+    assert log[["estimate", "std_error"]].to_numpy().ravel() == approx(
+        [-6.5365725, 0.0614295, -0.1638066, 0.0889147], abs=1e-7
+    )
+    assert list(linear.estimate.cumsum()) == approx([265 / 182_828.22, 242 / 196_676.75], rel=1e-6)
+    assert estimates(built, "rehospitalisation", "piecewise_rate").estimate.iloc[1] == approx(
+        -0.152762, abs=1e-6
+    )
+    likelihoods = dict(
+        built.rows(f"select model, log_likelihood from fitted_models where {RETURNS}")
+    )
+    assert likelihoods == approx(
+        {"log_rate": -3860.6834, "linear_rate": -3860.6834, "piecewise_rate": -3851.4869}, abs=1e-4
+    )
+    assert built.one(
+        f"select statistic, df from hazard_tests where {RETURNS} and is_verdict"
+    ) == approx((18.393, 3), abs=1e-3)
+    own = f"{RETURNS} and model = 'log_rate'"
+    curve = (
+        f"select list(incidence order by days) from cumulative_incidence where {own} and "
+        "risk_group = 'all' and predicted_risk > 0"
+    )
+    weighted = (
+        f"select weighted_avg(observed, weight) from predictions where {own} and is_headline group "
+        "by horizon_days order by 1"
+    )
+    for ours in (built.one(curve), np.ravel(built.rows(weighted))):
+        assert ours == approx([0.0472468, 0.1446168, 0.4252540], abs=1e-7)
+
+
+def test_varices_by_firth(built):
+    ours = estimates(built, "varices", "main")
+    assert list(ours.estimate[["age", "bilirubin", "albumin"]]) == approx(
+        [-0.0327170, 0.4999086, -0.5534407], abs=1e-6
+    )
+    assert ours[["ci_lower", "ci_upper", "p_value"]].notna().all(axis=None)
+    assert built.one(
+        "select method, -2 * log_likelihood from fitted_models where model = 'main'"
+    ) == ("firth", approx(46.24216, abs=1e-5))
+
+
+def test_the_search_decides_by_the_sql_layers_products(built):
+    names = list(
+        built.frame("select distinct variable from patient_values where study = 'varices'").variable
+    )
+    liver = example("varices").dropna(subset=[*names, "varices"])
+    ours = built.one(
+        "select correlation from correlations where (term_a, term_b) = ('bilirubin', "
+        "'bilirubin:albumin')"
+    )
+    assert ours == approx(liver.bilirubin.corr(liver.bilirubin * liver.albumin))
+    steps = built.frame(
+        """select statistic, correlation from search_steps as steps left join correlations as pairs
+        on steps.study = pairs.study and list_sort([term, rival_term]) = list_sort([term_a, term_b])
+        where rule like 'case%'"""
+    )
+    assert len(steps) > 20 and steps.statistic.equals(steps.correlation)
+    assert built.rows("select study, count(*) from search_models group by all order by all") == [
+        ("angiography", 32),
+        ("varices", 12),
+    ]
+
+
+def test_verdicts(built):
+    verdicts = built.frame("select study, verdict from fitted_models").set_index("study").verdict
+    assert verdicts["varices"].str.contains("too small to rely on").all()
+    assert (verdicts["hypertension"] == "use with caution").all()
+    assert (
+        built.one(
+            "select count(*) from performance where is_headline and validation <> 'cross_validation'"
+        )
+        == 0
+    )
+
+
+def test_half_missing_laboratory_values_are_imputed_and_marked(built):
+    support = example("heart_failure_survival").query("hospdead == 0")
+    own = "study = 'heart_failure_survival' and variable = 'albumin'"
+    marked = (
+        "select count(*) from patient_values join imputed_values using (study, patient_id, "
+        f"variable) where {own} and is_imputed"
+    )
+    assert built.one(marked) == support.alb.isna().sum() > 500
+    pair = built.one(
+        "select correlation from correlations where (term_a, term_b) = ('albumin', 'glucose')"
+    )
+    assert pair == approx(support.alb.corr(support.glucose))
+
+
+def test_net_benefit_is_its_definition(built):
+    own = "model = 'interaction' and is_headline"
+    patients = built.frame(f"from predictions where {own}")
+    treated = patients.observed[patients.risk >= 0.3]
+    ours = built.one(f"select net_benefit from decision_curves where {own} and threshold = 0.3")
+    assert ours == approx((treated.sum() - (1 - treated).sum() * 3 / 7) / len(patients))
+
+
+def test_every_mart_and_column_is_commented_and_documented(built):
+    columns = built.frame("from duckdb_columns() where database_name = 'marts'")
+    assert columns.comment.str.len().gt(5).all()
+    assert built.one("select bool_and(length(comment) > 5) from duckdb_tables()")
+    assert all(
+        {"study", "run_id"} <= set(own) for _, own in columns.groupby("table_name").column_name
+    )
+    marts = {path.stem for path in ROOT.glob("models/marts/*/*.sql")}
+    assert set(columns.table_name) == marts | {
+        "coefficient_history",
+        "performance_history",
+        "drift_history",
+    }
+    assert set(columns.table_name) <= set(
+        re.findall(r"`(\w+)`", (ROOT / "docs/marts.md").read_text())
+    )
+
+
+def test_the_queries_in_the_docs_run(built):
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    queries = [
+        q for page in pages for q in re.findall(r"```sql\n(.*?)```", page.read_text(), re.DOTALL)
+    ]
+    on_examples = [query for query in queries if any(name in query for name in EXAMPLES)]
+    assert len(on_examples) > 10
+    for query in on_examples:
+        assert built.rows(query), query
+
+
+def test_the_marts_open_in_duckdb_1_1(built):
+    old = ROOT / ".venv/duckdb-1.1"
+    if not old.is_dir():
+        pytest.skip("DuckDB 1.1 is not installed; `make test` installs it")
+    script = """import sys, duckdb
+marts = duckdb.connect(sys.argv[1], read_only=True)
+assert duckdb.__version__.startswith("1.1.")
+for (table,) in marts.sql("show tables").fetchall():
+    marts.sql(f"select max(columns(*)) from {table}").fetchall()
+print(marts.sql(sys.argv[2]).fetchall()[0][0])"""
+    query = (
+        "select rehospitalisation.risk_piecewise_rate(treatment := 'exercise', horizon_days := 60)"
+    )
+    command = [ROOT / ".venv/bin/python", "-c", script, built.warehouse / "marts.duckdb", query]
+    assert float(
+        subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(old)})
+    ) == approx(built.one(query))
+
+
+def test_show(built):
+    shown = built.run("wardhouse", "show", "hypertension").output
+    assert re.search(r"interaction +cross_validation +auc +0\.79\d \(0\.7\d+ to 0\.8\d+\)", shown)
+    assert all(word in shown for word in ("Attrition", "Quality checks", "age:sex[female]"))
+
+
+FIGURES = {
+    "hypertension": {"z_scores", "correlations", "forest", "roc", "calibration", "decision"},
+    "angiography": {
+        "z_scores",
+        "correlations",
+        "forest",
+        "roc",
+        "calibration",
+        "decision",
+        "residuals",
+    },
+    "heart_failure_survival": {
+        "z_scores",
+        "correlations",
+        "weights",
+        "histogram",
+        "actual_against_fitted",
+        "incidence",
+        "calibration",
+        "decision",
+    },
+}
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+@pytest.mark.parametrize("study", FIGURES)
+def test_a_report_opens_offline_with_its_sections_and_figures(built, study):
+    page = open_page(built.warehouse / "reports" / f"{study}.html")
+    assert page.sections == [
+        "answer",
+        "flow",
+        "missing",
+        "patients",
+        "model",
+        "performance",
+        "limits",
+        "methods",
+    ]
+    assert set(page.figures) == FIGURES[study]
+    assert page.requests == [] and page.console == []
+
+
+def test_reports_hold_no_id_and_no_small_count(built):
+    reports = {
+        study: (built.warehouse / "reports" / f"{study}.html").read_text() for study in EXAMPLES
+    }
+    words = set(re.findall(r"\w+", re.sub(r'"data:.*?"', "", reports["hypertension"])))
+    assert not words & set(example("hypertension").SEQN.astype(str))
+    for study, html in reports.items():
+        about_patients = html[html.index('id="flow"') : html.index('id="model"')]
+        assert not re.search(r'<td class="">([1-9]|10)( \(\d+%\))?</td>', about_patients), study
+    # 45 of the Swiss patients had the event, which would tell of the one who did not.
+    assert re.search(
+        r'Switzerland</td><td class="">46</td><td class="hidden">', reports["angiography"]
+    )
+    assert "AUC 0.79 (95% interval 0.78 to 0.81)" in reports["hypertension"]
+
+
+def test_an_unchanged_night_fits_stores_and_draws_nothing_while_an_analyst_reads(built):
+    def files():
+        patterns = ("history/**/*.parquet", "reports/[!i]*.html")
+        return {
+            path: path.stat().st_mtime_ns
+            for pattern in patterns
+            for path in built.warehouse.glob(pattern)
+        }
+
+    query = "select * exclude (run_id) from coefficients order by all"
+    before, coefficients = files(), built.frame(query)
+    with duckdb.connect(built.warehouse / "marts.duckdb", read_only=True) as analyst:
+        night = built.build()
+        assert analyst.sql("select count(*) from runs").fetchall() == [(5,)]
+    assert night.code == 0 and ": fitting" not in night.output
+    assert files() == before
+    pd.testing.assert_frame_equal(built.frame(query), coefficients)
+    assert (
+        built.one(
+            "select count(*) from runs join studies using (study, run_id) where runs.status = "
+            "'unchanged'"
+        )
+        == 5
+    )
+    assert built.one("select bool_and(data_changed_at < last_attempt_at) from studies")
+
+
+def test_the_lineage_runs_one_way_through_the_gate_and_every_model_is_described(built):
+    assert built.run("dbt", "docs", "generate").code == 0
+    manifest = json.loads((built.target / "manifest.json").read_text())
+
+    def ancestors(node, seen):
+        for parent in set(manifest["parent_map"][node]) - seen:
+            seen.add(parent)
+            ancestors(parent, seen)
+        return seen
+
+    spine = [
+        "stg_studies",
+        "int_studies",
+        "int_values",
+        "int_cohort",
+        "int_gate",
+        "fit_logit",
+        "coefficients",
+        "published",
+    ]
+    for place, name in enumerate(spine):
+        assert {f"model.wardhouse.{n}" for n in spine[:place]} <= ancestors(
+            f"model.wardhouse.{name}", set()
+        )
+    assert all(
+        node["description"]
+        for node in manifest["nodes"].values()
+        if node["resource_type"] == "model"
+    )

@@ -1,0 +1,14 @@
+import pytest
+from threadpoolctl import threadpool_limits
+
+
+@pytest.fixture(autouse=True)
+def one_blas_thread():
+    """As in a build. On small matrices more threads are far slower."""
+    with threadpool_limits(1):
+        yield
+
+
+def pytest_collection_modifyitems(items):
+    """Files that run dbt go first, so that the workers finish together."""
+    items.sort(key=lambda item: item.path.parent.name != "builds")

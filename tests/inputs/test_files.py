@@ -1,0 +1,169 @@
+"""Files as people really save them: the same table as the clean one, or a message."""
+
+import datetime
+
+import openpyxl
+import pandas as pd
+import pyreadstat
+import pytest
+from reading import contents, staged, table_of
+
+from wardhouse.errors import StudyError
+
+CLEAN = "id,age,sex\n007,61,F\n07,45,F\n7,50,Crohn's é\n12_0034,#N/A,F\n"
+TABLE = [tuple(line.split(",")) for line in CLEAN.splitlines()]
+SAVED_AS = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.rstrip(),
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "Excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "all quoted": "".join(",".join(f'"{cell}"' for cell in row) + "\n" for row in TABLE),
+    "title": "Clinic export\n\n" + CLEAN,
+    "padded title": "Title;;\nExported:;2025-12-31;\n;;\n" + CLEAN.replace(",", ";"),
+    "title with commas": "Clinic export, ward 3, December\n" + CLEAN.replace(",", ";"),
+    "empty rows": CLEAN.replace("F\n07,", "F\n\n,,\n  \n07,") + ",,\n\n",
+    "unnamed empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "spaced header": CLEAN.replace("age", " age "),
+    "header repeated": CLEAN.replace("\n7,", "\nid,age,sex\n7,"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+}
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(content, name="extract.csv"):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return tmp_path / name
+
+    return write
+
+
+def refusal(read, *arguments, **settings):
+    with pytest.raises(StudyError) as caught:
+        read(*arguments, **settings)
+    assert "SECRET" not in str(caught.value)
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_text_is_kept_as_typed_however_it_was_saved(file, way):
+    assert contents(file(SAVED_AS[way])) == TABLE
+
+
+def test_a_quoted_field_keeps_its_commas_and_line_breaks(file):
+    assert contents(file('a,b\n1,"x, y\nz"\n2,5\'11"\n'))[1:] == [("1", "x, y\nz"), ("2", "5'11\"")]
+
+
+def test_settings_override_what_would_be_found(file):
+    path = file("one;two;three\n2019:2020\nж:2\n".encode("cp1251"))
+    assert contents(path, skip=1, delimiter=":", encoding="cp1251") == [
+        ("2019", "2020"),
+        ("ж", "2"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (
+            CLEAN.replace("45,F", "45,F,SECRET"),
+            "line 3 has 4 fields where the header (line 1) has 3",
+        ),
+        ("Title\n" + CLEAN + "SECRET,3", "line 7 has 2 fields where the header (line 2) has 3"),
+        (CLEAN + "1,2,F\n" * 30_000 + "SECRET\n", "line 30006 has 1 field"),
+        (CLEAN.replace("45,F", '45,"SECRET'), "a quote opened on line 3"),
+        ("", "the file is empty"),
+        ("1,2\n3,4\n", "no row names the columns"),
+        (CLEAN + "1,2,F\n" * 600 + "1,2," + "SECRET" * 30_000, "line 606 is longer than 131,072"),
+        (",".join(f"c{i}" for i in range(10_001)), "10,001 columns; the limit is 10,000"),
+    ],
+    ids=lambda value: value[:25],
+)
+def test_a_broken_file_gets_its_line_and_no_row_is_skipped(file, content, message):
+    assert message in refusal(contents, file(content))
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "sav", "dta", "xpt", "sas7bdat"])
+def test_a_damaged_file_is_named(file, suffix):
+    assert f"x.{suffix}: it is damaged" in refusal(contents, file("SECRET" * 99, f"x.{suffix}"))
+
+
+def test_an_exact_header_wins_and_otherwise_case_and_spaces_are_ignored(file):
+    table = table_of(
+        file(" Age ,AGE,Body Mass Index (Kg/m2),d.time,group,twin,twin\n1,2,3,4,5,6,7\n")
+    )
+    names = [" Age ", "AGE", "body mass index (kg/m2)", "d.time", "GROUP", "twin [duplicate 7]"]
+    assert [table.one(table.require(name, "").text)[0] for name in names] == list("123457")
+    assert "`age` fits 2 columns" in refusal(table.require, "age", "")
+    assert "`twin` fits 2 columns" in refusal(table.require, "twin", "")
+    assert "Did you mean `group`?" in refusal(table.require, "groups", "")
+
+
+def test_a_glob_matches_columns_by_name_and_lacks_what_any_file_lacks(file, tmp_path):
+    file("id,age,new\n1,50,x\n", "a.csv")
+    file("AGE;id\n60;2\n", "b.csv")
+    assert contents(tmp_path / "*.csv") == [("id", "age"), ("1", "50"), ("2", "60")]
+    assert "no file matches" in refusal(contents, tmp_path / "*.xlsx")
+
+
+def test_parquet_in_a_folder_with_awkward_characters(tmp_path):
+    path = tmp_path / "site=x [a]'s b" / "extract.parquet"
+    path.parent.mkdir()
+    pd.DataFrame({"x": pd.Series([0.1, None, float("inf")], dtype="float32")}).to_parquet(path)
+    assert contents(path)[0] == ("x",)
+    assert staged(path, "numeric") == [0.1, "", "inf"]
+
+
+def test_a_workbook_with_a_cover_a_title_merged_cells_and_typed_values(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me"])
+    sheet = book.create_sheet("Data")
+    for row in (
+        ["Export"],
+        [],
+        [None, "id", "ward", "dose", "seen", "smokes"],
+        [None, "007", "A", 0.1 + 0.2, datetime.date(2025, 2, 1), True],
+        [None, 8, None, 5.0, datetime.datetime(2025, 2, 1, 9, 30), False],
+    ):
+        sheet.append(row)
+    sheet.merge_cells("C4:C5")
+    book.save(path := tmp_path / "extract.xlsx")
+    assert contents(path) == [
+        ("id", "ward", "dose", "seen", "smokes"),
+        ("007", "A", "0.3", "2025-02-01", "TRUE"),
+        ("8", "A", "5", "2025-02-01 09:30:00", "FALSE"),
+    ]
+    book.copy_worksheet(sheet)
+    book.save(path)
+    assert "`Data`, `Data Copy` each hold a table" in refusal(contents, path)
+    assert len(contents(path, sheet="Data Copy")) == 3
+
+
+@pytest.mark.parametrize(
+    ("suffix", "missing", "declared"),
+    [
+        ("sav", 99, {"missing_ranges": {"x": [99]}}),
+        ("dta", "a", {"missing_user_values": {"x": ["a"]}}),
+    ],
+)
+def test_spss_and_stata_give_value_labels_and_declared_missing_codes(
+    tmp_path, suffix, missing, declared
+):
+    frame, path = pd.DataFrame({"sex": [1, 2], "x": [5.5, missing]}), tmp_path / f"extract.{suffix}"
+    labels = {"sex": {1: "male", 2: "female"}}
+    getattr(pyreadstat, f"write_{suffix}")(
+        frame, str(path), variable_value_labels=labels, **declared
+    )
+    assert staged(path, {"type": "categorical", "column": "sex"}) == ["male", "female"]
+    assert staged(path, "numeric") == [5.5, ""]
+
+
+def test_zero_in_a_sas_transport_file_is_zero(tmp_path):
+    pyreadstat.write_xport(pd.DataFrame({"x": [0.0, 1.5]}), str(path := tmp_path / "extract.xpt"))
+    assert staged(path, "numeric") == [0, 1.5]

@@ -1,0 +1,147 @@
+"""Numbers, dates and the user's SQL, each read by its column's convention."""
+
+import pandas as pd
+import pytest
+from reading import staged, table_of
+
+from wardhouse.errors import StudyError
+from wardhouse.extracts.load import disambiguate
+
+DAY = {"type": "categorical", "expression": "strftime(x, '%Y-%m-%d')"}
+
+
+@pytest.fixture
+def column(tmp_path):
+    def write(*values, other="a"):
+        pd.DataFrame({"x": values, "other": other}).to_csv(tmp_path / "extract.csv", index=False)
+        return tmp_path / "extract.csv"
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        (["27,5", "1,234", "1.234", "-0,5"], [27.5, 1.234, 1234, -0.5]),
+        (["265,000", "263,358.03", "1.234"], [265000, 263358.03, 1.234]),
+        (["265,000", "1,265,000"], [265000, 1265000]),
+        (["1 234,5", "1\u00a0234", "12"], [1234.5, 1234, 12]),
+        (["1e3", " 7 ", "+2", "\u22123", ".5", "1'234.5"], [1000, 7, 2, -3, 0.5, 1234.5]),
+        (["1.234", "2.345"], [1.234, 2.345]),
+    ],
+)
+def test_numbers(column, typed, meant):
+    assert staged(column(*typed), "numeric") == meant
+
+
+def test_what_is_not_a_number_stays_text_for_the_gate(column):
+    others = ["<5", ">89", "inf", "12_0034", "+-1", "1,2,3", "5%", "1 2", "0x1A"]
+    assert staged(column("1.5", "2.5", *others), "numeric")[2:] == others
+
+
+def test_a_column_with_only_ambiguous_numbers_is_a_message_until_decimal_settles_it(column):
+    path = column("985", "1,234")
+    with pytest.raises(StudyError, match=r"column `x` can be read in two ways in row 2.*`decimal"):
+        staged(path, "numeric")
+    assert staged(path, "numeric", decimal=".") == [985, 1234]
+    assert staged(path, {"type": "numeric", "decimal": ","}, decimal=".") == [985, 1.234]
+    with pytest.raises(StudyError, match="two ways"):
+        staged(column("985", "1.234", other="27,5"), "numeric")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        ("2025-12-31", "2025-02-01"),
+        ("2025-12-31T23:59:00", "2025/02/01 08:00"),
+        ("31/12/2025", "01/02/2025"),
+        ("12/31/2025", "2/1/2025"),
+        ("31.12.2025 14:30", "1.2.2025 08:00:05"),
+        ("12/31/2025 2:30 PM", "02/01/2025 12:00:00 AM"),
+        ("31-Dec-2025", "01-FEB-2025 10:00"),
+        ("31DEC2025:10:00:00", "1 February 2025"),
+        ("Dec 31, 2025", "February 1, 2025"),
+    ],
+)
+def test_dates(column, typed):
+    assert staged(column(*typed, "NA"), DAY) == ["2025-12-31", "2025-02-01", ""]
+
+
+@pytest.mark.parametrize(
+    ("typed", "message", "settings"),
+    [
+        (("01/02/2025", "03/04/2025"), "two ways in rows 1, 2.*day_first", {"dates": "day_first"}),
+        (("01/02/25", "13/04/25"), "cannot be read as a date in rows 1, 2", {"dates": "%d/%m/%y"}),
+        (("2025-02-01", "2025-04-13", "soon"), "as a date in row 3", {"missing": "soon"}),
+    ],
+)
+def test_dates_in_doubt_are_a_message_until_a_setting_settles_them(
+    column, typed, message, settings
+):
+    with pytest.raises(StudyError, match=message):
+        staged(column(*typed), DAY)
+    assert staged(column(*typed), DAY, **settings)[0] == "2025-02-01"
+
+
+def test_days_between_dates_and_times(column):
+    days = {"type": "numeric", "expression": "x - other"}
+    assert staged(column("13/01/2025", other="2025-01-01"), days) == [12]
+    assert staged(column("13/01/2025 12:00", other="2025-01-01"), days) == [12.5]
+
+
+@pytest.mark.parametrize("token", ["", "NA", "N/A", "NULL", "NaN", ".", "?", "#N/A"])
+def test_a_missing_token_first_met_on_row_25000_is_null_in_sql(column, token):
+    assert staged(column(*["1"] * 24_999, token), "categorical", where="x + 1 is null") == [token]
+
+
+def test_sql_ignores_the_case_of_text_and_keeps_padded_codes_apart(column):
+    assert staged(column("Male", "male ", "MALE", "None"), "categorical", where="X = 'male'") == [
+        "Male",
+        "male",
+        "MALE",
+    ]
+    assert staged(column("010", "10"), "categorical", where="x = '010'") == ["010"]
+
+
+def test_an_expression_reads_a_code_and_sees_only_rows_that_pass(column):
+    path = column("50", ">89", "SECRET")
+    age = {"type": "numeric", "expression": "replace(x, '>89', '90')::double"}
+    assert staged(path, age, where="x <> 'secret'") == [50, 90]
+    assert staged(column("0", "2"), {"type": "numeric", "expression": "x / x + 1 / x"}) == [
+        "not a number",
+        1.5,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("predictor", "where", "message"),
+    [
+        ("numeric", "x > 18", "column `x` cannot be read as a number in row 3"),
+        ("categorical", "x > 18", "`x` is text because it is not a number in row 3"),
+        ("categorical", "x::integer > 18", "cannot be computed for row 3"),
+        ("categorical", "length(x)", "cannot be computed for rows 1, 2, 3"),
+        ("categorical", "othr = 'a'", "Did you mean `other`?"),
+        ("categorical", "x = ", "is not one SQL expression"),
+        ("categorical", "true); drop table extract; --", "is not one SQL expression"),
+        ("categorical", "count(*) > 1", "is not valid here"),
+    ],
+)
+def test_a_fault_in_the_users_sql_is_explained_without_a_value(column, predictor, where, message):
+    with pytest.raises(StudyError) as caught:
+        staged(column("50", "60", "SECRET"), predictor, where=where)
+    assert message in str(caught.value) and "SECRET" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("typed", "plain"),
+    [
+        (["1.234", "1,234", "27,5"], ["1234", "1.234", "27,5"]),
+        (["265,000", "1.250", "3.5"], ["265000", "1.250", "3.5"]),
+        (["01/02/2025", "12/31/2025"], ["2025-01-02", "2025-12-31"]),
+        (["1,234", "007"], ["1,234", "007"]),
+    ],
+)
+def test_an_extract_for_users_models_has_its_ambiguous_values_settled(column, typed, plain):
+    table = table_of(column(*typed))
+    disambiguate(table.cursor, "extract", table.settings)
+    assert [x for (x,) in table.cursor.sql("select x from extract").fetchall()] == plain
