@@ -13,7 +13,7 @@ lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/sqlfluff lint --processes 2 models tests/dbt src
+	$(BIN)/sqlfluff lint --processes 2 models tests/dbt src/wardhouse/extracts
 
 bench: .venv/dev-installed
 	$(BIN)/python benchmarks/speed.py

@@ -60,7 +60,7 @@ def simulated(n, seed, log_odds, n_numbers=3, n_dummies=2):
     frame = frame.join(
         pd.DataFrame((random.random((n, n_dummies)) < 0.35).astype(int)).add_prefix("d")
     )
-    return frame, random.random(n) < expit(log_odds(frame))
+    return frame, random.random(n) < expit(np.asarray(log_odds(frame)))
 
 
 def tables_of(analysis, cohort, fitted):

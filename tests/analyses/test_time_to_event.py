@@ -54,7 +54,7 @@ def test_the_log_rate_path_is_glmnets():
 
 def test_the_piecewise_rate_is_a_poisson_regression_on_split_rows():
     factors, event, days = simulate.timed(400, 3)
-    days = np.ceil(days / 5).to_numpy() * 5  # some events fall on a cut, and belong before it
+    days = np.ceil(days / 5) * 5  # some events fall on a cut, and belong before it
     ours = fit("piecewise_rate", cohort_of(factors, event, days), 0)
     rows = [
         {
@@ -100,7 +100,6 @@ def by_clarabel(x, event, time, penalty):
 )
 def test_the_linear_rate_is_clarabels(n, k, penalty):
     factors, event, days = simulate.timed(n, k)
-    event, days = event.to_numpy(), days.to_numpy()
     found = fit("linear_rate", cohort_of(factors, event, days), penalty / 10)
     span, crude = np.ptp(factors.to_numpy(), axis=0), event.sum() / days.sum()
     theirs = by_clarabel(factors.to_numpy() / span, event, days * crude, penalty / 10 * crude)
@@ -127,7 +126,7 @@ def test_on_noise_of_the_papers_size_its_r_squared_is_near_1_and_means_nothing()
     assert "p_value" not in fitted.coefficients and fitted.status == "fitted"
     assert tables["predictions"].risk.between(0, 1).all()
     ours = fitted.log_likelihood - 0.02 * np.abs(fitted.model.event.weights).sum()
-    assert ours >= hill_climbing.best_of(3, factors.to_numpy(), days.to_numpy(), 0.02)
+    assert ours >= hill_climbing.best_of(3, factors.to_numpy(), days, 0.02)
 
 
 def test_eight_true_factors_of_402_get_the_largest_weights():
@@ -138,9 +137,7 @@ def test_eight_true_factors_of_402_get_the_largest_weights():
     assert set(findings.tables["factor_weights"].query("rank <= 8").term) == set(
         factors.columns[:8]
     )
-    truth = concordance(
-        days.to_numpy(), event.to_numpy(), factors.iloc[:, :8].sum(axis=1).to_numpy()
-    )
+    truth = concordance(days, event, factors.iloc[:, :8].sum(axis=1).to_numpy())
     ours = metric(tables_of("time_to_event", cohort, findings.models[0]), "concordance")
     assert ours.estimate == approx(truth.value, abs=0.02)
 
@@ -208,7 +205,7 @@ def test_a_patient_below_the_floor_gets_the_floor_and_a_flag():
 
 def test_a_horizon_past_the_follow_up_is_not_extrapolated():
     factors, event, days = simulate.timed(200, 2)
-    short = factors, event & (days < 100), days.clip(upper=100)
+    short = factors, event & (days < 100), days.clip(max=100)
     [fitted] = analysis.analyse(cohort_of(*short, models="piecewise_rate")).models
     assert fitted.model.horizons == (30, 90) and "day 365" in fitted.cautions["horizons"]
     with pytest.raises(StudyError, match="nobody was followed to day 365"):

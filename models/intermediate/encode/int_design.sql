@@ -22,6 +22,16 @@ factors as (
     from terms
 ),
 
+numeric_factors as (
+    select * from factors
+    where level is null
+),
+
+dummies as (
+    select * from factors
+    where level is not null
+),
+
 cells as not materialized (
     select *, source_row // 1024 as block from {{ ref('int_values') }}
     semi join training using (study, source_row)
@@ -32,14 +42,14 @@ cells as not materialized (
 numbers as (
     select study, position, block, list_select(list(number), list_grade_up(list(source_row))) as numbers
     from cells
-    semi join (select * from factors where level is null) as numeric_factors using (study, position)
+    semi join numeric_factors using (study, position)
     group by all
 ),
 
 levels as (
     select study, position, block, list_select(list(level), list_grade_up(list(source_row))) as levels
     from cells
-    semi join (select * from factors where level is not null) as dummies using (study, position)
+    semi join dummies using (study, position)
     group by all
 ),
 

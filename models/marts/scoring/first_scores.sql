@@ -13,16 +13,18 @@ already_known as (
     where outcome = 1 or is_competing or (outcome = 0 and coalesce(days > 1, true))
 ),
 
+with_ids as (
+    select study from {{ ref('int_settings') }}
+    where has_id
+),
+
 tonight as (
     select
         *,
         if(analysis = 'model_search', analysis, model) as scorer
     from {{ ref('scores') }}
     anti join already_known using (study, patient_id)
-    semi join (
-        select study from {{ ref('int_settings') }}
-        where has_id
-    ) as with_ids
+    semi join with_ids
         using (study)
     where risk is not null
 ),

@@ -2,9 +2,17 @@ with cohort as (
     select * from {{ ref('int_cohort') }}
 ),
 
-training as (
+fitted as (
     select * from cohort
     where is_training
+),
+
+fitted_ids as (
+    select distinct study, patient_id from fitted
+),
+
+fitted_people as (
+    select distinct study, person from fitted
 )
 
 select
@@ -18,15 +26,7 @@ select
     scored.risk,
     '{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S") if execute }}'::timestamp
         as scored_at,
-    (scored.study, cohort.patient_id) in (select (study, patient_id) from training)
-    or (
-        cohort.person is not null
-        and (
-            scored.study, cohort.person) in (
-            select (study, person) from training
-            where person is not null
-        )
-    ) as was_in_training,
+    fitted_ids.study is not null or fitted_people.study is not null as was_in_training,
     scored.reason,
     scored.main_terms,
     scored.has_missing_value,
@@ -38,4 +38,6 @@ select
     scored.is_rate_floored
 from ({{ wardhouse.unpack(ref('int_scores'), 'scores') }}) as scored
 inner join cohort using (study, source_row)
+left join fitted_ids using (study, patient_id)
+left join fitted_people using (study, person)
 order by scored.study, scored.scored_by, scored.model, scored.source_row, scored.horizon_days

@@ -1,40 +1,37 @@
--- The search is compared by the model it selected, whichever that was.
-{% set scorer = "if(analysis = 'model_search', analysis, model) as scorer" %}
-{% set is_in_use = "(analysis <> 'model_search' or is_selected) and term <> 'intercept'" %}
-
-with previous as (
-    select *, {{ scorer }} from {{ ref('int_previous_terms') }}
-),
-
-tonight as (
-    select *, {{ scorer }} from {{ ref('coefficients') }}
-),
-
-in_both_runs as (
-    select distinct study, analysis, scorer, model
-    from tonight
-    semi join previous using (study, analysis, scorer)
-    where analysis <> 'model_search' or is_selected
+-- The search is compared by the model that it selected, whichever that was.
+with both_runs as (
+    select study, analysis, model, term, is_selected, estimate as previous_estimate
+    from {{ ref('int_previous_terms') }}
+    union all by name
+    select study, analysis, model, term, is_selected, estimate
+    from {{ ref('coefficients') }}
 ),
 
 paired as (
-    select study, analysis, scorer, term, old.estimate as previous_estimate, new.estimate
-    from (
-        select * from previous
-        where {{ is_in_use }}
-    ) as old
-    full join (
-        select * from tonight
-        where {{ is_in_use }}
-    ) as new
-        using (study, analysis, scorer, term)
+    select
+        study,
+        analysis,
+        term,
+        if(analysis = 'model_search', analysis, model) as scorer,
+        max(model) filter (where estimate is not null) as current_model,
+        max(previous_estimate) as previous_estimate,
+        max(estimate) as estimate
+    from both_runs
+    where analysis <> 'model_search' or is_selected
+    group by all
+),
+
+-- Every model has an intercept, so that term tells which were fitted both times.
+refitted as (
+    select study, analysis, scorer, current_model as model from paired
+    where term = 'intercept' and previous_estimate is not null and estimate is not null
 )
 
 select
     study,
     {{ wardhouse.run_id() }},
     analysis,
-    in_both_runs.model,
+    refitted.model,
     paired.term,
     case
         when paired.previous_estimate is null then 'entered'
@@ -44,6 +41,6 @@ select
     paired.previous_estimate,
     paired.estimate
 from paired
-inner join in_both_runs using (study, analysis, scorer)
-where coalesce(paired.previous_estimate * paired.estimate < 0, true)
+inner join refitted using (study, analysis, scorer)
+where paired.term <> 'intercept' and coalesce(paired.previous_estimate * paired.estimate < 0, true)
 order by all

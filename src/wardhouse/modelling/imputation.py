@@ -61,7 +61,7 @@ class Imputer(BaseModel, frozen=True):
         for _ in range(ROUNDS - 1):
             for j in known[gaps.any(axis=0)[known]].tolist():
                 current[gaps[:, j], j] = equation(j).best_guess(current[gaps[:, j]])
-        return cls(start=tuple(start), equations=tuple(equation(j) for j in known))
+        return cls(start=tuple(start), equations=tuple(equation(j) for j in known.tolist()))
 
     def fill(self, values: np.ndarray) -> np.ndarray:
         """Each row is filled from its own values alone."""
