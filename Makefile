@@ -17,6 +17,8 @@ lint: .venv/dev-installed
 
 bench: .venv/dev-installed
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/validity.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,5 +1,7 @@
 """Seeded, simulated cohorts, and dbt projects to build them in."""
 
+import json
+import os
 import subprocess
 import sys
 import time
@@ -10,8 +12,10 @@ import pandas as pd
 import psutil
 import yaml
 from scipy.special import expit
+from threadpoolctl import threadpool_limits
 
 BIN = Path(sys.executable).parent
+ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def binary(n, n_numbers, n_levels=0, *, seed=1, n_true=10):
@@ -38,33 +42,45 @@ def timed(n, n_factors, *, seed=1, n_true=8, is_censored=True):
     return factors, days <= limit, np.minimum(days, limit).clip(0.5)
 
 
-def new_project(folder):
-    subprocess.run([BIN / "wardhouse", "init", folder], check=True, capture_output=True)
+def search_noise(seed):
+    """The search paper's size: 477 patients, 3 numerics, 23 dummies and 22 events."""
+    random = np.random.default_rng(seed)
+    numbers = pd.DataFrame(random.normal(65, 10, (477, 3))).add_prefix("x")
+    dummies = pd.DataFrame(1 * (random.random((477, 23)) < random.uniform(0.03, 0.5, 23)))
+    return numbers.join(dummies.add_prefix("d")), random.permutation(477) < 22
+
+
+def new_project(folder, *flags):
+    subprocess.run([BIN / "wardhouse", "init", folder, *flags], check=True, capture_output=True)
     return Path(folder)
 
 
-def add_study(project, file, frame, analyses, **outcome):
-    """`frame` has `id`, `y`, maybe `days`, and predictors. `file` is a seed's name or a Parquet's."""
-    predictors = frame.drop(columns=["id", "y", "days"], errors="ignore")
+def declare(project, name, meta, kind):
+    nodes = [{"name": name, "config": {"meta": meta}}]
+    nodes = [{"name": "files", "tables": nodes}] if kind == "sources" else nodes
+    (project / "models" / f"{name}.yml").write_text(yaml.dump({kind: nodes}, sort_keys=False))
+
+
+def add_study(project, file, predictors, y, analyses, days=None):
+    """A CSV becomes a seed, and Parquet a source. Returns the name to list."""
     study = {
         "id": "id",
-        "outcome": {"column": "y", "event": ["1"], **outcome},
+        "outcome": {"column": "y", "event": ["1"]} | ({} if days is None else {"time": "days"}),
         "predictors": {
             name: "numeric" if pd.api.types.is_float_dtype(column) else "categorical"
             for name, column in predictors.items()
         },
         "analyses": analyses,
     }
-    name = Path(file).stem
+    frame = predictors.assign(id=predictors.index + 10**7, y=y.astype(int))
+    frame, name = frame if days is None else frame.assign(days=days), Path(file).stem
     if file.endswith(".csv"):
         frame.to_csv(project / "seeds" / file, index=False)
-        nodes = {"seeds": [{"name": name, "config": {"meta": {"study": study}}}]}
-    else:
-        frame.to_parquet(project / file)
-        table = {"name": name, "config": {"meta": {"extract": {"path": file}, "study": study}}}
-        nodes, name = {"sources": [{"name": "files", "tables": [table]}]}, f"files.{name}"
-    (project / "models" / f"{Path(file).stem}.yml").write_text(yaml.dump(nodes, sort_keys=False))
-    return name
+        declare(project, name, {"study": study}, "seeds")
+        return name
+    frame.to_parquet(project / file)
+    declare(project, name, {"extract": {"path": file}, "study": study}, "sources")
+    return f"files.{name}"
 
 
 def measure(command, folder):
@@ -86,3 +102,19 @@ def measure(command, folder):
 
 def build(project, *studies):
     return measure([BIN / "dbt", "build", "--vars", yaml.dump({"studies": list(studies)})], project)
+
+
+def slowest_nodes(project):
+    results = json.loads((project / "target/run_results.json").read_text())["results"]
+    results.sort(key=lambda row: -row["execution_time"])
+    return ", ".join(
+        f"{r['unique_id'].split('.')[2]} {r['execution_time']:.0f} s" for r in results[:8]
+    )
+
+
+def run_named(names, *benchmarks):
+    """Those named, or all. In this process BLAS has one thread, for us and for the peer."""
+    by_name = {benchmark.__name__: benchmark for benchmark in benchmarks}
+    for name in names or by_name:
+        with threadpool_limits(1):
+            print(f"\n{name}: {by_name[name].__doc__}\n{by_name[name]()}", flush=True)

@@ -45,11 +45,12 @@ class Plugin(BasePlugin):
                     if not settings.path:
                         raise StudyError("give the file's `extract: {path: ...}` in its meta.")
                     paths = files.find(settings.path, environment.project())
-                    load.load(cursor, "temp.source", paths, settings)
-                    load.disambiguate(cursor, "temp.source", settings)
+                    query = files.select(cursor, paths, settings)
+                    cursor.execute(f"create temp table source as {query}")
+                    load.disambiguate(cursor, "source", settings)
                 except StudyError as error:
                     raise DbtRuntimeError(f"{source_config.name}: {error}") from None
-                self.sources[name] = cursor.table("temp.source").to_arrow_table()
+                self.sources[name] = cursor.table("source").to_arrow_table()
         return self.sources[name]
 
     def store(self, target_config: TargetConfig) -> None:

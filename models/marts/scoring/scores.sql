@@ -24,8 +24,7 @@ select
     cohort.patient_id,
     scored.horizon_days,
     scored.risk,
-    '{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S") if execute }}'::timestamp
-        as scored_at,
+    {{ wardhouse.sql_text(run_started_at if execute) }}::timestamp as scored_at,
     fitted_ids.study is not null or fitted_people.study is not null as was_in_training,
     scored.reason,
     scored.main_terms,

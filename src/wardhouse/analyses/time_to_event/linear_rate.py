@@ -65,7 +65,7 @@ class Problem:
         information = weighted_gram(
             np.column_stack([np.ones(len(rate)), self.x]), self.event / rate**2
         )
-        if rate.min() < FLOOR * self.crude * (1 + 1e-4) or np.linalg.cond(information) > 1e12:
+        if rate.min() < FLOOR * self.crude * 1.001 or np.linalg.cond(information) > 1e12:
             return None
         return np.linalg.inv(information)
 
@@ -73,6 +73,18 @@ class Problem:
         """Minus the log-likelihood of other patients under this problem's solution."""
         rate = (solution.baselines[0] + others.x @ solution.weights).clip(FLOOR * self.crude)
         return float(rate @ others.days - others.event @ np.log(rate))
+
+
+def _factorise(design: np.ndarray, curvature: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
+    """The lower Cholesky factor of X'DX plus `stiffness` on the diagonal of the weights."""
+    diagonal = np.pad(stiffness, (1, design.shape[1] - 1 - len(stiffness)))
+    system = weighted_gram(design, curvature) + np.diag(diagonal)
+    factor, failed = dpotrf(system, lower=1)
+    if not failed and (factor.diagonal() ** 2 > 1e-11 * system.diagonal()).all():
+        return factor
+    # Patients at the floor outweigh the rest by so much that forming X'DX has lost the others.
+    stacked = np.vstack([design * np.sqrt(curvature)[:, None], np.diag(np.sqrt(diagonal))])
+    return np.linalg.qr(stacked, mode="r").T
 
 
 def interior_point(
@@ -93,7 +105,8 @@ def interior_point(
     primal = np.concatenate([np.ones(ends[0]), np.full(n, 1 - FLOOR), np.full(2 * k, 0.1)])
     dual = np.concatenate([np.ones(ends[0]), np.full(n, 0.1), np.full(2 * k, max(penalty, 1.0))])
     is_complementary = np.arange(len(primal)) >= ends[0]
-    unit = min(penalty, 1.0) or 1.0
+    # Where each product should end: at d, or near 0 and, for b, small beside the penalty.
+    goal = np.repeat([1, TOLERANCE, TOLERANCE * min(penalty, 1)], [ends[0], n, 2 * k])
     for _ in range(MAX_STEPS):
         (rate, room, plus, minus), (pull, lift, up, down) = (
             np.split(primal, ends),
@@ -107,24 +120,19 @@ def interior_point(
             penalty - gradient[1 : k + 1] - down,
         )
         errors = np.concatenate([gradient[:1] if k else gradient, error_up, error_down])
-        gap = (primal * dual)[is_complementary].mean()
+        products = primal * dual
+        is_stationary = np.abs(errors).max() < 1e-6 * max(penalty, 1)
         is_converged = (
-            gap < TOLERANCE * unit
-            and np.abs(errors).max() < 1e-6 * max(penalty, 1e-3)
-            and np.abs(rate * pull - 1).max() < 1e-7
+            is_stationary
+            and (np.abs(products / goal - 1) < np.where(is_complementary, 1, 1e-7)).all()
         )
         if is_converged:
             break
         curvature = lift / room
         curvature[is_event] += pull / rate
         give = plus / up + minus / down
-        system = weighted_gram(design, curvature)
-        system.flat[:: len(system) + 1] *= 1 + 1e-14
-        system[np.arange(1, k + 1), np.arange(1, k + 1)] += 1 / give
-        factor, failed = dpotrf(system, lower=1)
-        if failed:
-            break
-        wanted = np.where(is_complementary, 0.0, 1.0) - primal * dual
+        factor = _factorise(design, curvature, 1 / give)
+        wanted = goal - products
         for is_predictor in (True, False):
             to_rate, to_room, to_plus, to_minus = np.split(wanted, ends)
             push = to_room / room
@@ -155,10 +163,11 @@ def interior_point(
                 1.0, 0.99 / max(1e-300, -(d_primal / primal).min(), -(d_dual / dual).min())
             )
             if is_predictor:
-                reached = ((primal + length * d_primal) * (dual + length * d_dual))[
-                    is_complementary
-                ].mean()
-                centre = max(gap * (reached / gap) ** 3, TOLERANCE * unit / 10)
+                reached = (primal + length * d_primal) * (dual + length * d_dual)
+                gap, left = (
+                    np.abs(own - goal)[is_complementary].mean() for own in (products, reached)
+                )
+                centre = gap * min(1, left / gap) ** 3 if gap else 0
                 wanted += centre * is_complementary - length**2 * d_primal * d_dual
         coefficients = coefficients + length * step
         primal, dual = primal + length * d_primal, dual + length * d_dual

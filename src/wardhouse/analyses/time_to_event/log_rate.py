@@ -12,7 +12,7 @@ from scipy.linalg import cholesky, solve_triangular
 
 from wardhouse.stats.linear import weighted_gram
 
-TOLERANCE = 1e-6  # on the KKT conditions, as a share of the penalty
+TOLERANCE = 1e-6  # on the KKT conditions, in events, or as a share of a larger penalty
 MAX_STEPS = 100
 
 
@@ -68,7 +68,7 @@ class Problem:
                     np.abs(gradient) - penalty,
                     np.abs(gradient + penalty * np.sign(weights)),
                 )
-                is_converged = slack.max(initial=0) <= TOLERANCE * penalty
+                is_converged = slack.max(initial=0) <= TOLERANCE * max(penalty, 1)
                 if is_converged:
                     break
                 wanted = np.flatnonzero((weights != 0) | (slack > 0))

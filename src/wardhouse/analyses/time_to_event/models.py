@@ -86,7 +86,7 @@ class ReturnModel(RiskModel, frozen=True):
         return {
             "restricted_mean_days": (self.horizons[-1] - days_lost).clip(0, self.horizons[-1]),
             "median_days": np.where(after[:, -1] >= 0.5, median, np.nan),
-            "is_rate_floored": self.event.linear(values)[:, 0] < floor * (1 + 1e-4),
+            "is_rate_floored": self.event.linear(values)[:, 0] < floor * 1.001,
         }
 
     def mean_days(self, values: np.ndarray) -> np.ndarray:

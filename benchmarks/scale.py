@@ -1,0 +1,83 @@
+"""Whole builds: how they grow with the patients, and how long ordinary nights take.
+
+python benchmarks/scale.py [growth ...]
+"""
+
+import json
+import sys
+import tempfile
+
+import duckdb
+import simulate
+
+SIZES = {"logit": 100_000, "model_search": 10_000, "time_to_event": 10_000, "classifiers": 10_000}
+
+
+def one_build(file, frame, y, analysis, days=None):
+    """Seconds and GB of the build, seconds of the analysis alone, and the slowest nodes."""
+    with tempfile.TemporaryDirectory() as folder:
+        project = simulate.new_project(folder)
+        name = simulate.add_study(project, file, frame, y, {analysis: {}}, days)
+        seconds, gigabytes = simulate.build(project, name)
+        with duckdb.connect(project / "warehouse/marts.duckdb", read_only=True) as marts:
+            [fit_seconds] = marts.sql("select fit_seconds from runs").fetchone()
+        report = (project / "warehouse/reports/cohort.html").stat().st_size
+        line = f"{seconds:.0f} s, {gigabytes:.1f} GB; analysis {fit_seconds:.1f} s; report {report / 1e3:.0f} kB"
+        return f"{analysis} {len(frame):,} x {frame.shape[1]}: {line}", simulate.slowest_nodes(
+            project
+        )
+
+
+def growth():
+    """Each analysis at a size and at ten times that."""
+    lines = []
+    for analysis, size in SIZES.items():
+        for n in (size, 10 * size):
+            is_timed = analysis == "time_to_event"
+            frame, y, *days = simulate.timed(n, 10) if is_timed else simulate.binary(n, 3, 5)
+            lines.append(one_build("cohort.parquet", frame, y, analysis, *days)[0])
+    return "\n".join(lines)
+
+
+def paper_sizes():
+    """The search on noise at 477 x 26, and all three rates at 486 x 402."""
+    factors, event, days = simulate.timed(486, 402)
+    return "\n".join(
+        [
+            one_build("cohort.csv", *simulate.search_noise(0), "model_search")[0],
+            one_build("cohort.csv", factors, event, "time_to_event", days)[0],
+        ]
+    )
+
+
+def nights():
+    """The examples with their reports, the same again unchanged, and a build with no study."""
+    with tempfile.TemporaryDirectory() as folder:
+        project, command = (
+            simulate.new_project(folder, "--examples"),
+            [simulate.BIN / "dbt", "build"],
+        )
+        first = simulate.measure(command, project)[0]
+        results = json.loads((project / "target/run_results.json").read_text())["results"]
+        reports = next(
+            row["execution_time"] for row in results if row["unique_id"].endswith(".reports")
+        )
+        unchanged = simulate.measure(command, project)[0]
+    with tempfile.TemporaryDirectory() as folder:
+        empty = simulate.measure(command, simulate.new_project(folder))[0]
+    return f"examples {first:.0f} s (reports {reports:.0f} s); unchanged {unchanged:.0f} s; no study {empty:.0f} s"
+
+
+def ten_million():
+    """`logit` on 10,000,000 x 30 from Parquet. It needs about 20 GB of memory."""
+    return "\n".join(one_build("cohort.parquet", *simulate.binary(10_000_000, 24, 6), "logit"))
+
+
+if __name__ == "__main__":
+    simulate.run_named(
+        sys.argv[1:] or ["growth", "paper_sizes", "nights"],
+        growth,
+        paper_sizes,
+        nights,
+        ten_million,
+    )

@@ -1,0 +1,206 @@
+"""Wardhouse against its peers, side by side, with equal threads. Results are compared first.
+
+    python benchmarks/speed.py [leave_one_out ...]
+
+The comparisons with R need Rscript with glmnet, and are left out without it.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import duckdb
+import hill_climbing
+import numpy as np
+import simulate
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+
+from wardhouse.analyses.model_search.removals import eliminate
+from wardhouse.analyses.time_to_event import fitting, log_rate
+from wardhouse.modelling.design import Factor, Sample
+from wardhouse.stats import inference, logistic
+from wardhouse.stats import leave_one_out as without_each
+from wardhouse.stats.linear import standardise
+
+HERE = Path(__file__).parent
+
+
+def timed(work, repeats=1):
+    """The result and the least of the times."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return result, min(times)
+
+
+def compared(peer, theirs, ours):
+    return f"{peer} {theirs:.3g} s, Wardhouse {ours:.3g} s: {theirs / ours:.3g} times as fast"
+
+
+def in_r(task, table):
+    """What peers.R makes of a table, with its own time for the work alone; None without R."""
+    if not shutil.which("Rscript"):
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        np.asarray(table, dtype=float).tofile(Path(folder) / "table")
+        command = ["Rscript", HERE / "peers.R", task, Path(folder) / "table", str(table.shape[1])]
+        seconds, *numbers = map(
+            float, subprocess.check_output(command, env=simulate.ONE_THREAD).split()
+        )
+    return np.array(numbers), seconds
+
+
+def load():
+    """200,000 x 22. The time of the seed's node; two cores each."""
+    frame = simulate.binary(200_000, 16, 6)[0]
+    with tempfile.TemporaryDirectory() as folder:
+        project = simulate.new_project(folder)
+        for name in ("ours", "theirs"):
+            frame.to_csv(project / f"seeds/{name}.csv", index=False)
+        simulate.declare(project, "ours", {"extract": True}, "seeds")
+        simulate.measure([simulate.BIN / "dbt", "seed"], project)
+        results = json.loads((project / "target/run_results.json").read_text())["results"]
+        seconds = {row["unique_id"].split(".")[-1]: row["execution_time"] for row in results}
+        with duckdb.connect(project / "warehouse/build.duckdb") as build:
+            ours, theirs = (
+                build.table(name).df().astype(frame.dtypes) for name in ("ours", "theirs")
+            )
+        assert ours.equals(theirs)
+    return compared("dbt seed", seconds["theirs"], seconds["ours"])
+
+
+def leave_one_out():
+    """5,400 x 9, within 1e-6."""
+    frame, y = simulate.binary(5400, 8)
+    x = sm.add_constant(frame).to_numpy()
+
+    def loop():
+        fits = (
+            sm.Logit(np.delete(y, i), np.delete(x, i, 0)).fit(disp=False) for i in range(len(y))
+        )
+        return [row @ fit.params for row, fit in zip(x, fits, strict=True)]
+
+    def wardhouse():
+        z = standardise(x[:, 1:]).z
+        return without_each.log_odds(z, y, logistic.fit(z, y))
+
+    (theirs, slow), (ours, quick) = timed(loop), timed(wardhouse, 3)
+    assert_allclose(ours, theirs, rtol=0, atol=1e-6)
+    return compared("statsmodels refits", slow, quick)
+
+
+def elimination():
+    """5,000 x 90, at 0.05."""
+    frame, y = simulate.binary(5000, 90)
+    x = sm.add_constant(frame).to_numpy()
+
+    def loop():
+        kept, removed = list(range(90)), []
+        while (
+            p := sm.Logit(y, x[:, [0, *(j + 1 for j in kept)]]).fit(disp=False).pvalues[1:]
+        ).max() > 0.05:
+            removed.append(kept.pop(p.argmax()))
+        return removed
+
+    def wardhouse():
+        z = standardise(x[:, 1:]).z
+        return [step.term for step in eliminate(z, y, logistic.fit(z, y), list(range(90)), 0.05)]
+
+    (theirs, slow), (ours, quick) = timed(loop, 3), timed(wardhouse, 3)
+    assert ours == theirs
+    lines = [compared("statsmodels loop", slow, quick)]
+    if found := in_r("step", np.column_stack([y, frame])):
+        assert set(found[0]) == set(range(90)) - set(ours)
+        lines.append(compared("R's step", found[1], quick))
+    return "\n".join(lines)
+
+
+def one_logit():
+    """1,000,000 x 40, with standard errors."""
+    frame, y = simulate.binary(1_000_000, 40)
+    x = sm.add_constant(frame).to_numpy()
+
+    def statsmodels():
+        fit = sm.Logit(y, x).fit(disp=False)
+        return np.column_stack([fit.params, fit.bse])
+
+    def wardhouse():
+        design = standardise(x[:, 1:])
+        return inference.summarise(design, y, logistic.fit(design.z, y))[["estimate", "std_error"]]
+
+    (theirs, slow), (ours, quick) = timed(statsmodels, 2), timed(wardhouse, 2)
+    assert_allclose(ours, theirs, rtol=1e-6, atol=1e-10)
+    return compared("statsmodels", slow, quick)
+
+
+def l1_path():
+    """20,000 x 402, over 20 penalties."""
+    factors, event, days = simulate.timed(20_000, 402)
+
+    def wardhouse():
+        x = np.asfortranarray(((factors - factors.mean()) / factors.std(ddof=0)).to_numpy())
+        problem = log_rate.Problem(x, event, days[:, None], np.array([event.sum()], dtype=float))
+        path = problem.path(iter(problem.largest_penalty() * fitting.STEP ** np.arange(20)))
+        return list(path)[-1].weights / factors.std(ddof=0)
+
+    ours, quick = timed(wardhouse, 3)
+    if not (found := in_r("glmnet", np.column_stack([event, days, factors]))):
+        return f"Wardhouse {quick:.3g} s; no R to compare with"
+    assert_allclose(ours, found[0], atol=1e-3)
+    return compared("glmnet", found[1], quick)
+
+
+def linear_rate():
+    """151 x 402, at the paper's penalty."""
+    factors, event, days = simulate.timed(151, 402, is_censored=False)
+    x = ((factors - factors.min()) / (factors.max() - factors.min())).to_numpy()
+    terms = [(Factor(j),) for j in range(402)]
+    theirs, slow = timed(lambda: hill_climbing.best_of(100, x, days, 0.02))
+    fit, quick = timed(
+        lambda: fitting.fit("linear_rate", Sample(x, event, days), terms, (30,), 0.02), 3
+    )
+    used = [term[0].variable for term in fit.rate.terms]
+    ours = hill_climbing.objective(
+        x[:, used], days, np.array([fit.rate.baselines[0], *fit.rate.weights]), 0.02
+    )
+    assert ours >= theirs
+    return f"{compared('100 hill climbs', slow, quick)}; objective {ours:.4f} against {theirs:.4f}"
+
+
+def whole_build():
+    """1,000,000 x 30 from CSV; two cores each."""
+    with tempfile.TemporaryDirectory() as folder:
+        project = simulate.new_project(folder)
+        frame, y = simulate.binary(1_000_000, 24, 6)
+        name = simulate.add_study(project, "cohort.csv", frame, y, {"logit": {}})
+        slow, their_memory = simulate.measure(
+            [sys.executable, HERE / "peer_script.py", "seeds/cohort.csv"], project
+        )
+        quick, memory = simulate.build(project, name)
+        theirs = json.loads((project / "peer.json").read_text())
+        with duckdb.connect(project / "warehouse/marts.duckdb", read_only=True) as marts:
+            ours = marts.sql(
+                "select estimate, std_error from coefficients where term = 'x0'"
+            ).fetchone()
+            [area] = marts.sql(
+                "select estimate from performance where is_headline and metric = 'auc'"
+            ).fetchone()
+        assert_allclose(ours, [theirs["x0"], theirs["error"]], rtol=1e-6)
+        assert_allclose(area, theirs["auc"], atol=1e-3)  # the folds differ
+        return (
+            f"{compared('script', slow, quick)}; {memory:.1f} GB against {their_memory:.1f} GB\n"
+            f"{simulate.slowest_nodes(project)}"
+        )
+
+
+if __name__ == "__main__":
+    simulate.run_named(
+        sys.argv[1:], load, leave_one_out, elimination, one_logit, l1_path, linear_rate, whole_build
+    )
