@@ -13,19 +13,23 @@ import simulate
 SIZES = {"logit": 100_000, "model_search": 10_000, "time_to_event": 10_000, "classifiers": 10_000}
 
 
-def one_build(file, frame, y, analysis, days=None):
-    """Seconds and GB of the build, seconds of the analysis alone, and the slowest nodes."""
+def one_build(file, analysis, make, *size):
+    """A line about the build of the cohort that `make` simulates, and its slowest nodes."""
     with tempfile.TemporaryDirectory() as folder:
         project = simulate.new_project(folder)
-        name = simulate.add_study(project, file, frame, y, {analysis: {}}, days)
+        frame, y, *days = make(*size)
+        name = simulate.add_study(project, file, frame, y, {analysis: {}}, *days)
+        shape = frame.shape
+        del frame
         seconds, gigabytes = simulate.build(project, name)
         with duckdb.connect(project / "warehouse/marts.duckdb", read_only=True) as marts:
             [fit_seconds] = marts.sql("select fit_seconds from runs").fetchone()
         report = (project / "warehouse/reports/cohort.html").stat().st_size
-        line = f"{seconds:.0f} s, {gigabytes:.1f} GB; analysis {fit_seconds:.1f} s; report {report / 1e3:.0f} kB"
-        return f"{analysis} {len(frame):,} x {frame.shape[1]}: {line}", simulate.slowest_nodes(
-            project
+        line = (
+            f"{seconds:.0f} s, {gigabytes:.1f} GB; analysis {fit_seconds:.1f} s; report "
+            f"{report / 1e3:.0f} kB"
         )
+        return f"{analysis} {shape[0]:,} x {shape[1]}: {line}", simulate.slowest_nodes(project)
 
 
 def growth():
@@ -33,19 +37,21 @@ def growth():
     lines = []
     for analysis, size in SIZES.items():
         for n in (size, 10 * size):
-            is_timed = analysis == "time_to_event"
-            frame, y, *days = simulate.timed(n, 10) if is_timed else simulate.binary(n, 3, 5)
-            lines.append(one_build("cohort.parquet", frame, y, analysis, *days)[0])
+            cohort = (
+                (simulate.timed, n, 10)
+                if analysis == "time_to_event"
+                else (simulate.binary, n, 3, 5)
+            )
+            lines.append(one_build("cohort.parquet", analysis, *cohort)[0])
     return "\n".join(lines)
 
 
 def paper_sizes():
     """The search on noise at 477 x 26, and all three rates at 486 x 402."""
-    factors, event, days = simulate.timed(486, 402)
     return "\n".join(
         [
-            one_build("cohort.csv", *simulate.search_noise(0), "model_search")[0],
-            one_build("cohort.csv", factors, event, "time_to_event", days)[0],
+            one_build("cohort.csv", "model_search", simulate.search_noise, 0)[0],
+            one_build("cohort.csv", "time_to_event", simulate.timed, 486, 402)[0],
         ]
     )
 
@@ -65,12 +71,15 @@ def nights():
         unchanged = simulate.measure(command, project)[0]
     with tempfile.TemporaryDirectory() as folder:
         empty = simulate.measure(command, simulate.new_project(folder))[0]
-    return f"examples {first:.0f} s (reports {reports:.0f} s); unchanged {unchanged:.0f} s; no study {empty:.0f} s"
+    return (
+        f"examples {first:.0f} s (reports {reports:.0f} s); unchanged {unchanged:.0f} s; no study "
+        f"{empty:.0f} s"
+    )
 
 
 def ten_million():
     """`logit` on 10,000,000 x 30 from Parquet. It needs about 20 GB of memory."""
-    return "\n".join(one_build("cohort.parquet", *simulate.binary(10_000_000, 24, 6), "logit"))
+    return "\n".join(one_build("cohort.parquet", "logit", simulate.binary, 10_000_000, 24, 6))
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ expectations:
       table: variables
       message: >-
         {variable} is not a finite number in {unreadable_rows}. List such codes under `missing`,
-        set `decimal`, or convert them with an `expression`.
+        set `decimal`, or convert them with an `expression`; there, divide by nullif(x, 0).
         See the values with: select * from rejected_values where study = '{study}'
 
   - type: expect_column_values_to_be_between
@@ -125,7 +125,7 @@ expectations:
       name: listed_codes_occur
       table: variables
       message: >-
-        {variable} has no value that matches {unmatched_codes}. If that is a surprise, quote the
+        {variable} has no eligible value that matches {unmatched_codes}. If that is a surprise, quote the
         code: YAML reads 010 as 8 and 250.10 as 250.1.
 
   - type: expect_column_values_to_be_between

@@ -23,7 +23,7 @@ def contents(path, **settings):
     return [tuple(relation.columns), *relation.fetchall()]
 
 
-def staged(path, predictor, where=(), **settings):
+def staged(path, predictor, where=(), main=None, **settings):
     """The number or text of the one predictor, in each row that passes `where`."""
     block = {
         "outcome": {"expression": "true"},
@@ -31,9 +31,10 @@ def staged(path, predictor, where=(), **settings):
         "analyses": {"logit": {}},
     }
     study, table = Study.parse(block | {"where": where}, "study"), table_of(path, **settings)
+    table.main = main
     table.cursor.execute(f"create table staged ({rows.COLUMNS})")
     rows.insert("staged", "s", study, rules_of(study), table)
     found = table.cursor.sql(
-        "select numbers[2], texts[2] from staged where failed_condition is null order by source_row"
+        "select numbers[2], texts[2] from staged where failed_condition is null order by abs(source_row)"
     )
     return [text if number is None else number for number, text in found.fetchall()]

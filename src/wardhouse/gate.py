@@ -54,9 +54,7 @@ def run(
         except StudyError as error:
             found = [{"expectation": "suite_is_valid", "status": "failed", "message": str(error)}]
         except Exception as error:
-            message = (
-                f"its suites stopped on an unexpected {type(error).__name__}. Check expectations/."
-            )
+            message = f"the gate {log.surprise(error)}"
             found = [{"expectation": "suite_is_valid", "status": "failed", "message": message}]
         for check in found:
             checks.append(check | {"study": study, "position": len(checks)})

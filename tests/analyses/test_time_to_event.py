@@ -110,7 +110,7 @@ def test_the_linear_rate_is_clarabels(n, k, penalty):
         + penalty / 10 * np.abs(weights_of(found, k) * span).sum()
     )
     assert found.is_converged and rate.min() > linear_rate.FLOOR - 1e-6
-    assert ours == approx(theirs.obj_val, abs=1e-4)
+    assert theirs.obj_val - 1e-3 < ours < theirs.obj_val + 1e-5
     if k < n:
         assert weights_of(found, k) * span / crude == approx(theirs.x[1 : k + 1], abs=5e-3)
 

@@ -122,7 +122,15 @@ def test_day_1_scores_new_patients_without_refitting(project):
 def test_day_2_a_broken_study_keeps_its_last_results_beside_a_good_one(project):
     before = coefficients(project, "other")
     project.write("seeds/other.csv", clinic()[:159])
+    restricted = {
+        project.warehouse / "marts.duckdb": 0o400,
+        project.warehouse / "reports/ward.html": 0o640,
+    }
+    for path, mode in restricted.items():
+        path.chmod(mode)
     result = night(project, 2)
+    assert {path: path.stat().st_mode & 0o777 for path in restricted} == restricted
+    assert not project.warehouse.stat().st_mode & 0o007
     assert result.code == 1 and "20.5% fewer patients" in result.message_for("other")
     assert (status(project, "other"), status(project, "ward")) == (
         ("failed", True),

@@ -103,7 +103,9 @@ BAD = {
     ),
     "undeclared": (
         changed("sex", ROWS == 0, "SECRET"),
-        block(predictors={"sex": {"type": "categorical", "levels": ["male", "female"]}}),
+        block(
+            predictors={"sex": {"type": "categorical", "levels": ["male", "female"]}}, site="sex"
+        ),
         "sex has a value that the study does not list in row 1.",
     ),
     "no_reference": (
@@ -431,7 +433,7 @@ def test_warnings_do_not_stop_a_study(built):
         ("text", "listed_codes_occur"),
         ("visits", "rows_are_independent"),
     ]
-    assert "ward has no value that matches `9` in `missing`" in built.result.output
+    assert "ward has no eligible value that matches `9` in `missing`" in built.result.output
 
 
 @pytest.mark.parametrize(
@@ -501,6 +503,10 @@ def test_text_stays_text(built):
         )
     html = (built.warehouse / "reports/text.html").read_text()
     assert "&lt;script&gt;" in html and "<script" not in html
+    # `kind` is a subgroup too. A level's size there would undo a hidden cell of Table 1.
+    assert not re.search(
+        r'<td class="">\d+</td><td class="hidden">', html[html.index("by group") :]
+    )
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")

@@ -28,6 +28,7 @@ SAVED_AS = {
     "title with commas": "Clinic export, ward 3, December\n" + CLEAN.replace(",", ";"),
     "empty rows": CLEAN.replace("F\n07,", "F\n\n,,\n  \n07,") + ",,\n\n",
     "unnamed empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "row of totals": CLEAN + "Total,156,\n",
     "spaced header": CLEAN.replace("age", " age "),
     "header repeated": CLEAN.replace("\n7,", "\nid,age,sex\n7,"),
     "Windows-1252": CLEAN.encode("cp1252"),

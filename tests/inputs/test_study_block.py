@@ -33,6 +33,7 @@ def formula(text):
         ({"outcome": {"column": "result"}}, "`event` must list"),
         ({"max_missing": 20}, "study.max_missing: input should be less than or equal to 1."),
         (age(range=[110, 18]), "lower limit first"),
+        (age(type="categorical", missing=[250.10]), "put quotes round the codes in `missing`"),
         (age(cuts=[1]), "`cuts` needs `type: categorical`"),
         (age(type="categorical", cuts=[2, 1]), "`cuts` must increase"),
         (age(type="categorical", cuts=[1, 2], labels=["a", "b"]), "2 cuts need 3 `labels`"),
@@ -96,3 +97,8 @@ def test_the_reference_has_every_key_with_its_default_and_no_other():
                 assert documented[key] == "required"
             elif isinstance(field.default, bool | int | float | str):
                 assert documented[key] == f"`{str(field.default).lower()}`"
+
+
+def test_a_bare_yes_or_no_names_its_level():
+    study = Study.parse(block(**age(type="categorical", levels={1: True, 2: False})), "")
+    assert study.predictors["age"].levels == {"1": "yes", "2": "no"}

@@ -145,3 +145,33 @@ def test_an_extract_for_users_models_has_its_ambiguous_values_settled(column, ty
     table = table_of(column(*typed))
     disambiguate(table.cursor, "extract", table.settings)
     assert [x for (x,) in table.cursor.sql("select x from extract").fetchall()] == plain
+
+
+def test_codes_that_are_one_number_stay_two_in_sql_but_measurements_do_not(column):
+    path = column("250.1", "250.10", "300")
+    assert staged(path, {"type": "categorical", "expression": "x"}, where="x = '250.10'") == [
+        "250.10"
+    ]
+    assert staged(path, {"type": "numeric", "expression": "x"}, where="x < 251") == [250.1, 250.1]
+
+
+def test_a_predictors_missing_codes_are_null_in_sql(column):
+    weight = {"type": "numeric", "missing": [999, "refused"]}
+    assert staged(column("90", "999", "refused"), weight, where="x > 85") == [90]
+
+
+def test_a_wrong_date_format_is_refused_by_name(column):
+    with pytest.raises(StudyError, match=r"extract\.dates: expected"):
+        staged(column("01/02/25"), DAY, dates="%D/%M/%Y")
+
+
+def test_like_makes_a_column_of_numbers_text(column):
+    assert staged(column("428.0", "401"), "categorical", where="\"x\" like '428.%'") == ["428.0"]
+
+
+def test_rows_to_score_are_typed_as_the_training_rows_were(column):
+    codes, days, numbers = (table_of(column(*x)) for x in (["V45", "250.1"], ["12/31/2025"], ["5"]))
+    code = {"type": "categorical", "expression": "coalesce(x, 'none')"}
+    assert staged(column("250.10"), code, main=codes) == ["250.10"]
+    assert staged(column("02/01/2025"), DAY, main=days) == ["2025-02-01"]
+    assert staged(column("60", "unknown"), "numeric", where="x > 18", main=numbers) == [60]

@@ -30,6 +30,7 @@ unit_tests:
           - {study: s, source_row: 7, position: 2, number: 100}
           - {study: s, source_row: 8, position: 2, number: 126}
           - {study: s, source_row: 9, position: 2, text: NA}
+          - {study: s, source_row: 10, position: 2, number: "8.988e307"}
     expect:
       rows:
         - {source_row: 1, number: null, level: null, issue: out_of_range}
@@ -41,6 +42,7 @@ unit_tests:
         - {source_row: 7, number: null, level: raised, issue: null}
         - {source_row: 8, number: null, level: high, issue: null}
         - {source_row: 9, number: null, level: raised, issue: null}
+        - {source_row: 10, number: null, level: null, issue: out_of_range}
 
   - name: spellings_merge_and_a_stray_outcome_is_no_non_event
     model: int_codes
@@ -49,13 +51,16 @@ unit_tests:
         rows:
           - {study: s, position: 1, role: outcome, codes: "[{code: pos, level: event, listed_as: x}]"}
           - {study: s, position: 2, role: predictor, codes: "[]"}
+          - {study: s, position: 3, role: predictor, codes: "[]"}
+          - {study: s, position: 4, role: predictor, codes: "[]"}
       - input: ref('int_cells')
         format: sql
         rows: |
           select 's' as study, true as may_be_fitted, false as is_later, * from (values
             (1, 'POS'), (1, 'neg'), (1, 'neg'), (1, 'unknown'), (1, 'N/A'),
             (2, 'Male'), (2, 'Male'), (2, 'MALE'), (2, '1'), (2, '1.0'), (2, '250.1'), (2, '250.10'),
-            (2, '010'), (2, '10'), (2, 'None')
+            (2, '010'), (2, '10'), (2, 'None'), (3, '1,000'), (3, '2.00'),
+            (4, 'Yes'), (4, 'Yes'), (4, 'y'), (4, 'N'), (4, 'false')
           ) as cells (position, text)
     expect:
       rows:
@@ -72,6 +77,12 @@ unit_tests:
         - {text: "010", level: "010", issue: null}
         - {text: "10", level: "10", issue: null}
         - {text: None, level: None, issue: null}
+        - {text: "1,000", level: "1,000", issue: null}
+        - {text: "2.00", level: "2", issue: null}
+        - {text: "Yes", level: "Yes", issue: null}
+        - {text: "y", level: "Yes", issue: null}
+        - {text: "N", level: "N", issue: null}
+        - {text: "false", level: "N", issue: null}
 
   - name: a_row_counts_under_its_first_rule
     model: int_cohort

@@ -16,33 +16,39 @@ texts as (
     group by all
 ),
 
-wholeness as (
+conventions as (
     select
         study,
         position,
-        not bool_or(n_labelled > 0 and regexp_matches(text, '\d[.,]\d*[1-9]')) as is_whole
+        not bool_or(n_labelled > 0 and regexp_matches(text, '\d[.,]\d*[1-9]')) as is_whole,
+        -- Never of the outcome, which is first: a spelling that it does not list is refused.
+        position > 1 and bool_and(
+            n_labelled = 0 or wardhouse_text.is_blank(text)
+            or wardhouse_text.answer(lower(text), true) in ('yes', 'no')
+        ) as is_yes_no
     from texts
-    group by all
+    group by study, position
 ),
 
 keyed as (
     select
         texts.*,
         variables.* exclude (study, position),
-        wardhouse_text.code(texts.text, wholeness.is_whole) as code,
+        wardhouse_text.answer(wardhouse_text.code(texts.text, is_whole), is_yes_no) as code,
         list_filter(
             variables.codes,
-            lambda listed: wardhouse_text.code(listed.code, wholeness.is_whole)
-            = wardhouse_text.code(texts.text, wholeness.is_whole)
+            lambda listed: wardhouse_text.code(listed.code, is_whole) = wardhouse_text.code(texts.text, is_whole)
         ) as matches,
         -- A token that the block lists is a level, and not a missing value.
         len(matches) = 0 and wardhouse_text.is_blank(texts.text) as is_blank,
         list_contains(
-            list_transform(variables.blank_codes, lambda x: wardhouse_text.code(x, wholeness.is_whole)),
-            wardhouse_text.code(texts.text, wholeness.is_whole)
+            list_transform(
+                variables.blank_codes, lambda x: wardhouse_text.answer(wardhouse_text.code(x, is_whole), is_yes_no)
+            ),
+            code
         ) as is_blank_level
     from texts
-    inner join wholeness using (study, position)
+    inner join conventions using (study, position)
     inner join variables using (study, position)
 ),
 

@@ -41,6 +41,8 @@ judged as (
             when missing_numbers.number is not null then 'missing_code'
             -- The range is inclusive.
             when cells.number < variables.low or cells.number > variables.high then 'out_of_range'
+            -- Statistical packages export missing as a number like 1e308, whose square would overflow.
+            when abs(cells.number) > 1e20 then 'out_of_range'
         end as issue,
         if(issue is null, cells.number, null) as number,
         null::varchar as level

@@ -49,12 +49,11 @@ models:
       coefficients make their own.
     config: {meta: {stored: fit}}
     data_tests:
-      - grain: {name: imputed_values_grain, arguments: {columns: [source_row, variable]}}
+      - grain: {name: imputed_values_grain, arguments: {columns: [patient_id, variable]}}
     columns:
       - *study
       - *run_id
       - *patient_id
-      - *source_row
       - *variable
       - {name: number, data_type: double, description: "The estimate of a numeric variable."}
       - {name: level, data_type: varchar, description: "The likeliest level of a categorical variable."}

@@ -81,7 +81,7 @@ def _sample_size(cohort: Cohort, fitted: Fitted) -> Check:
     needed = adequacy.riley_minimum(fitted.n_candidates, float(prevalence))
     facts = (
         f"With {fitted.n_candidates:,} candidate parameter{'s' * (fitted.n_candidates != 1)}, "
-        f"about {needed:,} patients are needed, and the study has {len(event):,}."
+        f"about {needed:,} patients are needed, and it was fitted on {len(event):,}."
     )
     if len(event) >= needed:
         status, advice = "passed", "That is enough."

@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import duckdb
 
 from wardhouse.errors import StudyError, name_rows
 from wardhouse.extracts import header
 from wardhouse.spec.extract import Extract
+from wardhouse.spec.study import is_number
 from wardhouse.sql import identifier, literal
 
+Kind = Literal["number", "date", "text", "empty", "typed"]
 ROW = '"wardhouse row"'
 NUMBER_TYPES = ("INT", "DOUBLE", "FLOAT", "DECIMAL")
 NUMBER_READERS = {".": "wardhouse_text.point_number", ",": "wardhouse_text.comma_number"}
@@ -26,10 +28,15 @@ def create_macros(connection: duckdb.DuckDBPyConnection) -> None:
 
 
 class Table:
-    """A query's columns. Rows are numbered from 1, in the order of the extract."""
+    """A query's columns. Rows are numbered from 1, in the order of the extract.
+
+    An extract to score has the study's own as its `main`. A night's few rows say too little of how
+    to read a column, and one bad value among them must not stop the study.
+    """
 
     def __init__(self, cursor: duckdb.DuckDBPyConnection, query: str, settings: Extract):
         self.cursor, self.settings = cursor, settings
+        self.main: Table | None = None
         self.source = f"(select row_number() over () as {ROW}, * from ({query}))"
         relation = cursor.sql(query)
         self.columns = {
@@ -123,70 +130,77 @@ class Column:
         )
         if not has_comma and not (has_point and self.table.has_decimal_commas):
             return "."
-        return self._settle(
-            NUMBER_READERS,
-            self.raw,
-            "whether the point or the comma is the decimal mark",
-            '`decimal: "."` or `decimal: ","`',
-        )
+        mark = self._convention(NUMBER_READERS, self.raw)
+        if mark is None:
+            self._refuse_ambiguity(NUMBER_READERS, self.raw, '`decimal: "."` or `decimal: ","`')
+        return mark or "."
 
     def moment(self) -> str:
         """A timestamp; null where the value is missing or is not a date."""
-        order = self.table.settings.dates or self._settle(
-            DATE_READERS,
-            self.text,
-            "whether the day or the month comes first",
-            "`dates: day_first` or `dates: month_first`",
-        )
-        if order in DATE_READERS:
-            return f"{DATE_READERS[order]}({self.text})"
-        return (
-            f"coalesce(try_strptime({self.text}, {literal(order)}), try_cast({self.text} as "
-            "timestamp))"
-        )
+        order = self.table.settings.dates or self._convention(DATE_READERS, self.text)
+        if order is None and self.table.main and (own := self.table.main.find(self.name)):
+            order = own.table.settings.dates or own._convention(DATE_READERS, own.text)
+        if order is None:
+            settings = "`dates: day_first` or `dates: month_first`"
+            self._refuse_ambiguity(DATE_READERS, self.text, settings)
+        if order is None or order in DATE_READERS:
+            return f"{DATE_READERS[order or 'day_first']}({self.text})"
+        return f"coalesce(try_strptime({self.text}, {literal(order)}), try_cast({self.text} as timestamp))"
 
-    def _settle(self, readers: dict[str, str], text: str, question: str, setting: str) -> str:
-        """Of two conventions, the one that more values can only be read by."""
+    def _convention(self, readers: dict[str, str], text: str) -> str | None:
+        """Of two, the one that more values can only be read by. None if no value tells."""
         (first, a), (second, b) = ((key, f"{reader}(x)") for key, reader in readers.items())
-        only_first, only_second, n_ambiguous = self.table.cursor.sql(
+        only_first, only_second = self.table.cursor.sql(
             f"select count(*) filter ({a} is not null and {b} is null), "
-            f"count(*) filter ({b} is not null and {a} is null), count(*) filter ({a} <> {b}) "
+            f"count(*) filter ({b} is not null and {a} is null) "
             f"from (select distinct {text} as x from {self.table.source})"
         ).fetchall()[0]
-        if n_ambiguous and not only_first and not only_second:
-            rows = self.table.rows_where(" <> ".join(f"{r}({text})" for r in readers.values()))
+        return second if only_second > only_first else first if only_first else None
+
+    def _refuse_ambiguity(self, readers: dict[str, str], text: str, settings: str) -> None:
+        if rows := self.table.rows_where(" <> ".join(f"{r}({text})" for r in readers.values())):
             raise StudyError(
-                f"column `{self.name}` can be read in two ways in {rows}, and no value settles "
-                f"{question}. Set {setting} under `extract`.",
+                f"column `{self.name}` can be read in two ways in {rows}, and no other value "
+                f"settles which. Set {settings} under `extract`.",
                 check="values_are_readable",
                 variable=self.name,
             )
-        return second if only_second > only_first else first
 
-    def for_sql(self, is_declared_number: bool, decimal: str | None, missing: list[str]) -> str:
-        """The column as the user's SQL sees it: a number, a date, or text that ignores case."""
+    def as_declared_number(self, decimal: str | None, missing: list[str]) -> str:
+        """For the user's SQL: a numeric predictor's column, with its missing codes as null."""
+        number = self._strict_number(self.number(decimal), missing)
+        if codes := ", ".join(literal(float(code)) for code in missing if is_number(code)):
+            number = f"if({number} in ({codes}), null, {number})"
+        return self._whole_if_possible(number)
+
+    def kind(self, may_be_codes: bool) -> Kind:
+        """What its values are. A column that is `typed` already stays as it is."""
         if not self.is_text:
-            name = identifier(self.name)
-            if self.type in ("DOUBLE", "FLOAT") or (
-                self.is_number_type and self.table.settings.missing
-            ):
-                return self._whole_if_possible(self._strict_number(self.number(), missing))
-            return name
-        if is_declared_number:
-            return self._whole_if_possible(self._strict_number(self.number(decimal), missing))
-        n_values, n_numbers, n_dates, has_padding = self.table.cursor.sql(
-            "select count(x), count(coalesce(wardhouse_text.point_number(x), "
-            "wardhouse_text.comma_number(x))), count(*) filter (wardhouse_text.looks_like_date(x)), "
-            r"bool_or(regexp_matches(x, '^0\d')) "
-            f"from (select distinct {self.text} as x from {self.table.source})"
+            is_plain = self.type not in ("DOUBLE", "FLOAT") and not self.table.settings.missing
+            return "number" if self.is_number_type and not is_plain else "typed"
+        number = "coalesce(wardhouse_text.point_number(x), wardhouse_text.comma_number(x))"
+        n_values, n_numbers, n_dates, has_padding, has_twins = self.table.cursor.sql(
+            rf"""select count(x), count({number}), count(*) filter (wardhouse_text.looks_like_date(x)),
+                bool_or(regexp_matches(x, '^0\d')),
+                count(distinct {number}) < count(distinct wardhouse_text.code(x, false))
+            from (select distinct {self.text} as x from {self.table.source})"""
         ).fetchall()[0]
         if n_values == 0:
-            return "null"
-        if n_numbers == n_values and not has_padding:
-            return self._whole_if_possible(self._strict_number(self.number(), missing))
-        if n_dates > n_values / 2:
+            return "empty"
+        # As numbers, the codes `010` and `10` would be one, and so would `250.1` and `250.10`.
+        if n_numbers == n_values and not has_padding and not (has_twins and may_be_codes):
+            return "number"
+        return "date" if n_dates > n_values / 2 else "text"
+
+    def as_kind(self, kind: Kind) -> str:
+        """For the user's SQL. Text ignores case there."""
+        if kind == "number":
+            return self.as_declared_number(None, [])
+        if kind == "date" and self.is_text:
             return self._strict_date()
-        return f"({self.text} collate nocase)"
+        if kind == "text":
+            return f"({self.text} collate nocase)"
+        return "null" if kind == "empty" else identifier(self.name)
 
     def _whole_if_possible(self, number: str) -> str:
         # Whole numbers can be added to dates, and read `1` and not `1.0` when cast to text.
@@ -215,7 +229,7 @@ class Column:
         return f"{moment}::date" if has_no_time else moment
 
     def _refuse(self, condition: str, kind: str, remedy: str) -> None:
-        if rows := self.table.rows_where(condition):
+        if not self.table.main and (rows := self.table.rows_where(condition)):
             raise StudyError(
                 f"column `{self.name}` cannot be read as {kind} in {rows}. {remedy}",
                 check="values_are_readable",

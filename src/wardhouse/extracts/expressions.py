@@ -25,9 +25,10 @@ class Scope:
     def selections(self) -> list[str]:
         return [f"{typed} as {identifier(name)}" for name, (_, typed) in self.used.items()]
 
-    def has_columns_for(self, text: str, original: Table) -> bool:
-        names = self._names(text, "where")
-        return all(self.table.find(name) or not original.find(name) for name in names)
+    def has_columns_for(self, text: str) -> bool:
+        """False if it needs a column that the study's extract has and this one, to score, lacks."""
+        main, names = self.table.main, self._names(text, "where")
+        return not main or all(self.table.find(name) or not main.find(name) for name in names)
 
     def value(self, text: str, place: str) -> tuple[str, str]:
         """The expression, safe to embed, and its type."""
@@ -62,7 +63,8 @@ class Scope:
                 return StudyError(
                     f"{place} cannot be computed for {self._failing_rows(expression)}: a value "
                     "there is not of the kind it needs, such as text where it takes a number or "
-                    "true/false. List such codes under `extract.missing`, or use `try_cast`.",
+                    "true/false. List such codes under `extract.missing`, or use `try_cast`. "
+                    "Write a date in SQL as '2025-12-31'.",
                     check="values_are_readable",
                 )
         return StudyError("its extract cannot be read to the end. Check the table or file.")
@@ -103,14 +105,25 @@ class Scope:
 
         if means_column(self.study.id) or means_column(self.study.patient):
             return column.text
+        block = self.study.to_json()
+        # A quoted decimal, as in icd = '250.10', says that some column holds codes.
+        may_be_codes = bool(re.search(r"'\d+\.\d+'", block))
         for name, predictor in self.study.predictors.items():
-            if (
-                predictor.reads_numbers
-                and not predictor.expression
-                and means_column(predictor.column or name)
-            ):
-                return column.for_sql(True, predictor.decimal, list(map(str, predictor.missing)))
-        return column.for_sql(False, None, [])
+            if not predictor.expression and means_column(predictor.column or name):
+                if predictor.reads_numbers:
+                    return column.as_declared_number(
+                        predictor.decimal, list(map(str, predictor.missing))
+                    )
+                may_be_codes = True
+        if re.search(rf"(?i)\b{re.escape(column.name)}[\\\"]* (not )?i?like ", block):
+            return column.as_kind("text")
+        kind = column.kind(may_be_codes)
+        # Rows to score must mean in SQL what the training rows meant.
+        if self.table.main and (own := self.table.main.find(column.name)):
+            trained = own.kind(may_be_codes)
+            if trained not in ("typed", "empty") or own.is_number_type:
+                kind = "number" if own.is_number_type else trained
+        return column.as_kind(kind)
 
     def _explain(self, error: duckdb.Error, names: list[str], place: str) -> StudyError:
         for name in names:
@@ -126,8 +139,17 @@ class Scope:
                 rows = self.table.rows_where(
                     f"{column.text} is not null and {column.number('.')} is null"
                 )
-                why = f"it is not a number in {rows}" if rows else "it has leading zeros"
-                hints.append(f" `{column.name}` is text because {why}.")
+                why = (
+                    f"it is not a number in {rows}"
+                    if rows
+                    else "it holds codes such as 010 or 250.10"
+                )
+                hints.append(
+                    f" `{column.name}` is text because {why}. To use it as a number, list such codes "
+                    "under `extract.missing` or convert them; quoting a number would compare text."
+                )
+        if "TIMESTAMP" in _first_line(error):
+            hints.append(" A column with a time of day needs `::date` before days are added.")
         return StudyError(f"{place} is not valid here ({_first_line(error)}).{''.join(hints)}")
 
 

@@ -12,6 +12,7 @@ from wardhouse.errors import StudyError, nearest
 
 MAX_COLUMNS = 10_000
 SEARCHED_ROWS = 50
+TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 _NUMBER = re.compile(r"[-+]?[\d.,:/ -]+(e[-+]?\d+)?", re.IGNORECASE)
 _DUPLICATE = re.compile(r" \[duplicate \d+\]$")
 
@@ -32,7 +33,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
 
 
 def named(header: Sequence[str], body: pa.Table) -> pa.Table:
-    """The text under a header, without empty rows, repeats of the header or unnamed blanks."""
+    """The text under a header, without empty rows, repeats of it, totals or unnamed blanks."""
     check_width(len(header))
     is_empty = is_header = pa.repeat(True, len(body))
     columns = []
@@ -48,7 +49,20 @@ def named(header: Sequence[str], body: pa.Table) -> pa.Table:
             columns.append((name if name.strip() else f"column {number}", column))
     table = pa.table([column for _, column in columns], names=distinct([n for n, _ in columns]))
     is_not_data = pc.or_(is_empty, is_header)
-    return table.filter(pc.invert(is_not_data)) if pc.any(is_not_data).as_py() else table
+    table = table.filter(pc.invert(is_not_data)) if pc.any(is_not_data).as_py() else table
+    return table[:-1] if _ends_in_totals(table) else table
+
+
+def _ends_in_totals(table: pa.Table) -> bool:
+    """The last row starts with a word such as `Total`, which that column has nowhere else."""
+    for column in table.columns if len(table) else ():
+        if label := column[-1].as_py().strip():
+            is_total = folded(label).rstrip(":") in TOTALS
+            return (
+                is_total
+                and pc.sum(pc.match_substring(column, label, ignore_case=True)).as_py() == 1
+            )
+    return False
 
 
 def check_width(n_columns: int) -> None:

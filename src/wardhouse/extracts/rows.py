@@ -19,16 +19,9 @@ COLUMNS = """
 """
 
 
-def insert(
-    target: str,
-    name: str,
-    study: Study,
-    rules: list[Rules],
-    table: Table,
-    main: Table | None = None,
-) -> None:
-    """Stage `table`. Given `main`, it is that study's `score.extract`, which has no outcome."""
-    query = _Query(study, table, main)
+def insert(target: str, name: str, study: Study, rules: list[Rules], table: Table) -> None:
+    """Stage the study's extract, or its `score.extract`, which has no outcome."""
+    query, main = _Query(study, table), table.main
     cells = [query.cell(variable) for variable in rules]
     steps = query.steps()
     failed = "".join(f" when {step} is not true then {i}" for i, step in steps.items())
@@ -85,8 +78,8 @@ def insert(
 class _Query:
     """Gathers what the statement selects: `inner` from raw columns, `outer` from typed ones."""
 
-    def __init__(self, study: Study, table: Table, main: Table | None):
-        self.study, self.table, self.main = study, table, main
+    def __init__(self, study: Study, table: Table):
+        self.study, self.table, self.main = study, table, table.main
         self.scope = Scope(table, study)
         self.inner: list[str] = []
         self.outer: list[str] = []
@@ -104,7 +97,7 @@ class _Query:
         return {
             number: self.scope.condition(text, f"`where: {text}`")
             for number, text in enumerate(self.study.where, 1)
-            if not self.main or self.scope.has_columns_for(text, self.main)
+            if self.scope.has_columns_for(text)
         }
 
     def flag(self, text: str | None, place: str, *, otherwise: bool) -> str:

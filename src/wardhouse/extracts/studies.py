@@ -80,6 +80,9 @@ def stage(
             except StudyError as error:
                 attempt.action, attempt.problem = "fail", str(error)
                 attempt.problem_check, attempt.problem_variable = error.check, error.variable
+            except Exception as error:
+                attempt.action, attempt.problem = "fail", f"reading it {log.surprise(error)}"
+                attempt.problem_check = "file_is_readable"
             if attempt.action in ("fail", "keep"):
                 attempt.variables = []
                 cursor.execute(f"delete from {staged} where study = ?", [attempt.study])
@@ -105,7 +108,8 @@ def _stage_study(
     if study.score.extract:
         try:
             extra = _open(cursor, node["score_relation"], yaml.safe_load(node["score_meta"]))
-            rows.insert(staged, attempt.study, study, attempt.variables, extra, main)
+            extra.main = main
+            rows.insert(staged, attempt.study, study, attempt.variables, extra)
         except StudyError as error:
             message = f"in `{study.score.extract}`, the extract to score, {error}"
             raise StudyError(message, check=error.check, variable=error.variable) from None

@@ -5,20 +5,29 @@ create schema if not exists wardhouse_text;
 -- Without outer spaces of any kind, and with accents in one Unicode form.
 create or replace macro wardhouse_text.tidy(x) as
 nfc_normalize(
-    trim(x, ' ' || chr(9) || chr(10) || chr(13) || chr(160) || chr(8203) || chr(8239) || chr(65279))
+    trim(x, ' ' || chr(0) || chr(9) || chr(10) || chr(13) || chr(160) || chr(8203) || chr(8239) || chr(65279))
 );
 
 create or replace macro wardhouse_text.is_blank(tidied) as
 coalesce(lower(tidied) in ('', 'na', 'n/a', 'null', 'nan', '.', '?', '#n/a'), true);
 
 -- Two codes are one level when these agree. `1.0` is always `1`. `1.00` is too where every code
--- of the column is whole; elsewhere, as in ICD-9, `250.00` is a code of its own.
+-- of the column is whole; elsewhere, as in ICD-9, `250.00` is a code of its own. `1,000`
+-- may be a thousand, so it stays.
 create or replace macro wardhouse_text.code(x, is_whole) as
 regexp_replace(
-    regexp_replace(lower(wardhouse_text.tidy(x)), '[\s\x{a0}]+', ' ', 'g'),
-    if(is_whole, '^(-?\d+)[.,]0+$', '^(-?\d+)[.,]0$'),
+    regexp_replace(translate(lower(wardhouse_text.tidy(x)), '’‘“”–', '''''""-'), '[\s\x{a0}]+', ' ', 'g'),
+    if(is_whole, '^(-?\d+)[.,](00?|0{4,})$', '^(-?\d+)[.,]0$'),
     '\1'
 );
+
+-- In a column that holds only yes and no, every way to write either is one code.
+create or replace macro wardhouse_text.answer(code, is_yes_no) as
+case
+    when is_yes_no and code in ('y', 'true') then 'yes'
+    when is_yes_no and code in ('n', 'false') then 'no'
+    else code
+end;
 
 -- DuckDB's cast alone also takes `12_0034`, `+-1` and `inf`.
 create or replace macro wardhouse_text.plain_number(x) as

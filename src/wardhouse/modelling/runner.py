@@ -3,7 +3,6 @@
 import importlib
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
@@ -67,12 +66,6 @@ def attempt(
     except MemoryError:
         problem = f"{step} ran out of memory. Use fewer patients or terms, or lower WARDHOUSE_JOBS."
     except Exception as error:
-        # One study's surprise must not cost the others their night. An error's text may quote
-        # patients' values, so only its type and place are logged.
-        log.debug(f"{type(error).__name__} at\n{''.join(traceback.format_tb(error.__traceback__))}")
-        problem = (
-            f"{step} stopped on an unexpected {type(error).__name__}. This is a fault in "
-            "Wardhouse; logs/dbt.log shows where."
-        )
+        problem = f"{step} {log.surprise(error)}"
     row = pd.DataFrame([{"problem": problem, "seconds": time.monotonic() - started}])
     yield tables.pack(study, step, "attempts", row, schema)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.special import ndtr, ndtri
 
+from wardhouse.extracts.header import folded
 from wardhouse.report import drawing
 from wardhouse.report.disclosure import HIDDEN, bins, count, is_small, to_hide
 from wardhouse.report.drawing import COLOURS, GREY, picture
@@ -138,6 +139,12 @@ def groups(results: Results, model: Row) -> Table | None:
             | to_hide(events, results.limit)
             | to_hide(np.subtract(sizes, events).tolist(), results.limit)
         )
+        # Table 1 may show one outcome of a level, which with its size would give the other away.
+        if any(
+            folded(variable) in (folded(name), folded(p.column or ""))
+            for name, p in results.settings.predictors.items()
+        ):
+            hidden_sizes = hidden
         rows.append(
             [
                 results.variable_name(variable)

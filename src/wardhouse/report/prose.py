@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from wardhouse.report import cohort
+from wardhouse.report.disclosure import is_small
 from wardhouse.report.performance import is_too_few, metric_name
 from wardhouse.report.results import ANALYSES, Results, Row
 from wardhouse.report.text import interval, listing, percent
@@ -32,7 +33,12 @@ DO_NOT_USE = ("bad", "Do not use it to make decisions about patients.")
 
 def who(results: Results) -> str:
     study, outcome = results.study, results.settings.outcome
-    n, n_events = study["n_patients"], study["n_events"]
+    n, n_events, n_fitted = study["n_patients"], study["n_events"], results.models[0]["n_patients"]
+    split = ""
+    if n > n_fitted and not is_small(results.limit, n - n_fitted):
+        split = (
+            f" Models were fitted on {n_fitted:,}, and tested on the {n - n_fitted:,} later ones."
+        )
     unit = "records" if results.settings.patient else "patients"
     event = f"the event ({outcome.label})" if outcome.label else "the event"
     if is_too_few(results, n, n_events):
@@ -42,7 +48,7 @@ def who(results: Results) -> str:
         )
     return (
         f"The study has {n:,} {unit}, of whom {n_events:,} ({percent(n_events / n)}) had "
-        f"{event}{' during follow-up' * bool(outcome.time)}."
+        f"{event}{' during follow-up' * bool(outcome.time)}.{split}"
     )
 
 
@@ -172,7 +178,9 @@ def methods(results: Results) -> str:
         f"{cohort.without_ids(results, outcome.expression or f'{outcome.column} = {codes}')}."
     )
     if outcome.known_when:
-        parts.append(f"It was taken as known where {outcome.known_when}.")
+        parts.append(
+            f"It was taken as known where {cohort.without_ids(results, outcome.known_when)}."
+        )
     n_predictors = len(settings.predictors)
     parts.append(
         f"Candidate predictors: {n_predictors}. A level with under "
@@ -252,12 +260,13 @@ def _analyses(results: Results) -> Iterator[str]:
             "one_standard_error": "with an L1 penalty chosen in 5 inner folds by the one-standard-error rule",
         }
         models = results.models_of("time_to_event")
+        time = cohort.without_ids(results, results.settings.outcome.time or "")
         horizons = results.rows(
             f"select distinct horizon_days from {results.of('performance', models[0])} where "
             "horizon_days > 0 order by all"
         )
         yield (
-            f"Time to the event ({results.settings.outcome.time}, in days) was modelled by "
+            f"Time to the event ({time}, in days) was modelled by "
             f"{listing([m['name'] for m in models])} models, fitted "
             f"{penalties.get(rates.penalty, f'with an L1 penalty of {rates.penalty}')} and "
             "compared by held-out likelihood. Censored patients were kept"

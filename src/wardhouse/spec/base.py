@@ -24,7 +24,21 @@ def _as_code(value: Any) -> bool | str:
     return value if isinstance(value, bool) else _as_text(value)
 
 
+def _as_label(value: Any) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else _as_text(value)
+
+
+def refuse_bare_decimals(block: Any, *keys: str) -> None:
+    """YAML has made 250.10 into 250.1 by now, and those are different codes."""
+    for key in keys:
+        listed = block.get(key)
+        for code in listed if isinstance(listed, dict | list) else [listed]:
+            if isinstance(code, float) and not code.is_integer():
+                raise ValueError(f'put quotes round the codes in `{key}`, as in "250.10".')
+
+
 Text = Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
+Label = Annotated[str, BeforeValidator(_as_label), Field(min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(as_list)]
 # A value in the data. YAML's true and false stand for the whole yes/no family.
 Code = Annotated[bool | str, BeforeValidator(_as_code)]

@@ -1,5 +1,7 @@
 """`meta.extract`: how to read a file, where the file itself does not say."""
 
+import re
+from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator
@@ -22,8 +24,16 @@ class Extract(Block):
     @field_validator("dates")
     @classmethod
     def _is_an_order_or_a_format(cls, dates: str | None) -> str | None:
-        if dates and dates not in ("day_first", "month_first") and "%" not in dates:
-            raise ValueError('expected `day_first`, `month_first` or a format such as "%d/%m/%y".')
+        if dates and dates not in ("day_first", "month_first"):
+            try:
+                datetime.strptime(datetime(2025, 12, 31).strftime(dates), dates)
+                is_format = "%" in dates
+            except (ValueError, re.error):
+                is_format = False
+            if not is_format:
+                raise ValueError(
+                    'expected `day_first`, `month_first` or a format such as "%d/%m/%y".'
+                )
         return dates
 
     @classmethod

@@ -9,7 +9,18 @@ from wardhouse.analyses.classifiers.settings import Classifiers
 from wardhouse.analyses.logit.settings import Logit
 from wardhouse.analyses.model_search.settings import ModelSearch
 from wardhouse.analyses.time_to_event.settings import TimeToEvent
-from wardhouse.spec.base import Block, Code, Codes, Probability, Share, Text, Texts, as_list
+from wardhouse.spec.base import (
+    Block,
+    Code,
+    Codes,
+    Label,
+    Probability,
+    Share,
+    Text,
+    Texts,
+    as_list,
+    refuse_bare_decimals,
+)
 from wardhouse.spec.extract import Decimal
 
 MAX_PREDICTORS = 2_000
@@ -28,8 +39,8 @@ class Predictor(Block):
     range: tuple[float | None, float | None] | None = None
     decimal: Decimal | None = None
     cuts: Annotated[list[float], BeforeValidator(as_list), Field(min_length=1)] | None = None
-    labels: Texts | None = None
-    levels: Annotated[dict[Code, Text], Field(min_length=1)] | None = None
+    labels: Annotated[list[Label], BeforeValidator(as_list)] | None = None
+    levels: Annotated[dict[Code, Label], Field(min_length=1)] | None = None
     reference: Code | None = None
     label: Text | None = None
     unit: Text | None = None
@@ -46,6 +57,13 @@ class Predictor(Block):
             return self.labels or []
         cuts = [f"{cut:.12g}" for cut in self.cuts]
         return [f"<{cuts[0]}", *(f"{a} to <{b}" for a, b in pairwise(cuts)), f">={cuts[-1]}"]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _codes_are_quoted(cls, block: Any) -> Any:
+        if isinstance(block, dict) and block.get("type") == "categorical" and not block.get("cuts"):
+            refuse_bare_decimals(block, "missing", "levels", "reference", "if_missing")
+        return block
 
     @field_validator("levels", mode="before")
     @classmethod
@@ -110,6 +128,13 @@ class Outcome(Block):
     competing: Expression | Codes = Field(default_factory=list)
     known_when: Text | None = None
     label: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _codes_are_quoted(cls, block: Any) -> Any:
+        if isinstance(block, dict):
+            refuse_bare_decimals(block, "event", "no_event", "missing", "competing")
+        return block
 
     @field_validator("time", mode="before")
     @classmethod
@@ -198,8 +223,9 @@ class Study(Block):
         for name in predictors:
             if name.casefold() in seen or set(name) & set(":[]`"):
                 raise ValueError(
-                    f"`{name}` cannot name a predictor: a name is used once, is not `intercept` or "
-                    "`outcome`, and has no colon, bracket or backtick. Rename it and set `column`."
+                    f"`{name}` cannot name a predictor: a name is used once, whatever its case, is "
+                    "not `intercept`, `outcome` or `horizon_days`, and has no colon, bracket or "
+                    "backtick. Rename it and set `column`."
                 )
             seen.add(name.casefold())
         return predictors

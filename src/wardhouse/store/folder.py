@@ -19,7 +19,7 @@ def claim(warehouse: Path) -> None:
     if warehouse in _held:
         return
     try:
-        warehouse.mkdir(parents=True, exist_ok=True)
+        warehouse.mkdir(0o750, parents=True, exist_ok=True)
         lock = FileLock(warehouse / "build.lock", thread_local=False)
         lock.acquire(timeout=0)
         if not (warehouse / ".gitignore").exists():
@@ -37,20 +37,36 @@ def claim(warehouse: Path) -> None:
 def draft(warehouse: Path) -> Iterator[Path]:
     """A folder to write in. Whatever has not been moved out of it is removed afterwards."""
     folder = warehouse / "unfinished" / uuid4().hex
-    folder.mkdir(parents=True)
+    folder.parent.mkdir(0o700, exist_ok=True)
+    folder.mkdir()
     try:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def move_into_place(finished: Path, target: Path) -> None:
+def move_into_place(finished: Path, target: Path, *, is_read_only: bool = False) -> None:
     """Flush a file or folder to disk, then rename it, so that a crash leaves all or nothing."""
+    if target.is_file():
+        _keep_access(target, finished)
+    if is_read_only:
+        finished.chmod(finished.stat().st_mode & 0o555)
     for path in [*finished.iterdir(), finished] if finished.is_dir() else [finished]:
         _flush(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     os.replace(finished, target)
     _flush(target.parent)
+
+
+def _keep_access(old: Path, new: Path) -> None:
+    """Whoever could not read the old file cannot read its replacement."""
+    shutil.copystat(old, new)
+    new.touch()
+    if new.stat().st_gid != old.stat().st_gid:
+        try:
+            os.chown(new, -1, old.stat().st_gid)
+        except PermissionError:
+            new.chmod(new.stat().st_mode & 0o700)
 
 
 def write_text(warehouse: Path, target: Path, text: str) -> None:

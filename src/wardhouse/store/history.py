@@ -73,6 +73,7 @@ def check_name(study: str) -> None:
     reserved = (
         "index",
         "marts",
+        "memory",
         "temp",
         "system",
         "information_schema",

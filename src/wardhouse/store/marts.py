@@ -44,11 +44,10 @@ def rebuild(history: History) -> None:
                 _fill(connection, history, mart, runs)
             _create_risk_macros(connection)
             connection.execute("commit; checkpoint; use memory; detach marts")
-        # One session with write access would lock every other out.
-        (work / target.name).chmod(0o444)
         # The log of a session that wrote to the old file would make the new one unopenable.
         target.with_name(f"{target.name}.wal").unlink(missing_ok=True)
-        folder.move_into_place(work / target.name, target)
+        # Read-only, because one session with write access would lock every other out.
+        folder.move_into_place(work / target.name, target, is_read_only=True)
 
 
 def _fill(

@@ -84,7 +84,7 @@ def _factorise(design: np.ndarray, curvature: np.ndarray, stiffness: np.ndarray)
         return factor
     # Patients at the floor outweigh the rest by so much that forming X'DX has lost the others.
     stacked = np.vstack([design * np.sqrt(curvature)[:, None], np.diag(np.sqrt(diagonal))])
-    return np.linalg.qr(stacked, mode="r").T
+    return np.asarray(np.linalg.qr(stacked, mode="r")).T
 
 
 def interior_point(
