@@ -33,7 +33,7 @@ models:
     staging: {+docs: {node_color: "#767676"}}
     extract: {+docs: {node_color: "#767676"}}
     intermediate:
-      clean: {+docs: {node_color: "#0072B2"}}
+      clean: {+docs: {node_color: "#56B4E9"}}
       gate: {+docs: {node_color: "#E69F00"}}
       encode: {+docs: {node_color: "#CC79A7"}}
       results: {+docs: {node_color: "#D55E00"}}

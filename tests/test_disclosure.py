@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from wardhouse.report.curves import _coarse_roc
 from wardhouse.report.disclosure import bins, to_hide
-from wardhouse.report.performance import _coarse_roc
 
 
 @pytest.mark.parametrize(

@@ -101,3 +101,11 @@ def test_pooled_intervals_cover_the_truth_when_values_are_missing_at_random():
             (fitted.coefficients.ci_lower < truth) & (fitted.coefficients.ci_upper > truth)
         )
     assert 0.91 <= np.mean(covered) <= 0.98
+
+
+def test_a_rare_level_that_fares_differently_from_the_reference_raises_caution():
+    cohort = make_cohort(*simulated(300, 0, lambda f: f.d0), {"logit": {}})
+    reference = {"n_patients": 4, "n_events_reference": 20, "n_patients_reference": 200}
+    cohort.rare_levels = pd.DataFrame({"variable": ["d0", "d1"], "n_events": [4, 0]} | reference)
+    [fitted] = analysis.analyse(cohort).models
+    assert statuses(tables_of("logit", cohort, fitted), "rare_levels") == {"d0": "caution"}

@@ -234,7 +234,7 @@ def test_a_second_build_is_told_of_the_first(project):
     with FileLock(project.warehouse / "build.lock"):
         result = project.build()
     assert (
-        result.code != 0
+        result.code == 2
         and "Another build is using" in result.output
         and "Traceback" not in result.output
     )

@@ -101,6 +101,11 @@ def test_separation_by_a_combination_is_found_and_one_overlap_ends_it(n):
     assert logistic.fit(standardise(x).z, y).method == "maximum_likelihood"
 
 
+def test_data_too_nearly_separated_to_converge_get_firth_too(separated, monkeypatch):
+    monkeypatch.setattr(logistic, "separating_direction", lambda z, y: None)
+    assert summary(*separated).estimate.to_numpy() == approx(R["firth"], abs=1e-6)
+
+
 def test_a_fit_that_hits_its_cap_says_so():
     x, y = data(300, 3)
     assert not logistic.newton(standardise(x).z, y, max_steps=2).is_converged

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wardhouse.report import cohort, models, performance, prose, rates
+from wardhouse.report import cohort, curves, models, performance, prose, rates
 from wardhouse.report.results import ANALYSES, Results, Row
 
 MAX_COLUMNS = 3  # models side by side in a table
@@ -23,7 +23,7 @@ def of(results: Results) -> dict[str, Any]:
             ANALYSES[m["analysis"]]: _model(results, m, baseline.masked) for m in results.leaders
         },
         "performance": {ANALYSES[m["analysis"]]: _performance(results, m) for m in results.leaders},
-        "past_runs": performance.past_runs(results),
+        "past_runs": curves.past_runs(results),
         "concerns": list(prose.concerns(results)),
         "limits": list(prose.general_limits(results)),
         "methods": prose.methods(results),
@@ -79,8 +79,8 @@ def _performance(results: Results, leader: Row) -> list[Any]:
         *blocks,
         *(performance.accuracy(results, some) for some in sets),
         models.comparisons(results) if leader["analysis"] == "classifiers" else None,
-        rates.incidence(results, leader) if is_timed else performance.roc(results, own),
-        performance.calibration(results, leader),
-        performance.decision(results, leader),
+        rates.incidence(results, leader) if is_timed else curves.roc(results, own),
+        curves.calibration(results, leader),
+        curves.decision(results, leader),
         performance.groups(results, leader),
     ]

@@ -14,6 +14,13 @@ from wardhouse.report.text import ABSENT, Table, interval, listing, number, p_va
 
 RATIO = ("ratio", "ratio_lower", "ratio_upper")
 MAX_CANDIDATES = 16
+# The labelled steps of a log axis, by the ratio of its ends.
+TICKS = {
+    3: (1, 1.2, 1.4, 1.7, 2, 4, 5, 6, 7, 8, 9),
+    8: (1, 1.5, 2, 3, 5, 7),
+    300: (1, 2, 5),
+    np.inf: (1,),
+}
 
 
 def _coefficients(results: Results, model: Row, masked: set[str]) -> tuple[list[Row], bool]:
@@ -120,7 +127,7 @@ def forest(results: Results, model: Row, masked: set[str]) -> tuple[Figure, str]
     axes.set_xscale("log")
     low, high = min(0.7, lower.min() / 1.1), max(1.4, upper.max() * 1.1)
     axes.set_xlim(low, high)
-    steps = (1, 1.5, 2, 3, 5, 7) if high / low < 8 else (1, 2, 5) if high / low < 300 else (1,)
+    steps = next(steps for widest, steps in TICKS.items() if high / low < widest)
     axes.xaxis.set(
         major_locator=LogLocator(subs=steps),
         major_formatter=FormatStrFormatter("%g"),

@@ -127,7 +127,7 @@ def incidence(results: Results, model: Row) -> tuple[Figure, str] | None:
         f"from {results.of('cumulative_incidence', model)} where incidence is not null order by days"
     )
     figure, [axes] = drawing.panels()
-    for k, group in enumerate(("low", "high", "middle", "all")):
+    for group, k in {"high": 1, "middle": 2, "low": 0, "all": 3}.items():
         curve = curves[curves["risk_group"] == group]
         if curve.empty or curve["n_events"].max() < results.limit:
             continue

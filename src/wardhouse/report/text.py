@@ -38,13 +38,18 @@ def interval(
     keys: Sequence[str] = ("estimate", "ci_lower", "ci_upper"),
     places: int | None = 2,
 ) -> str:
-    """To fixed places or, given none, to three significant digits."""
+    """To fixed places or, given none, to three significant digits; more if the ends would match."""
     if row is None or row[keys[0]] is None:
         return ABSENT
-    estimate, lower, upper = (
-        number(row[k]) if places is None or row[k] is None else f"{row[k]:z.{places}f}"
-        for k in keys
-    )
+    for more in range(3):
+        estimate, lower, upper = (
+            number(row[key], 3 + more)
+            if places is None or row[key] is None
+            else f"{row[key]:z.{places + more}f}"
+            for key in keys
+        )
+        if lower != upper or row[keys[1]] == row[keys[2]]:
+            break
     return estimate if lower == upper == ABSENT else f"{estimate} ({lower} to {upper})"
 
 

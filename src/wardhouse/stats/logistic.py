@@ -42,9 +42,10 @@ def fit(z: np.ndarray, y: np.ndarray, start: np.ndarray | None = None) -> Fit:
     first = newton(z, y, start, max_steps=PATIENCE)
     if first.is_converged:
         return first
-    if separating_direction(z, y) is not None:
-        return firth(z, y, start)
-    return newton(z, y)
+    if separating_direction(z, y) is None and (second := newton(z, y)).is_converged:
+        return second
+    # Separated, or so nearly that the maximum lies beyond what doubles can hold.
+    return firth(z, y, start)
 
 
 def log_likelihood(log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray | float = 1) -> float:

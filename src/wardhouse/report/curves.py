@@ -1,0 +1,211 @@
+"""Figures of held-out performance, coarsened so that none shows a few patients."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+from scipy.special import ndtr, ndtri
+
+from wardhouse.report import drawing
+from wardhouse.report.disclosure import bins, is_small
+from wardhouse.report.drawing import COLOURS, GREY, picture
+from wardhouse.report.performance import is_too_few, metric_name
+from wardhouse.report.results import Results, Row
+
+MAX_CURVES = 4
+
+
+def _coarse_roc(
+    points: pd.DataFrame, n_events: int, n_others: int, limit: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Steps of at least `limit` patients or, where that leaves too few, the binormal curve."""
+    x, y = 1 - points["specificity"].to_numpy(), points["sensitivity"].to_numpy()
+    steps = np.diff(x, prepend=0) * n_others, np.diff(y, prepend=0) * n_events
+    # A step may be flat or upright, but then it must not also hold a few of the other outcome.
+    kept: list[int] = []
+    since = np.zeros(2)
+    for i, step in enumerate(zip(*steps, strict=True)):
+        since = since + step
+        rest = np.array([(1 - x[i]) * n_others, (1 - y[i]) * n_events])
+        if since.sum() >= (n_events + n_others) / 200 and not is_small(
+            limit, *since.round(), *rest.round()
+        ):
+            kept, since = [*kept, i], since * 0
+    inner = (x > 0) & (x < 1) & (y > 0) & (y < 1)
+    if n_events >= 8 * limit <= n_others or inner.sum() < 8:
+        return np.array([0, *x[kept], 1]), np.array([0, *y[kept], 1])
+    slope = ndtri(y[inner]).std() / max(ndtri(x[inner]).std(), 1e-9) or 1.0
+    # Placed so that the area under it is the area under the steps.
+    area = np.clip(np.trapezoid([0, *y], [0, *x]), 1e-6, 1 - 1e-6)
+    grid = ndtr(np.linspace(-5, 5, 101))
+    return grid, ndtr(ndtri(area) * np.hypot(1, slope) + slope * ndtri(grid))
+
+
+@picture
+def roc(results: Results, models: list[Row]) -> tuple[Figure, str] | None:
+    figure, [axes] = drawing.panels(height=3.6)
+    axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
+    for k, model in enumerate(models[:MAX_CURVES]):
+        points = results.frame(
+            f"from {results.of('roc_points', model)} where is_headline order by threshold desc"
+        )
+        if model["estimate"] is None or is_small(results.limit, model["n_tested"]):
+            return None
+        n_events = model["n_tested_events"]
+        curve = _coarse_roc(points, n_events, model["n_tested"] - n_events, results.limit)
+        axes.plot(
+            *curve,
+            label=f"{drawing.shorten(model['name'], 20)} (AUC {model['estimate']:.2f})",
+            **drawing.line(k),
+        )
+    axes.set(
+        xlabel="False alarms (1 \N{MINUS SIGN} specificity)",
+        ylabel="Events caught (sensitivity)",
+        xlim=(0, 1),
+        ylim=(0, 1.01),
+    )
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="lower right")
+    return figure, "ROC curve on held-out patients, coarsened or smoothed. The diagonal is chance."
+
+
+def _at_last_horizon(results: Results, mart: str, model: Row) -> tuple[pd.DataFrame, str]:
+    rows = results.frame(
+        f"from {results.of(mart, model)} where is_headline qualify horizon_days is not "
+        "distinct from max(horizon_days) over ()"
+    )
+    horizon = rows["horizon_days"].max()
+    return rows, "" if pd.isna(horizon) else f" at {horizon:.0f} days"
+
+
+@picture
+def calibration(results: Results, model: Row) -> tuple[Figure, str] | None:
+    curves, when = _at_last_horizon(results, "calibration_curves", model)
+    tenths, smooth = (
+        curves[curves["curve"] == kind].sort_values("point") for kind in ("grouped", "smooth")
+    )
+    if tenths.empty:
+        return None
+    n = tenths["n_patients"]
+    joined = tenths[["predicted_risk", "observed_risk"]].mul(n, axis=0).assign(n=n)
+    joined = joined.groupby(bins(results.limit, tenths["n_events"], n - tenths["n_events"])).sum()
+    if len(joined) < 2 and smooth.empty:
+        return None
+    figure, [axes] = drawing.panels(height=3.6)
+    axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
+    predicted, observed = (joined[key] / joined["n"] for key in ("predicted_risk", "observed_risk"))
+    if len(smooth):
+        axes.plot(
+            smooth["predicted_risk"],
+            smooth["observed_risk"],
+            color=COLOURS[0],
+            label="Smooth curve",
+        )
+    if len(joined) > 1:
+        axes.plot(predicted, observed, "o", color="black", markersize=4, label="Groups of patients")
+    top = min(1.0, 1.15 * max(*predicted, *observed, *smooth["predicted_risk"]))
+    axes.set(
+        xlabel=f"Predicted risk{when}", ylabel=f"Observed risk{when}", xlim=(0, top), ylim=(0, top)
+    )
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=int(top < 0.2)))
+    axes.legend(loc="upper left")
+    return (
+        figure,
+        f"Calibration of the {model['name']} model on held-out patients. On the diagonal, "
+        "risks mean what they say.",
+    )
+
+
+@picture
+def decision(results: Results, model: Row) -> tuple[Figure, str] | None:
+    curve, when = _at_last_horizon(results, "decision_curves", model)
+    if curve.empty or is_too_few(results, model["n_tested"], model["n_tested_events"]):
+        return None
+    curve = (
+        curve.sort_values("threshold").set_index("threshold")[
+            ["net_benefit", "net_benefit_treat_all"]
+        ]
+        * 100
+    )
+    top = curve.max().max()
+    if top <= 0:
+        return None
+    # Each step of the curve is a few patients crossing a threshold.
+    values, weights = curve["net_benefit"].to_numpy(), np.hanning(9)
+    smooth = np.convolve(
+        np.pad(values, 4, "reflect", reflect_type="odd"), weights / weights.sum(), "valid"
+    )
+    figure, [axes] = drawing.panels()
+    axes.plot(curve.index, smooth, color=COLOURS[0], label="Treat by the model")
+    axes.plot(
+        curve.index,
+        curve["net_benefit_treat_all"],
+        color=COLOURS[1],
+        linestyle="--",
+        label="Treat all",
+    )
+    axes.axhline(0, color=GREY, linestyle=":", label="Treat none")
+    is_spent = (smooth < 0.02 * top) & (curve["net_benefit_treat_all"] < 0)
+    reach = max(0.05, curve.index[is_spent].min()) if is_spent.any() else 1
+    axes.set(
+        xlabel=f"Risk{when} at which you would act",
+        ylabel="Net benefit (per 100 patients)",
+        xlim=(0, min(0.95, 1.3 * reach)),
+        ylim=(-0.15 * top, 1.35 * top),
+    )
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.legend(loc="upper right")
+    return (
+        figure,
+        f"Decision curve of the {model['name']} model, smoothed. It helps where its line is "
+        "above both others.",
+    )
+
+
+@picture
+def past_runs(results: Results) -> tuple[Figure, str] | None:
+    figure, [axes] = drawing.panels(is_wide=True, height=2.5)
+    n_runs = 0
+    for k, model in enumerate(results.leaders):
+        own = results.of(
+            "performance_history", None if model["analysis"] == "model_search" else model
+        )
+        runs = results.frame(
+            f"""from {own} where analysis = '{model["analysis"]}' and is_headline and metric = '{model["metric"]}'
+            and estimate is not null and n_events >= {results.limit} order by run_at desc limit 100"""
+        )
+        label = (
+            "the search"
+            if model["analysis"] == "model_search"
+            else drawing.shorten(model["name"], 20)
+        )
+        axes.plot(
+            runs["run_at"],
+            runs["estimate"],
+            marker=drawing.MARKS[k],
+            markersize=3,
+            label=label,
+            **drawing.line(k),
+        )
+        axes.fill_between(
+            runs["run_at"],
+            runs["ci_lower"],
+            runs["ci_upper"],
+            color=COLOURS[k],
+            alpha=0.15,
+            linewidth=0,
+        )
+        n_runs = max(n_runs, len(runs))
+    if n_runs < 2:
+        return None
+    locator = AutoDateLocator()
+    axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+    axes.set(
+        xlabel="Fitted (UTC)",
+        ylabel=" or ".join(sorted({metric_name(model) for model in results.leaders})),
+    )
+    figure.legend(loc="outside right upper")
+    return figure, "Headline performance each time the models were fitted, with 95% intervals."
