@@ -23,7 +23,7 @@ def one_build(file, analysis, make, *size):
         del frame
         seconds, gigabytes = simulate.build(project, name)
         with duckdb.connect(project / "warehouse/marts.duckdb", read_only=True) as marts:
-            [fit_seconds] = marts.sql("select fit_seconds from runs").fetchone()
+            [fit_seconds] = marts.sql("select fit_seconds from runs").fetchall()[0]
         report = (project / "warehouse/reports/cohort.html").stat().st_size
         line = (
             f"{seconds:.0f} s, {gigabytes:.1f} GB; analysis {fit_seconds:.1f} s; report "

@@ -188,10 +188,10 @@ def whole_build():
         with duckdb.connect(project / "warehouse/marts.duckdb", read_only=True) as marts:
             ours = marts.sql(
                 "select estimate, std_error from coefficients where term = 'x0'"
-            ).fetchone()
+            ).fetchall()[0]
             [area] = marts.sql(
                 "select estimate from performance where is_headline and metric = 'auc'"
-            ).fetchone()
+            ).fetchall()[0]
         assert_allclose(ours, [theirs["x0"], theirs["error"]], rtol=1e-6)
         assert_allclose(area, theirs["auc"], atol=1e-3)  # the folds differ
         return (

@@ -15,7 +15,7 @@ from wardhouse.extracts.header import SEARCHED_ROWS, check_width, find_header, n
 from wardhouse.spec.extract import Extract
 
 DELIMITERS = ",;\t|"
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 MAX_FIELD = 131_072  # characters; the csv module's own limit
 BLOCK_BYTES = 1 << 24
 
