@@ -10,7 +10,7 @@ import tempfile
 import duckdb
 import simulate
 
-SIZES = {"logit": 100_000, "model_search": 10_000, "time_to_event": 10_000, "classifiers": 10_000}
+SIZES = {"logit": 50_000, "model_search": 3_000, "time_to_event": 3_000, "classifiers": 6_000}
 
 
 def one_build(file, analysis, make, *size):
