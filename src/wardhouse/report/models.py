@@ -138,6 +138,8 @@ def forest(results: Results, model: Row, masked: set[str]) -> tuple[Figure, str]
         f"{_ratio_name(model)}s of the {model['name']} model, with 95% intervals. Right of 1 means "
         "a higher risk; these are associations, not causes."
     )
+    if any(":" in row["variable"] for row in found):
+        caption += " A term that is also in a product cannot be read alone; see the table's note."
     return figure, caption + drawing.of_many(len(shown), len(found), "clearest")
 
 
