@@ -33,4 +33,4 @@ $(BIN)/pip:
 
 # The oldest DuckDB that must open the published file.
 .venv/duckdb-1.1: | $(BIN)/pip
-	$(BIN)/pip install --quiet --target $@ duckdb==1.1.3
+	$(BIN)/pip install --quiet --no-deps --target $@ duckdb==1.1.3
