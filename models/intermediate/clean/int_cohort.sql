@@ -16,7 +16,6 @@ per_row as (
         cleaned.study,
         cleaned.source_row,
         any_value(cleaned.level) filter (where variables.role = 'outcome') as outcome_level,
-        any_value(cleaned.issue) filter (where variables.role = 'outcome') as outcome_issue,
         any_value(cleaned.number) filter (where variables.role = 'time') as time_in_days,
         any_value(cleaned.level) filter (where variables.role = 'site') as site,
         min(cleaned.position) filter (where variables.role = 'predictor') as first_gap

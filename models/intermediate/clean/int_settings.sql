@@ -3,7 +3,6 @@ select
     study,
     previous_n_rows,
     previous_n_eligible,
-    has_same_outcome,
     (settings -> 'where')::varchar[] as conditions,
     (settings ->> 'min_frequency')::double as min_frequency,
     (settings ->> 'max_rows_lost')::double as max_rows_lost,

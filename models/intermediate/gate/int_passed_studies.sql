@@ -8,8 +8,7 @@ select
     study,
     action,
     settings,
-    previous_fit_run_id,
-    has_same_outcome
+    previous_fit_run_id
 from {{ ref('int_studies') }}
 anti join failures using (study)
 where action in ('fit', 'score')

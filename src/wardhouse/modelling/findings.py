@@ -53,6 +53,14 @@ class Findings:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # as named in its TABLES
 
 
+def redundancy_notes(coding: Coding, redundant: Sequence[Term]) -> list[str]:
+    """The sentence that names the terms a fit left out, if it left out any."""
+    names = ", ".join(coding.name(term) for term in redundant)
+    return (
+        [f"Left out as constant or a linear combination of other terms: {names}."] if names else []
+    )
+
+
 def coefficient_table(
     coding: Coding,
     terms: Sequence[Term],

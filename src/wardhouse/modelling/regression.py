@@ -7,7 +7,7 @@ import numpy as np
 
 from wardhouse.modelling.cohort import Cohort
 from wardhouse.modelling.design import Sample, Term, matrix
-from wardhouse.modelling.findings import Fitted, coefficient_table
+from wardhouse.modelling.findings import Fitted, coefficient_table, redundancy_notes
 from wardhouse.modelling.models import LogisticModel
 from wardhouse.stats import inference, logistic
 from wardhouse.stats.linear import Standardised, standardise
@@ -53,10 +53,7 @@ def describe(
         estimates = inference.estimates_only(regression.design, fit)
     else:
         estimates = inference.summarise(regression.design, cohort.training.event, fit)
-    notes = []
-    if regression.redundant:
-        names = ", ".join(cohort.coding.name(term) for term in regression.redundant)
-        notes.append(f"Left out as constant or a linear combination of other terms: {names}.")
+    notes = redundancy_notes(cohort.coding, regression.redundant)
     if not fit.is_converged:
         notes.append("The fit stopped before it converged, so its estimates are not final.")
     elif not cohort.has_gaps and estimates.reindex(

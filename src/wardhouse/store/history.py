@@ -5,7 +5,7 @@ docs/history.md describes the format. A change to it needs a new FORMAT and a mi
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
@@ -122,8 +122,7 @@ class History:
         return [_read_run(path) for path in self._folders(study)]
 
     def last_good(self, study: str) -> Run | None:
-        runs = map(_read_run, reversed(self._folders(study)))
-        return next((run for run in runs if run.status != "failed"), None)
+        return first_good(map(_read_run, reversed(self._folders(study))))
 
     @cached_property
     def _paths(self) -> dict[tuple[str, str], Path]:
@@ -149,6 +148,10 @@ class History:
             )
             folder.move_into_place(files, self.root / run.study / f"{number:06}_{run.run_id}")
         vars(self).pop("_paths", None)
+
+
+def first_good(runs: Iterable[Run]) -> Run | None:
+    return next((run for run in runs if run.status != "failed"), None)
 
 
 def _read_run(path: Path) -> Run:

@@ -11,7 +11,7 @@ from wardhouse import environment
 from wardhouse.errors import StudyError
 from wardhouse.sql import identifier, literal, read_parquet
 from wardhouse.store import folder
-from wardhouse.store.history import Column, History, Mart, Run
+from wardhouse.store.history import Column, History, Mart, Run, first_good
 
 # The oldest format, because analysts' tools lag behind ours.
 STORAGE_VERSION = "v1.0.0"
@@ -62,7 +62,7 @@ def _fill(
             connection.unregister("records")
         return
     for study, own in runs.items():
-        if good := _last_good(own):
+        if good := first_good(reversed(own)):
             source = good.fit_run_id if mart.stored == "fit" else good.data_run_id
             stamps = {"run_id": literal(good.run_id), "is_published": "true"}
             _insert(
@@ -122,16 +122,12 @@ def _insert(
         )
 
 
-def _last_good(runs: list[Run]) -> Run | None:
-    return next((run for run in reversed(runs) if run.status != "failed"), None)
-
-
 def _run_rows(runs: list[Run]) -> Iterator[dict[str, Any]]:
     return (run.model_dump() for run in runs)
 
 
 def _study_row(runs: list[Run]) -> Iterator[dict[str, Any]]:
-    latest, good = runs[-1], _last_good(runs)
+    latest, good = runs[-1], first_good(reversed(runs))
     times = {run.run_id: run.finished_at for run in runs}
     changed_at, fingerprint = None, None
     for run in runs:

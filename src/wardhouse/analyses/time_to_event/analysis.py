@@ -16,7 +16,7 @@ from wardhouse.errors import StudyError
 from wardhouse.modelling import parallel, validation
 from wardhouse.modelling.cohort import Cohort, filled
 from wardhouse.modelling.design import Sample, Term
-from wardhouse.modelling.findings import Findings, Fitted, coefficient_table
+from wardhouse.modelling.findings import Findings, Fitted, coefficient_table, redundancy_notes
 from wardhouse.modelling.validation import Fold
 from wardhouse.stats.inference import wald
 
@@ -161,9 +161,7 @@ def _describe(
         estimates = wald(estimate, np.sqrt(fit.covariance.diagonal()))
     elif not is_penalised and fit.is_converged and not cohort.has_gaps:
         notes.append("Some rates rest on the floor, where standard errors do not hold.")
-    if fit.redundant:
-        names = ", ".join(cohort.coding.name(term) for term in fit.redundant)
-        notes.append(f"Left out as constant or a linear combination of other terms: {names}.")
+    notes += redundancy_notes(cohort.coding, fit.redundant)
     if is_penalised and not fit.rate.terms:
         notes.append("The penalty kept no predictor, so every patient has the same rate.")
     fitted = Fitted(
