@@ -30,17 +30,12 @@ models:
   wardhouse:
     +schema: wardhouse
     +materialized: table
+    +docs: {node_color: "#000000"}
     staging: {+docs: {node_color: "#767676"}}
-    extract: {+docs: {node_color: "#767676"}}
-    intermediate:
-      clean: {+docs: {node_color: "#56B4E9"}}
-      gate: {+docs: {node_color: "#E69F00"}}
-      encode: {+docs: {node_color: "#CC79A7"}}
-      results: {+docs: {node_color: "#D55E00"}}
+    clean: {+docs: {node_color: "#56B4E9"}}
     gate: {+docs: {node_color: "#E69F00"}}
-    fit: {+docs: {node_color: "#D55E00"}}
-    publish: {+docs: {node_color: "#000000"}}
+    features: {+docs: {node_color: "#CC79A7"}}
+    results: {+docs: {node_color: "#D55E00"}}
     marts:
       +docs: {node_color: "#009E73"}
-      +materialized: view
       +contract: {enforced: true}

@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 import simulate
 
-from wardhouse.analyses.classifiers import analysis as classifiers
-from wardhouse.analyses.logit import pooling
-from wardhouse.analyses.model_search import analysis as model_search
-from wardhouse.analyses.time_to_event import analysis as time_to_event
+from wardhouse.learners.classifiers import analysis as classifiers
+from wardhouse.learners.logit import pooling
+from wardhouse.learners.model_search import analysis as model_search
+from wardhouse.learners.time_to_event import analysis as time_to_event
 from wardhouse.modelling.regression import describe, regress
 from wardhouse.stats.discrimination import auc, concordance
 

@@ -43,7 +43,6 @@
                 'started_at': run_started_at.isoformat(),
                 'studies': wardhouse.study_nodes() | map(attribute='name') | list,
                 'reason': 'The build stopped before publishing, because ' ~ (broken | join(', ') or 'a step') ~ ' failed. See the log of the build.',
-                'marts': wardhouse.mart_nodes() | map(attribute='contract') | list,
             } %}
             {% do adapter.store_relation('wardhouse', none, [], '', 'failed_build', tojson(build)) %}
         {% endfor %}

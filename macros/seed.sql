@@ -14,7 +14,12 @@
     {% endfor %}
 
     {% set relation = this.incorporate(type='table') %}
-    {% set request = dict(wardhouse.reading_meta(model), feeds_a_model=readers | length > 0) %}
+    {# An unchanged file is not read again, unless a hook may change its table. #}
+    {% set request = {
+        'meta': wardhouse.reading_meta(model),
+        'feeds_a_model': readers | length > 0,
+        'may_stand': not (pre_hooks or post_hooks or should_full_refresh()),
+    } %}
     {{ run_hooks(pre_hooks, inside_transaction=false) }}
     {% do adapter.store_relation('wardhouse', relation, [], adapter.get_seed_file_path(model), 'seed', request) %}
     {% set counted = run_query('select count(*) from ' ~ relation) %}

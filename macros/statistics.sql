@@ -5,7 +5,7 @@
     case when min(low) = max(high) then 0 else (
         sum(squares) + list_sum(list_transform(
             list({'n': n_patients, 'mean': mean}),
-            lambda part: part.n * (part.mean - weighted_avg(mean, n_patients)) ^ 2
+            lambda own: own.n * (own.mean - weighted_avg(mean, n_patients)) ^ 2
         ))
     ) / (sum(n_patients) - 1) end as variance
 {%- endmacro %}

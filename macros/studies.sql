@@ -74,6 +74,7 @@
     {% set accepted = [accepted] if accepted is string else accepted %}
     {{ return({
         'study': node.name,
+        'run_id': invocation_id,
         'description': node.description or none,
         'defined_in': (node.get('patch_path') or node.original_file_path).split('://')[-1],
         'relation': node.relation_name,
@@ -86,14 +87,3 @@
         'is_full_refresh': flags.FULL_REFRESH | default(false, true),
     }) }}
 {% endmacro %}
-
-
-{# The table that int_studies fills, in the schema of the given relation. #}
-{% macro staged_rows(beside) %}
-    {{ return(api.Relation.create(beside.database, beside.schema, 'staged_rows')) }}
-{% endmacro %}
-
-
-{% macro sql_text(text) -%}
-    '{{ text | replace("'", "''") }}'
-{%- endmacro %}

@@ -1,18 +1,15 @@
 models:
-  - name: int_studies
+  - name: int_plans
     description: >-
-      One row per listed study: its validated settings or its problem, and whether to fit, only
-      score, or keep it. Stages the rows that `int_rows` shows.
-  - {name: int_previous_patients, description: One row per patient of each study's last good run.}
-  - {name: int_previous_scores, description: One row per first score kept by each study's last good run.}
-  - {name: int_previous_drift, description: One row per statistic of each study's last good run.}
-  - {name: int_previous_terms, description: One row per coefficient of each study's last fit.}
-  - {name: int_gate, description: One row per check by the Great Expectations suites.}
-  - {name: fit_logit, description: "The logit analysis's tables, packed as lists of rows."}
-  - {name: fit_model_search, description: "The model search's tables, packed as lists of rows."}
-  - {name: fit_time_to_event, description: "The rate models' tables, packed as lists of rows."}
-  - {name: fit_classifiers, description: "The classifier comparison's tables, packed as lists of rows."}
-  - {name: int_scores, description: "The scores from each study's stored models, packed as lists of rows."}
+      One row per listed study, with its validated settings and its last good run. If its extract may
+      have changed, its `recipe` says how to read and clean it.
+  - {name: gate, description: One row per check by the Great Expectations suites.}
+  - name: fit
+    description: >-
+      One row per study whose models were fitted or judged again. It writes `fitted_models`,
+      `coefficients`, `predictions` and each learner's own marts beside it, in `wardhouse_work`.
+  - {name: predict, description: "One row per study that was scored. It writes `scores` beside it, in `wardhouse_work`."}
   - name: published
-    description: Adds each run to the history and replaces marts.duckdb. One row per study, with any problem.
-  - {name: reports, description: Draws the report of each study that changed. One row per study.}
+    description: >-
+      Audits each study's tables, adds its run to the history, refreshes marts.duckdb and draws the
+      reports. One row per study, with any problem.

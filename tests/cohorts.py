@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from wardhouse.evidence.tabulate import model_tables
+from wardhouse.evaluation.tabulate import model_tables
 from wardhouse.modelling.cohort import Cohort
 from wardhouse.modelling.design import Coding, Sample, Variable
 from wardhouse.spec.study import Study

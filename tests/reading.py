@@ -2,9 +2,9 @@
 
 import duckdb
 
-from wardhouse.extracts import files, rows
-from wardhouse.extracts.columns import Table, create_macros
-from wardhouse.extracts.variables import rules_of
+from wardhouse.readers import files, rows
+from wardhouse.readers.columns import Table, create_macros
+from wardhouse.spec.variables import rules_of
 from wardhouse.spec.extract import Extract
 from wardhouse.spec.study import Study
 

@@ -14,6 +14,7 @@
 
 select
     listed ->> 'study' as study,
+    listed ->> 'run_id' as run_id,
     listed ->> 'description' as description,
     listed ->> 'defined_in' as defined_in,
     listed ->> 'relation' as relation,

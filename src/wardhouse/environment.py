@@ -1,6 +1,7 @@
 """Where things are, and how much of the machine a build may use."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -32,6 +33,13 @@ def warehouse(project_dir: Path | None = None) -> Path:
     return (project_dir or project()) / (os.environ.get("WARDHOUSE_DIR") or "warehouse")
 
 
+def suites(study: str) -> list[Path]:
+    """Our suite of expectations, then the project's own for every study, then its own for this one."""
+    paths = [package_project() / "expectations/every_study.yml"]
+    paths += [project() / "expectations" / f"{name}.yml" for name in ("every_study", study)]
+    return [path for path in dict.fromkeys(path.resolve() for path in paths) if path.is_file()]
+
+
 def jobs() -> int:
     """How many fits run at once."""
     import joblib
@@ -42,7 +50,24 @@ def jobs() -> int:
 def memory() -> float:
     """Bytes that a build may use."""
     gigabytes = _positive("WARDHOUSE_MEMORY_GB")
-    return gigabytes * 1e9 if gigabytes else psutil.virtual_memory().total
+    return gigabytes * 1e9 if gigabytes else _installed_memory()
+
+
+@cache
+def _installed_memory() -> float:
+    return psutil.virtual_memory().total
+
+
+def require_memory(n_rows: int, n_columns: int) -> None:
+    """Refuse a matrix that cannot be fitted, before allocating it."""
+    # A fit holds the design, a fold's rows of it, and a standardised copy of those.
+    size, limit = 8 * n_rows * n_columns, memory()
+    if 3 * size > limit:
+        raise StudyError(
+            f"a design of {n_rows:,} patients by {n_columns:,} terms takes {size / 1e9:.2f} GB, "
+            f"and fitting it three times that; the limit is {limit / 1e9:.2f} GB. "
+            "Use fewer patients or terms, or more memory (WARDHOUSE_MEMORY_GB)."
+        )
 
 
 def scheduler() -> str | None:

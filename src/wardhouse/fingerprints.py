@@ -1,4 +1,4 @@
-"""Short texts that change when a study's data, settings, checks or code do."""
+"""Short texts that change when a file, some settings or some of Wardhouse's code do."""
 
 import hashlib
 import json
@@ -7,61 +7,66 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-import duckdb
+from wardhouse import environment
 
-from wardhouse import environment, gate
-
-LIBRARIES = [
-    "wardhouse",
-    "dbt-core",
-    "dbt-duckdb",
-    "duckdb",
-    "firthmodels",
-    "great-expectations",
-    "numpy",
-    "pandas",
-    "scikit-learn",
-    "scipy",
-    "statsmodels",
-]
+FITTING_LIBRARIES = ["firthmodels", "numpy", "pandas", "scikit-learn", "scipy", "statsmodels"]
+LIBRARIES = ["wardhouse", "dbt-core", "dbt-duckdb", "duckdb", "great-expectations"]
+READING_LIBRARIES = ["chardet", "pyarrow", "pyreadstat", "python-calamine"]
+LIBRARY = Path(__file__).parent
 
 
 def text(content: str) -> str:
     return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
-def _files(paths: Iterable[Path]) -> str:
-    return text("".join(hashlib.sha256(path.read_bytes()).hexdigest() for path in paths))
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files(paths: Iterable[Path]) -> str:
+    return text("".join(map(checksum, paths)))
+
+
+def _sources(*folders: Path) -> list[Path]:
+    found = (path for folder in folders for path in sorted(folder.rglob("*")))
+    return [path for path in found if path.suffix in (".py", ".sql", ".yml", ".md", ".html")]
+
+
+def _is_of_reports(path: Path) -> bool:
+    return path.name == "report.py" or path.is_relative_to(LIBRARY / "report")
+
+
+def _of(libraries: list[str], paths: Iterable[Path]) -> str:
+    return text(repr([version(name) for name in libraries]) + files(paths))
 
 
 @cache
 def versions() -> str:
-    return json.dumps({name: version(name) for name in LIBRARIES})
+    return json.dumps({name: version(name) for name in [*LIBRARIES, *FITTING_LIBRARIES]})
 
 
 @cache
 def code() -> str:
+    """Of all that makes the marts."""
     project = environment.package_project()
-    folders = [Path(__file__).parent, *(project / f for f in ("models", "python_models", "macros"))]
-    paths = [path for folder in folders for path in sorted(folder.rglob("*"))]
-    return text(
-        versions() + _files(path for path in paths if path.suffix in (".py", ".sql", ".html"))
-    )
+    folders = [project / name for name in ("models", "python_models", "macros")]
+    unused = [LIBRARY / name for name in ("cli", "dbt", "examples")]
+    library = [
+        path
+        for path in _sources(LIBRARY)
+        if not _is_of_reports(path) and not any(map(path.is_relative_to, unused))
+    ]
+    return _of([*LIBRARIES, *FITTING_LIBRARIES, *READING_LIBRARIES], library + _sources(*folders))
 
 
-def suites(study: str) -> str:
-    return _files(gate.suite_paths(study))
+@cache
+def fitting_code() -> str:
+    """Of all that turns a design into models."""
+    paths = _sources(*(LIBRARY / name for name in ("data", "learners", "modelling", "stats")))
+    return _of(FITTING_LIBRARIES, (p for p in paths if p.suffix == ".py" and not _is_of_reports(p)))
 
 
-def data(cursor: duckdb.DuckDBPyConnection, staged: str) -> tuple[str, str]:
-    """Of all staged rows, and of those that may be fitted. The second ignores their order.
-
-    Only declared values are staged, so a change in another column is no change.
-    """
-    fitted = "patient_id, person, is_later, is_competing, numbers, texts"
-    others = "failed_condition, is_condition_unknown, is_known, is_added_to_score"
-    everything, training = cursor.sql(
-        f"select sum(hash(hash(own, source_row, {others}))), sum(own) filter (may_be_fitted) "
-        f"from (select *, hash(hash({fitted})) as own from {staged})"
-    ).fetchall()[0]
-    return text(str(everything)), text(str(training))
+@cache
+def report_code() -> str:
+    return _of(["matplotlib"], filter(_is_of_reports, _sources(LIBRARY)))

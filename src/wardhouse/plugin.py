@@ -11,9 +11,9 @@ from dbt_common.exceptions import DbtRuntimeError
 
 from wardhouse import environment
 from wardhouse.errors import StudyError
-from wardhouse.extracts import columns, files, load
-from wardhouse.spec.extract import Extract
+from wardhouse.sql import create_text_macros
 from wardhouse.stats import sql_functions
+from wardhouse.steps import per_study
 from wardhouse.store.folder import claim
 
 
@@ -32,11 +32,14 @@ class Plugin(BasePlugin):
 
     def configure_connection(self, conn: duckdb.DuckDBPyConnection) -> None:
         self.connection = conn
-        columns.create_macros(conn)
+        create_text_macros(conn)
         sql_functions.register(conn)
 
     def load(self, source_config: SourceConfig) -> Any:
         """A file that a user's model selects from. dbt asks for it once for each use."""
+        from wardhouse.readers import files, load
+        from wardhouse.spec.extract import Extract
+
         name = source_config.table_name()
         if name not in self.sources:
             with self.connection.cursor() as cursor:
@@ -45,8 +48,9 @@ class Plugin(BasePlugin):
                     if not settings.path:
                         raise StudyError("give the file's `extract: {path: ...}` in its meta.")
                     paths = files.find(settings.path, environment.project())
-                    query = files.select(cursor, paths, settings)
-                    cursor.execute(f"create temp table source as {query}")
+                    cursor.execute(
+                        f"create temp table source as {files.select(cursor, paths, settings)}"
+                    )
                     load.disambiguate(cursor, "source", settings)
                 except StudyError as error:
                     raise DbtRuntimeError(f"{source_config.name}: {error}") from None
@@ -57,23 +61,29 @@ class Plugin(BasePlugin):
         """What our macros ask for. This is the one call that dbt lets Jinja make to a plugin."""
         assert target_config.location is not None
         request: Any = target_config.config
-        if target_config.location.format == "failed_build":
-            from wardhouse.report import pages
-            from wardhouse.store.publish import record_failed_build
+        match target_config.location.format:
+            case "per_study":
+                per_study.run(self.connection, str(target_config.relation), **request)
+            case "failed_build":
+                from wardhouse.steps.publish import record_failed_build
 
-            record_failed_build(json.loads(request))
-            pages.refresh(environment.warehouse())
-        else:
-            self._load_seed(str(target_config.relation), Path(target_config.location.path), request)
+                record_failed_build(**json.loads(request))
+            case "seed":
+                path = Path(target_config.location.path)
+                self._load_seed(str(target_config.relation), path, **request)
 
-    def _load_seed(self, relation: str, path: Path, meta: dict[str, Any]) -> None:
+    def _load_seed(
+        self, relation: str, path: Path, meta: dict[str, Any], feeds_a_model: bool, may_stand: bool
+    ) -> None:
+        from wardhouse.readers import load
+        from wardhouse.spec.extract import Extract
+
         with self.connection.cursor() as cursor:
             try:
                 settings = Extract.of(meta)
-                load.load(cursor, relation, [path], settings)
-                if meta["feeds_a_model"]:
-                    load.disambiguate(cursor, relation, settings)
+                key = f"{load.fingerprint([path], settings)} {feeds_a_model}" if may_stand else None
+                load.load(cursor, relation, [path], settings, key=key, feeds_a_model=feeds_a_model)
             except StudyError as error:
-                if meta["feeds_a_model"]:
+                if feeds_a_model:
                     raise DbtRuntimeError(str(error)) from None
                 load.load_problem(cursor, relation, error)

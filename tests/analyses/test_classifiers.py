@@ -8,8 +8,8 @@ from scipy.stats import chi2
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.svm import LinearSVC
 
-from wardhouse.analyses.classifiers import analysis, comparison, machines, selection
-from wardhouse.analyses.classifiers.estimators import SquaredHinge
+from wardhouse.learners.classifiers import analysis, comparison, machines, selection
+from wardhouse.learners.classifiers.estimators import SquaredHinge
 from wardhouse.modelling.design import Factor
 from wardhouse.modelling.models import LogisticModel
 

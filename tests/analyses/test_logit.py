@@ -5,7 +5,7 @@ import statsmodels.formula.api as smf
 from cohorts import make_cohort, metric, simulated, tables_of
 from pytest import approx
 
-from wardhouse.analyses.logit import analysis
+from wardhouse.learners.logit import analysis
 from wardhouse.errors import StudyError
 
 

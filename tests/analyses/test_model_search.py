@@ -5,8 +5,8 @@ import statsmodels.api as sm
 from cohorts import example, make_cohort, simulated, tables_of
 from pytest import approx
 
-from wardhouse.analyses.model_search import analysis, criteria, goodness, removals
-from wardhouse.analyses.model_search.candidates import all_possible, count
+from wardhouse.learners.model_search import analysis, criteria, goodness, removals
+from wardhouse.learners.model_search.candidates import all_possible, count
 from wardhouse.errors import StudyError
 
 

@@ -11,7 +11,7 @@ import pytest
 from cohorts import make_cohort, simulated
 from projects import BIN
 
-from wardhouse.analyses.model_search import analysis
+from wardhouse.learners.model_search import analysis
 from wardhouse.errors import StudyError
 from wardhouse.modelling import parallel
 

@@ -10,8 +10,8 @@ from pytest import approx
 from scipy import sparse
 from scipy.integrate import solve_ivp
 
-from wardhouse.analyses.time_to_event import analysis, fitting, hazard, linear_rate, log_rate
-from wardhouse.analyses.time_to_event.models import Rate, ReturnModel, exposure
+from wardhouse.learners.time_to_event import analysis, fitting, hazard, linear_rate, log_rate
+from wardhouse.learners.time_to_event.models import Rate, ReturnModel, exposure
 from wardhouse.errors import StudyError
 from wardhouse.modelling.design import Factor
 from wardhouse.stats.discrimination import concordance

@@ -9,18 +9,18 @@ import pytest
 from cohorts import make_cohort, simulated
 from pytest import approx
 
-from wardhouse.analyses.classifiers import analysis as classifiers
-from wardhouse.analyses.classifiers.machines import Svm
-from wardhouse.analyses.logit import analysis as logit
-from wardhouse.analyses.model_search import search
-from wardhouse.analyses.model_search.candidates import all_possible
-from wardhouse.analyses.model_search.settings import ModelSearch
-from wardhouse.analyses.time_to_event import analysis as rates
-from wardhouse.analyses.time_to_event.settings import TimeToEvent
+from wardhouse.learners.classifiers import analysis as classifiers
+from wardhouse.learners.classifiers.machines import Svm
+from wardhouse.learners.logit import analysis as logit
+from wardhouse.learners.model_search import search
+from wardhouse.learners.model_search.candidates import all_possible
+from wardhouse.learners.model_search.settings import ModelSearch
+from wardhouse.learners.time_to_event import analysis as rates
+from wardhouse.learners.time_to_event.settings import TimeToEvent
 from wardhouse.errors import StudyError
 from wardhouse.modelling import imputation, validation
 from wardhouse.modelling.design import Sample, matrix
-from wardhouse.scoring.stored import Stored
+from wardhouse.registry.stored import Stored
 
 
 def with_gaps(analyses=None):
@@ -69,7 +69,7 @@ def test_held_out_rows_cannot_change_what_a_fold_learns(analysis):
 @pytest.mark.parametrize("analysis", ["logit", "model_search", "classifiers", "time_to_event"])
 def test_a_model_stored_as_json_gives_the_same_risks(analysis):
     cohort = with_gaps({analysis: {"select": False} if analysis == "classifiers" else {}})
-    findings = importlib.import_module(f"wardhouse.analyses.{analysis}.analysis").analyse(cohort)
+    findings = importlib.import_module(f"wardhouse.learners.{analysis}.analysis").analyse(cohort)
     for fitted in findings.models:
         stored = Stored.from_json(Stored(cohort.coding, cohort.imputer, fitted.model).to_json())
         risks = stored.model.risks(stored.imputer.fill(cohort.labelled.values))

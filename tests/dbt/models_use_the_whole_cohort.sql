@@ -9,5 +9,5 @@ with training as (
     group by all
 )
 
-select study, model from {{ ref('fitted_models') }}
+select study, model from {{ wardhouse.written_by(ref('fit'), 'fitted_models') }}
 anti join training using (study, n_patients, n_events)

@@ -5,7 +5,7 @@ import pytest
 from reading import staged, table_of
 
 from wardhouse.errors import StudyError
-from wardhouse.extracts.load import disambiguate
+from wardhouse.readers.load import disambiguate
 
 DAY = {"type": "categorical", "expression": "strftime(x, '%Y-%m-%d')"}
 

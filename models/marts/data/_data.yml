@@ -2,17 +2,15 @@ anchors:
   - &study {name: study, data_type: varchar, description: "{{ doc('study') }}"}
   - &run_id {name: run_id, data_type: varchar, description: "{{ doc('run_id') }}"}
   - &patient_id {name: patient_id, data_type: varchar, description: "{{ doc('patient_id') }}"}
-  - &source_row {name: source_row, data_type: bigint, description: "{{ doc('source_row') }}"}
-  - &variable {name: variable, data_type: varchar, description: "{{ doc('variable') }}"}
   - &level {name: level, data_type: varchar, description: "{{ doc('level') }}"}
   - &term {name: term, data_type: varchar, description: "{{ doc('term') }}"}
+  - &source_row {name: source_row, data_type: bigint, description: "{{ doc('source_row') }}"}
+  - &variable {name: variable, data_type: varchar, description: "{{ doc('variable') }}"}
 
 models:
   - name: patients
     description: One row per extract row.
-    config: {meta: {stored: data}}
-    data_tests:
-      - grain: {name: patients_grain, arguments: {columns: [source_row]}}
+    config: {meta: {stored: data, grain: [source_row]}}
     columns:
       - *study
       - *run_id
@@ -28,43 +26,11 @@ models:
       - {name: is_later, data_type: boolean, description: "Whether `train_where` held it back for the later validation."}
       - {name: is_scored, data_type: boolean, description: "Whether it is due a row in `scores`."}
 
-  - name: patient_values
-    description: One row per eligible or scored row and variable, as cleaned.
-    config: {meta: {stored: data}}
-    # tests/dbt/patient_values_grain.sql tests its grain without grouping by every row.
-    columns:
-      - *study
-      - *run_id
-      - *patient_id
-      - *source_row
-      - *variable
-      - {name: number, data_type: double, description: "The value of a numeric variable."}
-      - *level
-      - {name: missing_reason, data_type: varchar, description: "blank, missing_code, out_of_range, unreadable or undeclared."}
-      - {name: is_imputed, data_type: boolean, description: "Whether the models used an estimate in its place; see `imputed_values`."}
-
-  - name: imputed_values
-    description: >-
-      One row per missing value that the published models were given an estimate of. Folds and pooled
-      coefficients make their own.
-    config: {meta: {stored: fit}}
-    data_tests:
-      - grain: {name: imputed_values_grain, arguments: {columns: [patient_id, variable]}}
-    columns:
-      - *study
-      - *run_id
-      - *patient_id
-      - *variable
-      - {name: number, data_type: double, description: "The estimate of a numeric variable."}
-      - {name: level, data_type: varchar, description: "The likeliest level of a categorical variable."}
-
   - name: baseline_characteristics
     description: >-
       Table 1. One row per predictor, level and outcome group, over the patients fitted or held back as
       later patients.
-    config: {meta: {stored: data}}
-    data_tests:
-      - grain: {name: baseline_characteristics_grain, arguments: {columns: [variable, level, outcome_group]}}
+    config: {meta: {stored: data, grain: [variable, level, outcome_group]}}
     columns:
       - *study
       - *run_id
@@ -89,9 +55,7 @@ models:
 
   - name: terms
     description: One row per candidate term, with the frequency filter's decision.
-    config: {meta: {stored: data}}
-    data_tests:
-      - grain: {name: terms_grain, arguments: {columns: [term]}}
+    config: {meta: {stored: data, grain: [term]}}
     columns:
       - *study
       - *run_id
@@ -106,9 +70,7 @@ models:
 
   - name: correlations
     description: One row per pair of kept terms, or term and `outcome`. Each pair appears once.
-    config: {meta: {stored: data}}
-    data_tests:
-      - grain: {name: correlations_grain, arguments: {columns: [term_a, term_b]}}
+    config: {meta: {stored: data, grain: [term_a, term_b]}}
     columns:
       - *study
       - *run_id
@@ -119,9 +81,7 @@ models:
 
   - name: missing_values
     description: One row per predictor, outcome and time, over eligible patients whose outcome is due.
-    config: {meta: {stored: data}}
-    data_tests:
-      - grain: {name: missing_values_grain, arguments: {columns: [variable, role]}}
+    config: {meta: {stored: data, grain: [variable, role]}}
     columns:
       - *study
       - *run_id
@@ -136,9 +96,7 @@ models:
 
   - name: missing_patterns
     description: One row per set of variables that are missing together.
-    config: {meta: {stored: data}}
-    data_tests:
-      - grain: {name: missing_patterns_grain, arguments: {columns: [pattern, n_variables]}}
+    config: {meta: {stored: data, grain: [pattern, n_variables]}}
     columns:
       - *study
       - *run_id
@@ -151,9 +109,7 @@ models:
     description: >-
       How patients dropped for missing values differ from those kept, in the values they do have. One row
       per variable and level.
-    config: {meta: {stored: data}}
-    data_tests:
-      - grain: {name: dropped_patients_grain, arguments: {columns: [variable, statistic, level]}}
+    config: {meta: {stored: data, grain: [variable, statistic, level]}}
     columns:
       - *study
       - *run_id

@@ -7,7 +7,7 @@ with described as (
 gaps as (
     select study, position, outcome, sum(n_patients)::bigint as n_missing
     from {{ ref('int_summaries') }}
-    where is_labelled and issue is not null
+    where part in ('train', 'later') and issue is not null
     group by all
 )
 

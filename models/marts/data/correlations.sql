@@ -1,9 +1,108 @@
+-- Pearson's r as sums of products. Each term's values are gathered in lists of 1,024 patients, whose
+-- dot products are quick however many terms there are. Lists cannot spill to disk, so a statement
+-- takes a few million values at a time.
+{{ config(materialized='per_study') }}
+{% set design, terms = ref('int_design'), ref('int_terms') %}
+
+create table {{ this }} ({% for column in model.columns.values() %}{{ column.name }} {{ column.data_type }}{{ ', ' if not loop.last }}{% endfor %});
+
+{% call(study) wardhouse.for_each_study(ref('int_passed_studies')) %}
+{% set kept = wardhouse.rows_of(terms, 'study = ' ~ wardhouse.sql_text(study.study) ~ ' and is_kept and is_candidate order by term_order') %}
+{% set columns = kept | map(attribute='column_name') | list + [':outcome'] %}
+{% set numbers = 'unnest(range(' ~ columns | length ~ '))' %}
+create temp view training as
+select ":source_row", {% for name in columns %}{{ wardhouse.sql_name(name) }}::double as t{{ loop.index }}{{ ', ' if not loop.last }}{% endfor %}
+from {{ wardhouse.wide(design, study) }}
+where ":part" = 'train';
+
+-- Centred first, so that sums lose no digits. A gap, or a constant, then adds nothing to any sum.
+set variable means = (
+    select list(mean order by term)
+    from (
+        select term, if(min(x) < max(x), avg(x), null) as mean
+        from (select {{ numbers }} as term, unnest(list_value(*columns('^t'))) as x from training)
+        group by all
+    )
+);
+
+create temp table sums (a integer, b integer, products double, n double, sum_a double, sum_b double, squares_a double, squares_b double);
+
+{% set step = 1024 * ([1, 8000 // columns | length] | max) %}
+{% for first in range(0, study.n_staged + 1, step) %}
+insert into sums by name
+with blocks as (
+    select
+    {%- if study.is_imputed %}
+        [{% for _ in columns %}list((t{{ loop.index }} is not null)::double){{ ', ' if not loop.last }}{% endfor %}] as known,
+    {%- endif %}
+        [{% for _ in columns %}list(coalesce(t{{ loop.index }} - getvariable('means')[{{ loop.index }}], 0)){{ ', ' if not loop.last }}{% endfor %}] as x
+    from training
+    where ":source_row" between {{ first }} and {{ first + step - 1 }}
+    group by ":source_row" // 1024
+),
+
+firsts as (
+    select *, {{ numbers }} as a, unnest(x) as x_a{{ ', unnest(known) as known_a' if study.is_imputed }} from blocks
+),
+
+pairs as (
+    select *, {{ numbers }} as b, unnest(x) as x_b{{ ', unnest(known) as known_b' if study.is_imputed }} from firsts
+)
+
 select
-    study,
+    a,
+    b,
+{%- if study.is_imputed %}
+    -- Among the patients who have both values.
+    sum(list_dot_product(known_a, known_b)) as n,
+    {%- for own, other in [('a', 'b'), ('b', 'a')] %}
+    sum(list_dot_product(x_{{ own }}, known_{{ other }})) as sum_{{ own }},
+    sum(list_dot_product(list_transform(x_{{ own }}, lambda v: v * v), known_{{ other }})) as squares_{{ own }},
+    {%- endfor %}
+{%- else %}
+    sum(len(x_a)) as n,
+{%- endif %}
+    sum(list_dot_product(x_a, x_b)) as products
+from pairs
+where a <= b
+group by all;
+{% endfor %}
+
+insert into {{ this }}
+with totals as (
+    select a, b, sum(columns(* exclude (a, b))) from sums
+    group by all
+),
+
+terms as (
+    select
+        {{ numbers }} as number,
+        unnest([{% for term in kept %}{{ wardhouse.sql_text(term.term) }}, {% endfor %}'outcome']) as term
+),
+
+-- Without gaps, centred values add up to 0 and a term's squares are its products with itself.
+spreads as (
+    select
+        totals.*,
+        totals.products - coalesce(totals.sum_a * totals.sum_b / totals.n, 0) as covariation,
+        coalesce(totals.squares_a - totals.sum_a ^ 2 / totals.n, own_a.products) as spread_a,
+        coalesce(totals.squares_b - totals.sum_b ^ 2 / totals.n, own_b.products) as spread_b
+    from totals
+    inner join totals as own_a on totals.a = own_a.a and own_a.a = own_a.b
+    inner join totals as own_b on totals.b = own_b.a and own_b.a = own_b.b
+    where totals.a < totals.b and totals.n > 1
+)
+
+select
+    {{ wardhouse.sql_text(study.study) }},
     {{ wardhouse.run_id() }},
-    term_a,
-    term_b,
-    correlation,
-    n_patients
-from {{ ref('int_correlations') }}
-order by study, order_a, order_b
+    term_a.term,
+    term_b.term,
+    greatest(-1, least(1, covariation / sqrt(spread_a) / sqrt(spread_b))),
+    n
+from spreads
+inner join terms as term_a on spreads.a = term_a.number
+inner join terms as term_b on spreads.b = term_b.number
+where spread_a > 1e-12 * coalesce(squares_a, 0) and spread_b > 1e-12 * coalesce(squares_b, 0)
+order by a, b;
+{% endcall %}

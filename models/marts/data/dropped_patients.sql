@@ -1,9 +1,9 @@
 with kept as (
-    {{ wardhouse.features(ref('int_summaries'), 'is_labelled') }}
+    {{ wardhouse.features(ref('int_summaries'), "part in ('train', 'later')") }}
 ),
 
 dropped as (
-    {{ wardhouse.features(ref('int_summaries'), 'is_candidate and not is_labelled') }}
+    {{ wardhouse.features(ref('int_summaries'), "is_due and part not in ('train', 'later')") }}
 )
 
 select

@@ -1,12 +1,11 @@
 with gaps as (
     select
-        cleaned.study,
-        cleaned.source_row,
+        study,
+        source_row,
         count(*)::integer as n_variables,
-        string_agg(variables.variable, ', ' order by cleaned.position) as pattern
-    from {{ ref('int_values') }} as cleaned
-    inner join {{ ref('int_variables') }} as variables using (study, position)
-    where cleaned.issue is not null and variables.role in ('predictor', 'outcome', 'time')
+        string_agg(variable, ', ' order by position) as pattern
+    from {{ ref('int_issues') }}
+    where role in ('predictor', 'outcome', 'time')
     group by all
 ),
 
@@ -18,7 +17,7 @@ counted as (
         count(*) as n_patients
     from {{ ref('int_cohort') }} as cohort
     left join gaps using (study, source_row)
-    where cohort.is_candidate
+    where cohort.is_due
     group by all
 )
 

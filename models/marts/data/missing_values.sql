@@ -10,6 +10,6 @@ select
     sum(if(issue = 'out_of_range', summaries.n_patients, 0))::bigint as n_out_of_range,
     n_missing / sum(summaries.n_patients) as share_missing
 from {{ ref('int_summaries') }} as summaries
-where is_candidate and role in ('predictor', 'outcome', 'time')
+where is_due and role in ('predictor', 'outcome', 'time')
 group by study, position, variable, role
 order by study, position

@@ -10,4 +10,5 @@ select
     is_kept,
     reason
 from {{ ref('int_terms') }}
+where is_candidate
 order by study, term_order

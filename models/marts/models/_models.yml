@@ -6,68 +6,13 @@ anchors:
   - &validation {name: validation, data_type: varchar, description: "{{ doc('validation') }}"}
   - &is_headline {name: is_headline, data_type: boolean, description: "{{ doc('is_headline') }}"}
   - &horizon_days {name: horizon_days, data_type: integer, description: "{{ doc('horizon_days') }}"}
-  - &patient_id {name: patient_id, data_type: varchar, description: "{{ doc('patient_id') }}"}
-  - &level {name: level, data_type: varchar, description: "{{ doc('level') }}"}
-  - &term {name: term, data_type: varchar, description: "{{ doc('term') }}"}
   - &ci_lower {name: ci_lower, data_type: double, description: "{{ doc('ci_lower') }}"}
   - &ci_upper {name: ci_upper, data_type: double, description: "{{ doc('ci_upper') }}"}
-  - &is_selected {name: is_selected, data_type: boolean, description: "{{ doc('is_selected') }}"}
 
 models:
-  - name: fitted_models
-    description: One row per model.
-    config: {meta: {stored: fit}}
-    data_tests:
-      - grain: {name: fitted_models_grain, arguments: {columns: [analysis, model]}}
-    columns:
-      - *study
-      - *run_id
-      - *analysis
-      - *model
-      - {name: label, data_type: varchar, description: "The formula, or a search label such as M11.38.46."}
-      - {name: method, data_type: varchar, description: "Such as maximum_likelihood, firth, l1_penalised or radial_kernel_nystroem."}
-      - {name: status, data_type: varchar, description: "fitted, not_converged or not_estimable."}
-      - {name: n_patients, data_type: bigint, description: "Patients it was fitted on."}
-      - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
-      - {name: n_parameters, data_type: integer, description: "Its parameters, with the intercept. Null for naive Bayes and the SVM."}
-      - {name: log_likelihood, data_type: double, description: "Unpenalised, at the reported coefficients. Null for pooled imputations."}
-      - *is_selected
-      - {name: verdict, data_type: varchar, description: "What `model_checks` adds up to: no concerns found, use with caution, not validated, not fitted, or the failures."}
-      - {name: threshold, data_type: double, description: "The risk at or above which a patient is classed as positive."}
-      - {name: note, data_type: varchar, description: "Why it was or was not selected or fitted, and any term it left out."}
-
-  - name: coefficients
-    description: One row per model and term in it.
-    config: {meta: {stored: fit, history: coefficient_history}}
-    data_tests:
-      - grain: {name: coefficients_grain, arguments: {columns: [analysis, model, term]}}
-    columns:
-      - *study
-      - *run_id
-      - *analysis
-      - *model
-      - *term
-      - {name: variable, data_type: varchar, description: "The term's variable, or variables joined by a colon."}
-      - *level
-      - {name: reference_level, data_type: varchar, description: "The level that a dummy is compared with."}
-      - {name: estimate, data_type: double, description: "Per unit of the original variable: log-odds, log rate or, for linear_rate, events a day."}
-      - {name: std_error, data_type: double, description: "Null where it would mislead, as under a penalty."}
-      - {name: ci_lower, data_type: double, description: "The lower end of the 95% interval: Wald's or, under Firth, the profile's."}
-      - *ci_upper
-      - {name: p_value, data_type: double, description: "Wald's or, under Firth, of the penalised likelihood ratio."}
-      - {name: ratio, data_type: double, description: "The odds or rate ratio for `per` units. Null for the intercept and linear_rate."}
-      - {name: ratio_lower, data_type: double, description: "The lower end of its 95% interval."}
-      - {name: ratio_upper, data_type: double, description: "The upper end of its 95% interval."}
-      - {name: per, data_type: double, description: "The units that `ratio` is for."}
-      - {name: is_after_selection, data_type: boolean, description: "Whether the data chose the terms. If so, p-values are too small and intervals too narrow."}
-      - *is_selected
-      - {name: position, data_type: integer, description: "The order of the model's terms."}
-
   - name: performance
     description: One row per model, validation, metric and horizon.
-    config: {meta: {stored: fit, history: performance_history}}
-    data_tests:
-      - grain: {name: performance_grain, arguments: {columns: [analysis, model, validation, metric, horizon_days]}}
+    config: {meta: {stored: evaluation, history: performance_history, grain: [analysis, model, validation, metric, horizon_days]}}
     columns:
       - *study
       - *run_id
@@ -84,33 +29,11 @@ models:
       - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
       - {name: note, data_type: varchar, description: "Why the estimate is null."}
 
-  - name: predictions
-    description: >-
-      One row per model, validation, patient and horizon. Of a search, only the selected model has rows.
-    config: {meta: {stored: fit}}
-    data_tests:
-      - grain: {name: predictions_grain, arguments: {columns: [analysis, model, validation, patient_id, horizon_days]}}
-    columns:
-      - *study
-      - *run_id
-      - *analysis
-      - *model
-      - *validation
-      - *patient_id
-      - {name: fold, data_type: integer, description: "The fold, or site in alphabetical order, that was held out."}
-      - *horizon_days
-      - {name: observed, data_type: integer, description: "1 if the event happened (by the horizon), 0 if not. Null if censored before it."}
-      - {name: risk, data_type: double, description: "The predicted probability of the event."}
-      - {name: weight, data_type: double, description: "The patient's weight in measures at this horizon, which undoes censoring. Otherwise 1."}
-      - *is_headline
-
   - name: roc_points
     description: >-
       One row per model, validation and threshold, with folds pooled. A curve of over 5,000 points is
       thinned evenly.
-    config: {meta: {stored: fit}}
-    data_tests:
-      - grain: {name: roc_points_grain, arguments: {columns: [analysis, model, validation, threshold]}}
+    config: {meta: {stored: evaluation, grain: [analysis, model, validation, threshold]}}
     columns:
       - *study
       - *run_id
@@ -124,9 +47,7 @@ models:
 
   - name: confusion_counts
     description: One row per model and validation, at the study's threshold.
-    config: {meta: {stored: fit}}
-    data_tests:
-      - grain: {name: confusion_counts_grain, arguments: {columns: [analysis, model, validation]}}
+    config: {meta: {stored: evaluation, grain: [analysis, model, validation]}}
     columns:
       - *study
       - *run_id
@@ -142,9 +63,7 @@ models:
 
   - name: calibration_curves
     description: Observed against held-out risk. One row per model, validation, horizon, curve and point.
-    config: {meta: {stored: fit}}
-    data_tests:
-      - grain: {name: calibration_curves_grain, arguments: {columns: [analysis, model, validation, horizon_days, curve, point]}}
+    config: {meta: {stored: evaluation, grain: [analysis, model, validation, horizon_days, curve, point]}}
     columns:
       - *study
       - *run_id
@@ -164,9 +83,7 @@ models:
 
   - name: decision_curves
     description: Net benefit from held-out risks. One row per model, validation, horizon and threshold.
-    config: {meta: {stored: fit}}
-    data_tests:
-      - grain: {name: decision_curves_grain, arguments: {columns: [analysis, model, validation, horizon_days, threshold]}}
+    config: {meta: {stored: evaluation, grain: [analysis, model, validation, horizon_days, threshold]}}
     columns:
       - *study
       - *run_id
@@ -179,46 +96,3 @@ models:
       - {name: net_benefit_treat_all, data_type: double, description: "The same if everyone is treated."}
       - {name: net_benefit_treat_none, data_type: double, description: "The same if nobody is, which is 0."}
       - *is_headline
-
-  - name: group_performance
-    description: >-
-      One row per model, site or subgroup, metric and horizon. Sites have the by_site validation, and
-      subgroups the headline one.
-    config: {meta: {stored: fit}}
-    data_tests:
-      - grain: {name: group_performance_grain, arguments: {columns: [analysis, model, validation, variable, level, metric, horizon_days]}}
-    columns:
-      - *study
-      - *run_id
-      - *analysis
-      - *model
-      - *validation
-      - {name: variable, data_type: varchar, description: "The study's `site`, or one of its `subgroups`."}
-      - {name: level, data_type: varchar, description: "The site or subgroup."}
-      - {name: metric, data_type: varchar, description: "As in `performance`."}
-      - *horizon_days
-      - {name: estimate, data_type: double, description: "The metric. Null where it is undefined."}
-      - *ci_lower
-      - *ci_upper
-      - *is_headline
-      - {name: n_patients, data_type: bigint, description: "Patients in the group."}
-      - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
-      - {name: note, data_type: varchar, description: "Why the estimate is null."}
-
-  - name: model_checks
-    description: One row per model and check of whether to rely on it.
-    config: {meta: {stored: fit}}
-    data_tests:
-      - grain: {name: model_checks_grain, arguments: {columns: [analysis, model, check_name, variable, horizon_days]}}
-    columns:
-      - *study
-      - *run_id
-      - *analysis
-      - *model
-      - {name: check_name, data_type: varchar, description: "Such as sample_size, separation, convergence, variance_inflation, linearity, rare_levels, optimism, calibration or beats_chance."}
-      - {name: variable, data_type: varchar, description: "The predictor checked, if the check is of one."}
-      - *horizon_days
-      - {name: status, data_type: varchar, description: "passed, caution, failed or not_applicable."}
-      - {name: observed, data_type: double, description: "What was measured."}
-      - {name: threshold, data_type: double, description: "The limit it is held to."}
-      - {name: message, data_type: varchar, description: "What it means and what to do, in plain words."}

@@ -1,5 +1,3 @@
-{{ config(materialized='table') }}
-
 -- Tenths of risk. Tied risks stay together, so there may be fewer.
 with grouped as (
     select
@@ -7,7 +5,7 @@ with grouped as (
         ceil(10 * cume_dist() over (
             partition by study, analysis, model, validation, horizon_days order by risk
         ) - 1e-9) as tenth
-    from {{ ref('int_predictions') }}
+    from {{ wardhouse.written_by(ref('fit'), 'predictions') }}
     where validation <> 'apparent'
 ),
 
@@ -40,7 +38,7 @@ curves as (
         {{ wardhouse.wilson('(share * n_effective)', 'n_effective', 1) }} as ci_upper
     from tenths
     union all by name
-    select *, 'smooth' as curve from ({{ wardhouse.unpack(ref('int_fits'), 'smooth_calibration') }})
+    select * from {{ wardhouse.written_by(ref('fit'), 'calibration_curves') }}  -- the smooth ones
 )
 
 select

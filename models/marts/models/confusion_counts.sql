@@ -1,13 +1,11 @@
-{{ config(materialized='table') }}
-
 with classed as (
     select
         predicted.*,
         models.threshold,
         -- The allowance keeps a risk that equals the threshold from falling either side by rounding.
         predicted.risk >= models.threshold - 1e-12 as is_positive
-    from {{ ref('int_predictions') }} as predicted
-    inner join {{ ref('fitted_models') }} as models using (study, analysis, model)
+    from {{ wardhouse.written_by(ref('fit'), 'predictions') }} as predicted
+    inner join {{ wardhouse.written_by(ref('fit'), 'fitted_models') }} as models using (study, analysis, model)
     where predicted.horizon_days is null
 )
 

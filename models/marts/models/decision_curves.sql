@@ -1,5 +1,3 @@
-{{ config(materialized='table') }}
-
 with by_percent as (
     select
         study,
@@ -11,7 +9,7 @@ with by_percent as (
         floor(risk * 100 + 1e-9) as risk_percent,
         sum(weight * observed) as events,
         sum(weight * (1 - observed)) as others
-    from {{ ref('int_predictions') }}
+    from {{ wardhouse.written_by(ref('fit'), 'predictions') }}
     where validation <> 'apparent' and weight > 0
     group by all
 ),

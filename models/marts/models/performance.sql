@@ -20,7 +20,7 @@ fractions as (
 ),
 
 metrics as (
-    {{ wardhouse.unpack(ref('int_fits'), 'performance') }}
+    select * from {{ wardhouse.written_by(ref('fit'), 'performance') }}
     union all by name
     select
         study,

@@ -1,12 +1,10 @@
-{{ config(materialized='table') }}
-
 with predicted as (
     select
         predictions.*,
         -- A large cohort's curve is found at every 0.00001 of risk, which saves sorting it all.
         if(models.n_patients > 100000, floor(predictions.risk * 1e5) / 1e5, predictions.risk) as threshold
-    from {{ ref('int_predictions') }} as predictions
-    inner join {{ ref('fitted_models') }} as models using (study, analysis, model)
+    from {{ wardhouse.written_by(ref('fit'), 'predictions') }} as predictions
+    inner join {{ wardhouse.written_by(ref('fit'), 'fitted_models') }} as models using (study, analysis, model)
     where predictions.horizon_days is null
 ),
 

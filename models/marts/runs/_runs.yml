@@ -6,63 +6,9 @@ anchors:
   - &is_published {name: is_published, data_type: boolean, description: "{{ doc('is_published') }}"}
 
 models:
-  - name: runs
-    description: One row per study and attempt, since the study began.
-    config: {meta: {stored: runs}}
-    data_tests:
-      - grain: {name: runs_grain, arguments: {columns: []}}
-    columns:
-      - *study
-      - *run_id
-      - {name: status, data_type: varchar, description: "fitted, scored (the models stood, other rows changed), unchanged or failed."}
-      - {name: reason, data_type: varchar, description: "Why it failed."}
-      - {name: started_at, data_type: timestamp, description: "When the study was read, in UTC."}
-      - {name: finished_at, data_type: timestamp, description: "When the run was stored, in UTC."}
-      - {name: duration_seconds, data_type: double, description: "From start to finish, the work on other studies included."}
-      - {name: fit_seconds, data_type: double, description: "The time spent fitting and validating this study's models."}
-      - {name: data_run_id, data_type: varchar, description: "The run that stored this one's patients and scores."}
-      - {name: fit_run_id, data_type: varchar, description: "The run that fitted this one's models."}
-      - {name: n_rows, data_type: bigint, description: "Rows in the extract."}
-      - {name: n_eligible, data_type: bigint, description: "Rows that pass `where`."}
-      - {name: n_patients, data_type: bigint, description: "Patients fitted or held back as later patients."}
-      - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
-      - {name: n_scored, data_type: bigint, description: "Patients given a risk in `scores`."}
-      - {name: description, data_type: varchar, description: "The description of the study's node."}
-      - {name: settings, data_type: varchar, description: "The study block as JSON, with every default filled in."}
-      - {name: data_fingerprint, data_type: varchar, description: "Changes when any declared value of any row does."}
-      - {name: training_fingerprint, data_type: varchar, description: "Changes when a row with a known outcome does."}
-      - {name: settings_fingerprint, data_type: varchar, description: "Changes when the study block does."}
-      - {name: checks_fingerprint, data_type: varchar, description: "Changes when a suite of expectations does."}
-      - {name: code_fingerprint, data_type: varchar, description: "Changes when Wardhouse or a library that it computes with does."}
-      - {name: versions, data_type: varchar, description: "Those libraries' versions, as JSON."}
-      - {name: is_pruned, data_type: boolean, description: "Whether `wardhouse prune` has deleted the run's patient-level files."}
-
-  - name: studies
-    description: One row per study, with the state of its results.
-    config: {meta: {stored: runs}}
-    data_tests:
-      - grain: {name: studies_grain, arguments: {columns: []}}
-    columns:
-      - *study
-      - {name: run_id, data_type: varchar, description: "The latest good run, which the other marts hold. Null if there is none."}
-      - {name: status, data_type: varchar, description: "published, or failed if the latest attempt did."}
-      - {name: is_stale, data_type: boolean, description: "Whether the marts hold an older run because the latest attempt failed."}
-      - {name: reason, data_type: varchar, description: "Why the latest attempt failed."}
-      - {name: n_patients, data_type: bigint, description: "Patients in the published run, fitted or held back as later patients."}
-      - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
-      - {name: n_scored, data_type: bigint, description: "Patients given a risk in `scores`."}
-      - {name: published_at, data_type: timestamp, description: "When a build last found the results current, in UTC."}
-      - {name: fitted_at, data_type: timestamp, description: "When the published models were fitted, in UTC."}
-      - {name: data_changed_at, data_type: timestamp, description: "When a build last saw different data, in UTC. An old date means a dead feed."}
-      - {name: last_attempt_at, data_type: timestamp, description: "When a build last tried this study, in UTC."}
-      - {name: description, data_type: varchar, description: "The description of the study's node."}
-      - {name: settings, data_type: varchar, description: "The study block as JSON, with every default filled in."}
-
   - name: attrition
     description: One row per rule applied, in order. A row counts under the first rule that removes it.
-    config: {meta: {stored: attempt}}
-    data_tests:
-      - grain: {name: attrition_grain, arguments: {columns: [step]}}
+    config: {meta: {stored: attempt, grain: [step]}}
     columns:
       - *study
       - *run_id
@@ -74,9 +20,7 @@ models:
 
   - name: quality_checks
     description: One row per check of the quality gate.
-    config: {meta: {stored: attempt}}
-    data_tests:
-      - grain: {name: quality_checks_grain, arguments: {columns: [variable, expectation]}}
+    config: {meta: {stored: attempt, grain: [variable, expectation]}}
     columns:
       - *study
       - *run_id
@@ -92,9 +36,7 @@ models:
     description: >-
       One row per value that the gate refused, up to 1,000 for each variable. Messages point here, since
       they never show a value.
-    config: {meta: {stored: attempt}}
-    data_tests:
-      - grain: {name: rejected_values_grain, arguments: {columns: [variable, source_row, reason]}}
+    config: {meta: {stored: attempt, grain: [variable, source_row, reason]}}
     columns:
       - *study
       - *run_id

@@ -4,7 +4,7 @@ with counted as (
         rule,
         count(*) as n_rows
     from {{ ref('int_cohort') }}
-    where source_row > 0
+    where not is_from_score_extract
     group by all
 ),
 
@@ -14,9 +14,9 @@ totals as (
 ),
 
 steps as (
-    select study, 0 as rule, 'rows in the extract' as reason, 0::bigint as n_removed from totals
+    select study, 0 as step, 'rows in the extract' as reason, 0::bigint as n_removed from totals
     union all
-    select rules.study, rules.rule, rules.reason, coalesce(counted.n_rows, 0)
+    select rules.study, rules.step, rules.reason, coalesce(counted.n_rows, 0)
     from {{ ref('int_rules') }} as rules
     left join counted using (study, rule)
     where rules.is_always_shown or counted.n_rows > 0
@@ -32,5 +32,5 @@ select
     false as is_published
 from steps
 inner join totals using (study)
-window in_order as (partition by steps.study order by steps.rule)
-order by steps.study, step
+window in_order as (partition by steps.study order by steps.step)
+order by steps.study, steps.step

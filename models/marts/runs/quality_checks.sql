@@ -1,15 +1,10 @@
 with checks as (
-    select * from {{ ref('int_gate') }}
+    select * from {{ ref('gate') }}
     union all by name
     -- A study that cannot be read never reaches the suites.
-    select
-        study,
-        problem_variable as variable,
-        problem_check as expectation,
-        'failed' as status,
-        problem as message
-    from {{ ref('int_studies') }}
-    where problem is not null
+    select study, variable, expectation, 'failed' as status, message
+    from wardhouse_work.problems
+    anti join {{ ref('int_passed_studies') }} using (study)
 )
 
 select

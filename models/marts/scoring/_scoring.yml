@@ -5,60 +5,16 @@ anchors:
   - &model {name: model, data_type: varchar, description: "{{ doc('model') }}"}
   - &horizon_days {name: horizon_days, data_type: integer, description: "{{ doc('horizon_days') }}"}
   - &patient_id {name: patient_id, data_type: varchar, description: "{{ doc('patient_id') }}"}
-  - &variable {name: variable, data_type: varchar, description: "{{ doc('variable') }}"}
   - &level {name: level, data_type: varchar, description: "{{ doc('level') }}"}
   - &term {name: term, data_type: varchar, description: "{{ doc('term') }}"}
-  - &is_selected {name: is_selected, data_type: boolean, description: "{{ doc('is_selected') }}"}
+  - &variable {name: variable, data_type: varchar, description: "{{ doc('variable') }}"}
 
 models:
-  - name: stored_models
-    description: One row per model that scores patients, as data.
-    config: {meta: {stored: fit}}
-    data_tests:
-      - grain: {name: stored_models_grain, arguments: {columns: [analysis, model]}}
-    columns:
-      - *study
-      - *run_id
-      - *analysis
-      - *model
-      - *is_selected
-      - {name: definition, data_type: varchar, description: "Its levels, imputation equations and coefficients, as JSON."}
-      - {name: macro_name, data_type: varchar, description: "The macro in this database that gives its risk. Null for naive Bayes and the SVM."}
-      - {name: macro_sql, data_type: varchar, description: "That macro's source."}
-
-  - name: scores
-    description: One row per model, patient to score and horizon.
-    config: {meta: {stored: data}}
-    data_tests:
-      - grain: {name: scores_grain, arguments: {columns: [analysis, model, patient_id, horizon_days]}}
-    columns:
-      - *study
-      - *run_id
-      - *analysis
-      - *model
-      - *is_selected
-      - *patient_id
-      - *horizon_days
-      - {name: risk, data_type: double, description: "The predicted probability of the event. Null if the patient cannot be scored."}
-      - {name: scored_at, data_type: timestamp, description: "When the build that scored it began, in UTC."}
-      - {name: was_in_training, data_type: boolean, description: "Whether the model was fitted on a row of this id or person."}
-      - {name: reason, data_type: varchar, description: "Why there is no risk."}
-      - {name: main_terms, data_type: varchar, description: "Up to three terms that move this risk most, against a patient at the mean or reference."}
-      - {name: has_missing_value, data_type: boolean, description: "Whether a value that the model uses is missing. If there is a risk, it was imputed."}
-      - {name: has_unseen_level, data_type: boolean, description: "Whether a level was not in the training rows. It counts as the reference."}
-      - {name: has_rare_level, data_type: boolean, description: "Whether a level was too rare to fit. It counts as the reference."}
-      - {name: is_out_of_range, data_type: boolean, description: "Whether a number is outside the range of the training rows."}
-      - {name: restricted_mean_days, data_type: double, description: "Expected days without the event, up to the last horizon."}
-      - {name: median_days, data_type: double, description: "The day on which the risk reaches a half. Null if not by the last horizon."}
-      - {name: is_rate_floored, data_type: boolean, description: "Whether a linear rate was held up at its floor."}
-
   - name: first_scores
     description: >-
       The first risk that each model gave a patient before their outcome was known. The prospective
       validation judges these. Empty for a study without an `id`.
-    config: {meta: {stored: data}}
-    data_tests:
-      - grain: {name: first_scores_grain, arguments: {columns: [analysis, model, patient_id, horizon_days]}}
+    config: {meta: {stored: data, grain: [analysis, model, patient_id, horizon_days]}}
     columns:
       - *study
       - *run_id
@@ -73,9 +29,7 @@ models:
     description: >-
       Each predictor and the outcome, against the last run whose data differed. One row per comparison,
       variable, statistic and level.
-    config: {meta: {stored: data, history: drift_history}}
-    data_tests:
-      - grain: {name: drift_grain, arguments: {columns: [comparison, variable, statistic, level]}}
+    config: {meta: {stored: data, history: drift_history, grain: [comparison, variable, statistic, level]}}
     columns:
       - *study
       - *run_id
@@ -94,9 +48,7 @@ models:
 
   - name: term_changes
     description: One row per term that entered a model, left it or changed sign at its latest fit.
-    config: {meta: {stored: fit}}
-    data_tests:
-      - grain: {name: term_changes_grain, arguments: {columns: [analysis, model, term]}}
+    config: {meta: {stored: fit, grain: [analysis, model, term]}}
     columns:
       - *study
       - *run_id

@@ -1,7 +1,5 @@
-{{ config(materialized='table') }}
-
 with settings as (
-    select * from {{ ref('int_settings') }}
+    select * from {{ ref('int_studies') }}
 ),
 
 summaries as (
@@ -9,7 +7,7 @@ summaries as (
     from {{ ref('int_summaries') }} as summaries
     inner join settings using (study)
     -- An outcome that is not due yet is not missing.
-    where summaries.role <> 'outcome' or summaries.is_candidate
+    where summaries.role <> 'outcome' or summaries.is_due
 ),
 
 everyone as (
@@ -24,7 +22,10 @@ newcomers as (
 ),
 
 previous as (
-    select * from {{ ref('int_previous_drift') }}
+    select * from ({{ wardhouse.previous(wardhouse.rows_of(ref('int_studies'), 'recipe is not null'), 'drift', {
+        'comparison': 'varchar', 'variable': 'varchar', 'statistic': 'varchar', 'level': 'varchar',
+        'n_patients': 'bigint', 'value': 'double', 'sd': 'double'
+    }) }})
     where comparison = 'all_patients'
 ),
 

@@ -1,10 +1,12 @@
--- The search is compared by the model that it selected, whichever that was.
+-- A search is compared by the model that it selected, whichever that was.
 with both_runs as (
     select study, analysis, model, term, is_selected, estimate as previous_estimate
-    from {{ ref('int_previous_terms') }}
+    from ({{ wardhouse.previous(wardhouse.rows_of(ref('int_studies'), 'recipe is not null'), 'coefficients', {
+        'analysis': 'varchar', 'model': 'varchar', 'term': 'varchar', 'estimate': 'double', 'is_selected': 'boolean'
+    }) }})
     union all by name
     select study, analysis, model, term, is_selected, estimate
-    from {{ ref('coefficients') }}
+    from {{ wardhouse.written_by(ref('fit'), 'coefficients') }}
 ),
 
 paired as (
@@ -12,18 +14,19 @@ paired as (
         study,
         analysis,
         term,
-        if(analysis = 'model_search', analysis, model) as scorer,
+        {{ wardhouse.learner() }} as learner,
         max(model) filter (where estimate is not null) as current_model,
         max(previous_estimate) as previous_estimate,
         max(estimate) as estimate
     from both_runs
-    where analysis <> 'model_search' or is_selected
+    inner join {{ ref('int_studies') }} using (study)
+    where is_selected or not list_contains(searches, analysis)
     group by all
 ),
 
 -- Every model has an intercept, so that term tells which were fitted both times.
 refitted as (
-    select study, analysis, scorer, current_model as model from paired
+    select study, analysis, learner, current_model as model from paired
     where term = 'intercept' and previous_estimate is not null and estimate is not null
 )
 
@@ -41,6 +44,6 @@ select
     paired.previous_estimate,
     paired.estimate
 from paired
-inner join refitted using (study, analysis, scorer)
+inner join refitted using (study, analysis, learner)
 where paired.term <> 'intercept' and coalesce(paired.previous_estimate * paired.estimate < 0, true)
 order by all

@@ -10,9 +10,10 @@ from wardhouse.cli import project
 from wardhouse.cli.draft import Draft, event_codes, quoted, slug
 from wardhouse.cli.profile import Profile
 from wardhouse.errors import StudyError
-from wardhouse.extracts import files
-from wardhouse.extracts.columns import Table, create_macros
+from wardhouse.readers import files
+from wardhouse.readers.columns import Table
 from wardhouse.spec.extract import Extract
+from wardhouse.sql import create_text_macros
 from wardhouse.store.history import check_name
 
 SOURCE = "extracts"
@@ -78,9 +79,9 @@ def _draft(
     paths: list[Path], settings: Extract, outcome: str, event: list[str] | None, time: str | None
 ) -> Draft:
     with duckdb.connect() as connection:
-        create_macros(connection)
+        create_text_macros(connection)
         connection.execute(f"create table extract as {files.select(connection, paths, settings)}")
-        table = Table(connection, "from extract", settings)
+        table = Table(connection, "extract", settings)
         [n_rows] = table.one("count(*)")
         if not n_rows:
             raise StudyError(f"{paths[0].name} has no rows. Export it again.")

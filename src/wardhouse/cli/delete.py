@@ -1,20 +1,24 @@
 """`wardhouse remove` and `wardhouse prune`: the only two things that delete history."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 from wardhouse import environment
 from wardhouse.cli import project
 from wardhouse.errors import StudyError, nearest
 from wardhouse.report import pages
-from wardhouse.store import folder, marts
-from wardhouse.store.history import History
+from wardhouse.store import contracts, folder, marts
+from wardhouse.store.history import Damage, History, StudyHistory
 
 
 def remove(study: str, yes: bool) -> None:
     history, [study] = _open(study)
     _confirm(
-        f"Delete all {len(history.runs(study))} runs of {study}, its results and its report?", yes
+        f"Delete all {len(history.of(study).run_ids)} runs of {study}, its results and its report?",
+        yes,
     )
     folder.remove(history.warehouse, history.root / study)
     _republish(history)
@@ -29,18 +33,7 @@ def prune(study: str | None, older_than: int, yes: bool) -> None:
         raise StudyError("--older-than must be 0 or more days.")
     history, studies = _open(study)
     before = datetime.now(UTC).replace(tzinfo=None) - timedelta(days=older_than)
-    kept = {mart.name for mart in history.marts if mart.history}
-    files = []
-    for name in studies:
-        runs, good = history.runs(name), history.last_good(name)
-        in_use = {runs[-1].run_id, *((good.data_run_id, good.fit_run_id) if good else ())}
-        for run in runs:
-            if (
-                run.finished_at < before
-                and run.run_id not in in_use
-                and (own := history.folder_of(name, run.run_id))
-            ):
-                files += [file for file in own.glob("*.parquet") if file.stem not in kept]
+    files = [file for name in studies for file in _prunable(history.of(name), before)]
     if not files:
         print("Nothing to prune.")
         return
@@ -54,6 +47,24 @@ def prune(study: str | None, older_than: int, yes: bool) -> None:
         file.unlink()
     _republish(history)
     print(f"Deleted {size}.")
+
+
+def _prunable(history: StudyHistory, before: datetime) -> Iterator[Path]:
+    """A run whose record is damaged stays. It can stand only on its own files and the last good's."""
+    runs = []
+    for run_id in history.run_ids:
+        with suppress(Damage):
+            runs.append(history.run(run_id))
+    good = [run for run in runs if run.status != "failed"][-1:]
+    in_use = {
+        *history.run_ids[-1:],
+        *(own for run in good for own in history.tables_of(run).values()),
+    }
+    kept = {name for name, mart in contracts.marts().items() if mart.history}
+    for run in runs:
+        if run.finished_at < before and run.run_id not in in_use:
+            stored = history.folder_of(run.run_id).glob("*.parquet")
+            yield from (file for file in stored if file.stem not in kept)
 
 
 def _open(study: str | None) -> tuple[History, list[str]]:
@@ -77,6 +88,6 @@ def _confirm(question: str, yes: bool) -> None:
 
 
 def _republish(history: History) -> None:
-    marts.rebuild(History(history.warehouse))
-    for problem in pages.refresh(history.warehouse):
+    """Afresh, since a copy of the old file would keep deleted rows in its free space."""
+    for problem in [*marts.refresh(history, afresh=True), *pages.refresh(history.warehouse)]:
         print(problem, file=sys.stderr)

@@ -8,8 +8,8 @@ import pandas as pd
 
 from wardhouse.cli.profile import Profile, words_of
 from wardhouse.errors import StudyError
-from wardhouse.extracts.header import folded
-from wardhouse.extracts.variables import YES_NO
+from wardhouse.names import folded
+from wardhouse.spec.variables import YES_NO
 
 MAX_LISTED = 12
 IMPUTE_ABOVE = 0.1  # of patients lost to missing predictors

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wardhouse.errors import StudyError
-from wardhouse.extracts.columns import ROW, Column
+from wardhouse.readers.columns import ROW, Column
 from wardhouse.stats.discrimination import auc
 
 MAX_ROWS = 200_000

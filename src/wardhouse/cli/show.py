@@ -24,7 +24,7 @@ SECTIONS = {
         group by status, message order by status = 'passed', status""",
     "Models (* selected)": """
         select analysis, model || if(is_selected, ' *', '') as model, method, verdict from fitted_models
-        where study = $study and (analysis <> 'model_search' or is_selected)""",
+        semi join stored_models using (study, analysis, model) where study = $study""",
     "Headline performance (95% interval)": f"""
         select model, validation, metric || coalesce(' at ' || horizon_days || ' days', '') as metric,
             {INTERVAL.format(3, "estimate", "ci_lower", "ci_upper")} as estimate
@@ -40,7 +40,7 @@ SECTIONS = {
             {INTERVAL.format(3, "ratio", "ratio_lower", "ratio_upper")} as ratio,
             if(per <> 1, printf('%g', per), null) as per,
             printf('%.2g', p_value) || if(is_after_selection, ' (after selection)', '') as p
-        from coefficients where study = $study and (is_selected or analysis = 'logit')
+        from coefficients where study = $study and (is_selected or not is_after_selection)
         order by analysis, model, position""",
 }
 

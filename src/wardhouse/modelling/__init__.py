@@ -1,1 +1,1 @@
-"""What every analysis shares: its input, its validation and the shape of its results."""
+"""The contract that every learner keeps, and the one routine that validates them all."""

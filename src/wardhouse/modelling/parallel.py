@@ -37,9 +37,10 @@ def run(
 
     `function` must be importable by name. `n_bytes` is the size of the arrays in `shared`, and
     `doing` words the progress lines. Each call has one BLAS thread, so results do not depend on
-    the number of cores. A `run` inside another is a plain loop.
+    the number of cores. A `run` inside another is a plain loop, and so is that of one item, which
+    may then spread its own work.
     """
-    if getattr(_task, "is_running", False):
+    if len(items) <= 1 or getattr(_task, "is_running", False):
         return [function(shared, item) for item in items]
     address = environment.scheduler()
     results: list[Result] = []
@@ -72,7 +73,7 @@ def _on_this_machine(
     if n_bytes > THREADS_ABOVE_BYTES:
         # Each task copies its rows and builds a design from them.
         n_jobs = max(1, min(n_jobs, int(environment.memory() / (4 * n_bytes)) - 1))
-    elif items:
+    else:
         started = time.monotonic()
         yield _call(function, shared, items[0])
         items, backend = items[1:], "loky"

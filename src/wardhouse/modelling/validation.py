@@ -1,96 +1,45 @@
-"""Validation, the same for every analysis: learn on these rows, predict those.
+"""Validation, the same for every learner: learn on these rows, predict those.
 
-`learn` gets only a fold's training rows, imputed from those rows alone. Whatever looks at the
-outcome (selection, tuning, calibration) must happen inside it.
+A learner gets only a fold's training rows, imputed from those rows alone.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from pydantic import BaseModel
 
+from wardhouse.data.cohort import Cohort
+from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
 from wardhouse.modelling import parallel
-from wardhouse.modelling.cohort import Cohort, filled
-from wardhouse.modelling.design import Coding, Sample
-from wardhouse.modelling.imputation import Imputer
-from wardhouse.modelling.models import RiskModel
+from wardhouse.modelling.learner import Fitted, Learner, Predictions
+from wardhouse.modelling.model import AnyModel, Model
 
 N_FOLDS = 10
 MIN_CLASS = 5  # of each outcome, in the rows left when a site is held out
 
-Learned = TypeVar("Learned")
 
-
-@dataclass(frozen=True)
-class Fold(Generic[Learned]):
+class Split(NamedTuple):
     validation: str
     number: int  # from 1
-    rows: np.ndarray  # the held-out rows, as indices of `cohort.labelled`
-    learned: Learned
-    imputer: Imputer | None
-
-    def held_out(self, cohort: Cohort) -> Sample:
-        return filled(cohort.labelled.take(self.rows), self.imputer)
+    held_out: np.ndarray  # indices of the training rows
 
 
-@dataclass(frozen=True)
-class Predictions:
-    validation: str
-    rows: np.ndarray  # indices of `cohort.labelled`
-    risks: np.ndarray  # rows by horizons
-    fold: np.ndarray | None = None  # pairs are compared only within a fold
+class Fit(BaseModel):
+    """All that fitting gave one learner. The history keeps it, so judging it again fits nothing."""
+
+    fitted: Fitted
+    refits: list[AnyModel]  # one for each split
 
 
-def refit(
-    learn: Callable[[Sample], Learned], cohort: Cohort, *, holdout: bool = False
-) -> list[Fold[Learned]]:
-    """Learn again without each fold, each site and, if asked, the holdout third.
-
-    `learn` travels to other processes: pass a module's function, or a `partial` of one.
-    """
+def splits(cohort: Cohort, *, is_timed: bool, has_holdout: bool) -> Iterator[Split]:
+    """Each fold, the holdout third if asked, and each site."""
     training = cohort.raw_training
-    splits = list(_splits(cohort, holdout))
-    coding = cohort.coding if cohort.study.missing == "impute" else None
-    results = parallel.run(
-        learn_without,
-        (learn, training, coding),
-        [rows for _, _, rows in splits],
-        doing=f"{cohort.name}: validation fits",
-        n_bytes=training.values.nbytes,
-    )
-    return [
-        Fold(validation, number, cohort.training_rows[rows], *result)
-        for (validation, number, rows), result in zip(splits, results, strict=True)
-    ]
-
-
-def learn_without(
-    shared: tuple[Callable[[Sample], Learned], Sample, Coding | None], held_out: np.ndarray
-) -> tuple[Learned, Imputer | None]:
-    learn, sample, coding = shared
-    kept = sample.take(_others(sample, held_out))
-    imputer = Imputer.learn(kept.values, coding) if coding else None
-    return learn(filled(kept, imputer)), imputer
-
-
-def _others(sample: Sample, held_out: np.ndarray) -> np.ndarray:
-    """The rows left to learn from. Someone seen at two sites is held out with either."""
-    if sample.person is not None:
-        return ~np.isin(sample.person, sample.person[held_out])
-    is_kept = np.ones(len(sample), dtype=bool)
-    is_kept[held_out] = False
-    return is_kept
-
-
-def _splits(cohort: Cohort, holdout: bool) -> Iterator[tuple[str, int, np.ndarray]]:
-    training = cohort.raw_training
-    is_binary = list(cohort.study.analyses.chosen) != ["time_to_event"]
 
     def rarer_outcome(is_kept: np.ndarray) -> int:
         n_events = int(training.event[is_kept].sum())
-        return min(n_events, int(is_kept.sum()) - n_events) if is_binary else n_events
+        return n_events if is_timed else min(n_events, int(is_kept.sum()) - n_events)
 
     folds = training.folds(N_FOLDS)
     for number in range(folds.max() + 1):
@@ -99,42 +48,89 @@ def _splits(cohort: Cohort, holdout: bool) -> Iterator[tuple[str, int, np.ndarra
                 "one person holds every row of an outcome, so no model can be validated. "
                 "Check that `patient` names the column that identifies a person."
             )
-        yield "cross_validation", number + 1, np.flatnonzero(folds == number)
-    if holdout:
-        yield "holdout", 1, np.flatnonzero(training.folds(3) == 0)
+        yield Split("cross_validation", number + 1, np.flatnonzero(folds == number))
+    if has_holdout:
+        yield Split("holdout", 1, np.flatnonzero(training.folds(3) == 0))
     if cohort.site is not None:
         sites = cohort.site.codes[cohort.training_rows]
         for site in np.unique(sites[sites >= 0]):
             rows = np.flatnonzero(sites == site)
-            if rarer_outcome(_others(training, rows)) >= MIN_CLASS:
-                yield "by_site", int(site) + 1, rows
+            if rarer_outcome(left_without(training, rows)) >= MIN_CLASS:
+                yield Split("by_site", int(site) + 1, rows)
 
 
-def apparent(cohort: Cohort, model: RiskModel) -> Predictions:
-    return Predictions("apparent", cohort.training_rows, model.risks(cohort.training.values))
+def left_without(data: Dataset, held_out: np.ndarray) -> np.ndarray:
+    """Which rows are left to learn from. Someone seen at two sites is held out with either."""
+    if data.person is not None:
+        return ~np.isin(data.person, data.person[held_out])
+    is_kept = np.ones(len(data), dtype=bool)
+    is_kept[held_out] = False
+    return is_kept
 
 
-def predictions(
-    cohort: Cohort,
-    model: RiskModel,
-    folds: list[Fold[Learned]],
-    pick: Callable[[Learned], RiskModel],
-) -> list[Predictions]:
-    """Every validation of one model. `pick` finds its counterpart in what a fold learned."""
-    found = [apparent(cohort, model)]
-    for validation in dict.fromkeys(fold.validation for fold in folds):
-        own = [fold for fold in folds if fold.validation == validation]
-        risks = [pick(fold.learned).risks(fold.held_out(cohort).values) for fold in own]
-        found.append(
-            Predictions(
-                validation,
-                np.concatenate([fold.rows for fold in own]),
-                np.concatenate(risks),
-                np.concatenate([np.full(len(fold.rows), fold.number) for fold in own]),
-            )
-        )
+def refit(
+    cohort: Cohort, learners: Sequence[Learner], fitted: Sequence[Fitted], splits: Sequence[Split]
+) -> list[Fit]:
+    """Learn again without each split's rows."""
+    training = cohort.raw_training
+    kept = np.column_stack([left_without(training, split.held_out) for split in splits])
+    refits: list[list[Model | None]] = [
+        list(learner.fit_many(training, own.model, kept))
+        if own.model and not cohort.is_imputed
+        else [None] * len(splits)
+        for learner, own in zip(learners, fitted, strict=True)
+    ]
+    due = {
+        split: to_fit
+        for split in range(len(splits))
+        if (to_fit := [number for number, models in enumerate(refits) if models[split] is None])
+    }
+    results = parallel.run(
+        _fit_on,
+        (training, cohort.is_imputed),
+        [(kept[:, split], [learners[number] for number in due[split]]) for split in due],
+        doing=f"{cohort.name}: validation fits",
+        n_bytes=training.n_bytes,
+    )
+    for split, models in zip(due, results, strict=True):
+        for number, model in zip(due[split], models, strict=True):
+            refits[number][split] = model
+    return [Fit(fitted=own, refits=models) for own, models in zip(fitted, refits, strict=True)]
+
+
+def _fit_on(shared: tuple[Dataset, bool], task: tuple[np.ndarray, list[Learner]]) -> list[Model]:
+    (training, is_imputed), (is_kept, learners) = shared, task
+    data = training.take(is_kept).imputed() if is_imputed else training.take(is_kept)
+    return [learner.fit(data) for learner in learners]
+
+
+def apparent(cohort: Cohort, model: Model) -> Predictions:
+    rows = cohort.training_rows
+    return Predictions("apparent", rows, model.predict(cohort.training), made_by=[(model, rows)])
+
+
+def predict(cohort: Cohort, fit: Fit, splits: Sequence[Split]) -> Iterator[Predictions]:
+    """Each validation's risks, from the models that did not see its patients."""
+    assert fit.fitted.model is not None
+    yield apparent(cohort, fit.fitted.model)
+    for validation in dict.fromkeys(split.validation for split in splits):
+        pairs = zip(splits, fit.refits, strict=True)
+        own = [(split, model) for split, model in pairs if split.validation == validation]
+        made_by = [(model, cohort.training_rows[split.held_out]) for split, model in own]
+        fold = np.concatenate([np.full(len(split.held_out), split.number) for split, _ in own])
+        yield _held_out(cohort, validation, made_by, fold)
     if cohort.is_later.any():
-        rows = np.flatnonzero(cohort.is_later)
-        later = filled(cohort.labelled.take(rows), cohort.imputer)
-        found.append(Predictions("later", rows, model.risks(later.values)))
-    return found
+        yield _held_out(
+            cohort, "later", [(fit.fitted.model, np.flatnonzero(cohort.is_later))], None
+        )
+
+
+def _held_out(
+    cohort: Cohort,
+    validation: str,
+    made_by: list[tuple[Model, np.ndarray]],
+    fold: np.ndarray | None,
+) -> Predictions:
+    risks = np.concatenate([model.predict(cohort.labelled.take(rows)) for model, rows in made_by])
+    rows = np.concatenate([rows for _, rows in made_by])
+    return Predictions(validation, rows, risks, fold, made_by)

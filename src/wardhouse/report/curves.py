@@ -170,18 +170,12 @@ def past_runs(results: Results) -> tuple[Figure, str] | None:
     figure, [axes] = drawing.panels(is_wide=True, height=2.5)
     n_runs = 0
     for k, model in enumerate(results.leaders):
-        own = results.of(
-            "performance_history", None if model["analysis"] == "model_search" else model
-        )
+        own = results.of("performance_history", None if model["is_search"] else model)
         runs = results.frame(
             f"""from {own} where analysis = '{model["analysis"]}' and is_headline and metric = '{model["metric"]}'
             and estimate is not null and n_events >= {results.limit} order by run_at desc limit 100"""
         )
-        label = (
-            "the search"
-            if model["analysis"] == "model_search"
-            else drawing.shorten(model["name"], 20)
-        )
+        label = "the search" if model["is_search"] else drawing.shorten(model["name"], 20)
         axes.plot(
             runs["run_at"],
             runs["estimate"],

@@ -1,5 +1,6 @@
 """Keeping `warehouse/reports/` in step with the marts."""
 
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import duckdb
 import jinja2
 
 from wardhouse import fingerprints
-from wardhouse.report.results import Results, rows_of
+from wardhouse.sql import rows_of
 from wardhouse.store import folder
 from wardhouse.store.marts import open_marts
 
@@ -32,7 +33,7 @@ def refresh(warehouse: Path) -> list[str]:
             for study in studies:
                 if study["run_id"] and (problem := _refresh_one(marts, warehouse, study)):
                     problems.append(problem)
-            listed = [_listing(marts, study, reports) for study in studies]
+            listed = list(_listings(marts, studies, reports))
         folder.write_text(
             warehouse, reports / "index.html", _render("index.html", studies=listed, key="index")
         )
@@ -48,12 +49,13 @@ def _refresh_one(
 ) -> str | None:
     page = warehouse / "reports" / f"{study['study']}.html"
     key = fingerprints.text(
-        f"{study['data_run_id']} {study['is_stale']} {study['description']} {fingerprints.code()}"
+        f"{study['data_run_id']} {study['is_stale']} {study['description']} {fingerprints.report_code()}"
     )
     if page.exists() and key in _start_of(page):
         return None
     try:
         from wardhouse.report import content
+        from wardhouse.report.results import Results
 
         html = _render("study.html", key=key, **content.of(Results(marts, study)))
         folder.write_text(warehouse, page, html)
@@ -66,22 +68,19 @@ def _refresh_one(
     return None
 
 
-def _listing(
-    marts: duckdb.DuckDBPyConnection, study: dict[str, Any], reports: Path
-) -> dict[str, Any]:
+def _listings(
+    marts: duckdb.DuckDBPyConnection, studies: list[dict[str, Any]], reports: Path
+) -> Iterator[dict[str, Any]]:
     """A failure's message may give row numbers and small counts, so only its checks are named."""
-    failed = (
-        "select distinct expectation from quality_checks where study = ? and status = 'failed' "
-        "order by all"
-    )
-    verdicts = (
-        "select analysis, verdict from fitted_models where study = ? and is_selected order by all"
-    )
-    return study | {
-        "has_report": (reports / f"{study['study']}.html").exists(),
-        "failed_checks": [row["expectation"] for row in rows_of(marts, failed, study["study"])],
-        "verdicts": rows_of(marts, verdicts, study["study"]),
-    }
+    failed = "select distinct study, expectation from quality_checks where status = 'failed'"
+    selected = "select study, analysis, verdict from fitted_models where is_selected"
+    checks, verdicts = (rows_of(marts, f"{query} order by all") for query in (failed, selected))
+    for study in studies:
+        yield study | {
+            "has_report": (reports / f"{study['study']}.html").exists(),
+            "failed_checks": [c["expectation"] for c in checks if c["study"] == study["study"]],
+            "verdicts": [row for row in verdicts if row["study"] == study["study"]],
+        }
 
 
 def _start_of(page: Path) -> str:

@@ -5,7 +5,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from wardhouse.extracts.header import folded
+from wardhouse.names import folded
 from wardhouse.report.disclosure import HIDDEN, count, is_small, to_hide
 from wardhouse.report.results import VALIDATIONS, Results, Row
 from wardhouse.report.text import ABSENT, Table, interval, percent

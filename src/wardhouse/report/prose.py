@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterator
 
+from wardhouse.registry import stored
 from wardhouse.report import cohort
 from wardhouse.report.disclosure import is_small
 from wardhouse.report.performance import is_too_few, metric_name
-from wardhouse.report.results import ANALYSES, Results, Row
+from wardhouse.report.results import Results, Row
 from wardhouse.report.text import interval, listing, percent
 
 ADVICE = {
@@ -61,7 +62,7 @@ def answer(results: Results, model: Row) -> Row:
         if model["is_selected"]
         else f"No model was selected; the best is {model['name']}."
     )
-    if len(results.models_of(model["analysis"])) == 1 and model["analysis"] != "model_search":
+    if len(results.models_of(model["analysis"])) == 1 and not model["is_search"]:
         which = "One model was fitted."
     tested = "later patients" if model["validation"] == "later" else "patients it had not seen"
     if model["estimate"] is None or (
@@ -92,7 +93,7 @@ def answer(results: Results, model: Row) -> Row:
         advice = f"The checks raised concern over {listing(names)}. {advice}"
     verdict = model["verdict"][0].upper() + model["verdict"][1:]
     return {
-        "analysis": ANALYSES[model["analysis"]],
+        "analysis": results.settings.chosen[model["analysis"]].title,
         "text": f"{which} {uses} {how_well}",
         "verdict": verdict,
         "advice": advice,
@@ -101,15 +102,16 @@ def answer(results: Results, model: Row) -> Row:
 
 
 def _variables(results: Results, model: Row) -> list[str]:
-    if model["analysis"] == "classifiers":
-        query = f"select variable from {results.of('selected_variables', model)} where is_kept"
-    else:
-        query = (
-            "select unnest(string_split(variable, ':')) as variable from "
-            f"{results.of('coefficients', model)}"
-        )
-    used = {row["variable"] for row in results.rows(query)}
-    return [name for name in results.settings.predictors if name in used]
+    [row] = results.rows(f"select definition from {results.of('stored_models', model)}")
+    found = stored.load(row["definition"])
+    return [found.encoder.variables[index].name for index in found.variables()]
+
+
+def why(model: Row) -> str | None:
+    """The model's note, as a sentence that stands alone."""
+    return model["note"] and model["note"].replace(
+        "Selected:", f"The {model['name']} model was selected:"
+    )
 
 
 def missing_data(results: Results) -> str:
@@ -188,17 +190,13 @@ def methods(results: Results) -> str:
         "the reference."
     )
     if settings.missing == "impute":
-        pooled = (
-            "; for logit coefficients, 20 imputations that included the outcome were pooled by "
-            "Rubin's rules"
-        )
         parts.append(
-            "Missing predictors were imputed by chained equations inside each fold, without "
-            f"the outcome{pooled * bool(settings.analyses.logit)}."
+            "Missing predictors were imputed by chained equations inside each fold, without the "
+            "outcome."
         )
     else:
         parts.append("Only complete cases were used.")
-    parts += _analyses(results)
+    parts += [presenter.methods() for presenter in results.presenters.values()]
     model = results.models[0]
     [folds] = results.rows(
         f"select max(fold) as n from {results.of('predictions', model)} where validation = "
@@ -228,67 +226,3 @@ def methods(results: Results) -> str:
         f"{listing([f'{name} {versions[name]}' for name in libraries])}."
     )
     return " ".join(parts)
-
-
-def _analyses(results: Results) -> Iterator[str]:
-    analyses = results.settings.analyses
-    if analyses.logit:
-        models = results.models_of("logit")
-        formulas = "; ".join(f"{m['name']}: {m['label'] or 'all predictors'}" for m in models)
-        by_firth = [m["name"] for m in models if m["method"] == "firth"]
-        firth = (
-            f" As the data were separated, {listing(by_firth)} used Firth's penalty with "
-            "profile intervals." * bool(by_firth)
-        )
-        yield f"Logistic regression was fitted ({formulas}).{firth} AUC intervals are DeLong's."
-    if search := analyses.model_search:
-        [size] = results.rows(f"select count(*) as n from {results.of('search_models')}")
-        choice = (
-            "a vote of eight criteria" if search.criterion == "vote" else search.criterion.upper()
-        )
-        yield (
-            f"A search covered {size['n']} logistic models of the numeric predictors and their "
-            f"{'centred' if search.centre else 'raw'} products. Each lost terms "
-            f"correlated at {search.max_correlation:g} or more, then terms with p over "
-            f"{search.alpha:g}{', keeping main effects under their products' * search.hierarchical}, "
-            f"with Firth's penalty under separation; the best was chosen by {choice}."
-        )
-    if rates := analyses.time_to_event:
-        penalties = {
-            0: "by maximum likelihood",
-            "minimum": "with an L1 penalty at the least loss in 5 inner folds",
-            "one_standard_error": "with an L1 penalty chosen in 5 inner folds by the one-standard-error rule",
-        }
-        models = results.models_of("time_to_event")
-        time = cohort.without_ids(results, results.settings.outcome.time or "")
-        horizons = results.rows(
-            f"select distinct horizon_days from {results.of('performance', models[0])} where "
-            "horizon_days > 0 order by all"
-        )
-        yield (
-            f"Time to the event ({time}, in days) was modelled by "
-            f"{listing([m['name'] for m in models])} models, fitted "
-            f"{penalties.get(rates.penalty, f'with an L1 penalty of {rates.penalty}')} and "
-            "compared by held-out likelihood. Censored patients were kept"
-            f"{', and the competing event had its own rate' * bool(results.settings.outcome.competing)}. "
-            "Risks are cumulative incidences at "
-            f"{listing([row['horizon_days'] for row in horizons])} days; concordance is "
-            "Harrell's, and other measures were weighted for censoring."
-        )
-    if classifiers := analyses.classifiers:
-        is_approximate = any(
-            m["method"].endswith("nystroem") for m in results.models_of("classifiers")
-        )
-        selection = (
-            "predictors chosen by backward elimination for the first and by sensitivity "
-            "analysis for the others"
-            if classifiers.select
-            else "all predictors"
-        )
-        yield (
-            "Logistic regression, naive Bayes and a support vector machine "
-            f"({classifiers.kernel} kernel{', Nyström approximation' * is_approximate}) were "
-            "compared, with "
-            f"{selection}. The last two were calibrated by a sigmoid. The model with the "
-            "fewest predictors that was not shown to be worse than the best was selected."
-        )

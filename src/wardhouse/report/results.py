@@ -1,6 +1,7 @@
 """One study's rows of the published marts."""
 
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import Any
 
 import duckdb
@@ -10,19 +11,6 @@ from wardhouse.spec.study import Study
 from wardhouse.sql import literal
 
 Row = dict[str, Any]
-ANALYSES = {
-    "logit": "Logistic regression",
-    "model_search": "Model search",
-    "time_to_event": "Time to event",
-    "classifiers": "Classifier comparison",
-}
-MODELS = {
-    "log_rate": "log-linear rate",
-    "piecewise_rate": "piecewise rate",
-    "linear_rate": "linear rate",
-    "naive_bayes": "naive Bayes",
-    "svm": "SVM",
-}
 VALIDATIONS = {
     "apparent": "training patients (flattering)",
     "leave_one_out": "leave-one-out",
@@ -34,19 +22,13 @@ VALIDATIONS = {
 }
 
 
-def model_name(model: str) -> str:
-    return MODELS.get(model, model)
-
-
-def rows_of(marts: duckdb.DuckDBPyConnection, query: str, *parameters: Any) -> list[Row]:
-    return marts.sql(query, params=parameters or None).to_arrow_table().to_pylist()
-
-
 class Results:
     def __init__(self, marts: duckdb.DuckDBPyConnection, study: Row):
         self.marts, self.study = marts, study
         self.settings = Study.model_validate_json(study["settings"])
         self.limit = self.settings.min_cell_count
+        chosen = self.settings.chosen
+        self.presenters = {key: resolve_name(chosen[key].presenter)(self, key) for key in chosen}
 
     def of(self, mart: str, model: Row | None = None) -> str:
         """A subquery for this study's rows of a mart or, given one, that model's."""
@@ -59,7 +41,7 @@ class Results:
         return f"(from {mart} where {condition})"
 
     def rows(self, query: str) -> list[Row]:
-        return rows_of(self.marts, query)
+        return self.marts.sql(query).to_arrow_table().to_pylist()
 
     def frame(self, query: str) -> pd.DataFrame:
         return self.marts.sql(query).to_arrow_table().to_pandas()
@@ -73,11 +55,11 @@ class Results:
             from {self.of("fitted_models")} as models
             join {self.of("performance")} as headline using (analysis, model)
             where is_headline and metric in ('auc', 'concordance')
-            order by list_position({list(ANALYSES)}, analysis), not is_selected, model"""
+            order by list_position({list(self.presenters)}, analysis), not is_selected, model"""
         )
         for model in found:
-            name = model["label"] if model["analysis"] == "model_search" else model["model"]
-            model["name"] = f"“{name}”" if model["analysis"] == "logit" else model_name(name)
+            model["name"] = self.presenters[model["analysis"]].name(model)
+            model["is_search"] = self.settings.chosen[model["analysis"]].is_search
         return found
 
     def models_of(self, analysis: str) -> list[Row]:
@@ -88,7 +70,7 @@ class Results:
         """Each analysis's selected model or, if it selected none, its best."""
         return [
             max(own, key=lambda model: (model["is_selected"], model["estimate"] or 0))
-            for analysis in ANALYSES
+            for analysis in self.presenters
             if (own := self.models_of(analysis))
         ]
 

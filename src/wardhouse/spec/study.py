@@ -1,14 +1,12 @@
 """The study block. docs/study-block.md describes each key."""
 
 from itertools import pairwise
+from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
 
-from wardhouse.analyses.classifiers.settings import Classifiers
-from wardhouse.analyses.logit.settings import Logit
-from wardhouse.analyses.model_search.settings import ModelSearch
-from wardhouse.analyses.time_to_event.settings import TimeToEvent
+from wardhouse.spec.analysis import AnalysisSettings
 from wardhouse.spec.base import (
     Block,
     Code,
@@ -23,10 +21,18 @@ from wardhouse.spec.base import (
 )
 from wardhouse.spec.extract import Decimal
 
+# By name, so that nothing outside `learners/` depends on what is in it.
+ANALYSES = {
+    "logit": "wardhouse.learners.logit.settings:Logit",
+    "model_search": "wardhouse.learners.model_search.settings:ModelSearch",
+    "time_to_event": "wardhouse.learners.time_to_event.settings:TimeToEvent",
+    "classifiers": "wardhouse.learners.classifiers.settings:Classifiers",
+}
 MAX_PREDICTORS = 2_000
 MAX_LEVELS = 200
 MAX_LEVEL_LENGTH = 200
 MAX_TERMS = 2_500
+MAX_PRODUCTS = 10_000
 
 
 class Predictor(Block):
@@ -176,15 +182,8 @@ class Score(Block):
     extract: Text | None = None
 
 
-class Analyses(Block):
-    logit: Logit | None = None
-    model_search: ModelSearch | None = None
-    time_to_event: TimeToEvent | None = None
-    classifiers: Classifiers | None = None
-
-    @property
-    def chosen(self) -> dict[str, Any]:
-        return {name: settings for name, settings in self if settings is not None}
+_KEYS: dict[str, Any] = {key: (resolve_name(path) | None, None) for key, path in ANALYSES.items()}
+Analyses = create_model("Analyses", __base__=Block, **_KEYS)
 
 
 class Study(Block):
@@ -193,7 +192,7 @@ class Study(Block):
     where: Texts = Field(default_factory=list)
     outcome: Outcome
     predictors: Annotated[dict[Text, Predictor], Field(min_length=1, max_length=MAX_PREDICTORS)]
-    analyses: Analyses
+    analyses: Analyses  # type: ignore[valid-type]
     max_missing: Share = 0.2
     max_rows_lost: Share = 0.3
     min_frequency: Share = 0.01
@@ -205,6 +204,11 @@ class Study(Block):
     train_where: Text | None = None
     score: Score = Score()
     min_cell_count: Annotated[int, Field(ge=1)] = 11
+
+    @property
+    def chosen(self) -> dict[str, AnalysisSettings]:
+        """The analyses that the block names."""
+        return {name: settings for name, settings in vars(self.analyses).items() if settings}
 
     @field_validator("predictors", mode="before")
     @classmethod
@@ -239,9 +243,9 @@ class Study(Block):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        if not self.analyses.chosen:
+        if not self.chosen:
             raise ValueError("`analyses` must name at least one, such as `logit: {}`.")
-        for settings in self.analyses.chosen.values():
+        for settings in self.chosen.values():
             settings.check(self)
         for name in self.subgroups:
             if name in self.predictors and self.predictors[name].type == "numeric":

@@ -16,6 +16,8 @@ from wardhouse.stats.separation import separating_direction
 STEP_TOLERANCE = 1e-7  # convergence is quadratic, so the step after this would be about 1e-14
 PATIENCE = 15  # Newton steps before separation is suspected
 MAX_STEPS = 200
+MAX_SHARED_STEPS, SHARED_STEP_TOLERANCE = 25, 1e-11  # there, convergence is only linear
+PILOT_ROWS = 50_000  # a large cohort starts from the fit to so many
 MAX_MOVE = 5.0
 EXACT_CURVATURE_ROWS = 1_500  # Firth's exact Hessian is quadratic in rows
 
@@ -39,7 +41,12 @@ def fit(z: np.ndarray, y: np.ndarray, start: np.ndarray | None = None) -> Fit:
 
     The likelihood has one peak, so a start only saves steps. Firth's objective can have two.
     """
-    first = newton(z, y, start, max_steps=PATIENCE)
+    near = start
+    if start is None and len(z) > 5 * PILOT_ROWS:
+        some = slice(None, None, len(z) // PILOT_ROWS)
+        pilot = newton(np.asfortranarray(z[some]), y[some], max_steps=PATIENCE)
+        near = pilot.beta if pilot.is_converged else None
+    first = newton(z, y, near, max_steps=PATIENCE)
     if first.is_converged:
         return first
     if separating_direction(z, y) is None and (second := newton(z, y)).is_converged:
@@ -94,6 +101,38 @@ def newton(
             step = step / 2
         beta, value = beta + step, reached
     return Fit(beta, np.full((len(beta), len(beta)), np.nan), value, value, False, False)
+
+
+def on_subsets(
+    z: np.ndarray, y: np.ndarray, beta: np.ndarray, kept: np.ndarray
+) -> list[np.ndarray | None]:
+    """The maximum likelihood on the rows of each column of `kept`, from near the whole fit's `beta`.
+
+    Each subset's information is taken once, at `beta`, and all subsets step together. None for one
+    that does not settle, as when a column is constant or separates the outcomes there.
+    """
+    weight = expit(z @ beta) * expit(-z @ beta)
+    whole, inverses = weighted_gram(z, weight), {}
+    for subset, is_kept in enumerate(kept.T):
+        cholesky, failed = dpotrf(whole - weighted_gram(z[~is_kept], weight[~is_kept]), lower=1)
+        if not failed and (cholesky.diagonal() ** 2 > 1e-6 * whole.diagonal()).all():
+            inverses[subset] = _inverse(cholesky)
+    betas = np.repeat(beta[:, None], kept.shape[1], axis=1)
+    found: list[np.ndarray | None] = [None] * kept.shape[1]
+    for _ in range(MAX_SHARED_STEPS):
+        if not (moving := [subset for subset in inverses if found[subset] is None]):
+            break
+        scores, half = np.zeros((len(beta), len(moving))), betas[:, moving] / 2
+        for rows in (slice(start, start + BLOCK_ROWS) for start in range(0, len(z), BLOCK_ROWS)):
+            # By tanh, which is several times as fast as expit.
+            residuals = (y[rows, None] - 0.5) - np.tanh(z[rows] @ half) / 2
+            scores += z[rows].T @ (residuals * kept[rows, moving])
+        for subset, score in zip(moving, scores.T, strict=True):
+            step = inverses[subset] @ score
+            betas[:, subset] += step
+            if np.abs(step).max() < SHARED_STEP_TOLERANCE:
+                found[subset] = betas[:, subset]
+    return found
 
 
 def firth(

@@ -5,24 +5,42 @@ docs/history.md describes the format. A change to it needs a new FORMAT and a mi
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
-from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
+from wardhouse import fingerprints
 from wardhouse.errors import StudyError
-from wardhouse.store import folder
+from wardhouse.store import folder, migration
+from wardhouse.store.contracts import Stored, marts
 
-FORMAT = 1
+FORMAT = 2
+RUN_FOLDER = re.compile(r"(\d{6,})_([\w-]+)")
+CHECKSUMS = TypeAdapter(dict[str, str])
+# What a run stores besides its rows of the marts.
+PRIVATE_TABLES: dict[str, Stored] = {"cohort": "data", "design_terms": "data", "fits": "fit"}
+RESERVED = (
+    "index",
+    "marts",
+    "memory",
+    "temp",
+    "system",
+    "information_schema",
+    "pg_catalog",
+    "every_study",
+)
 
 
 class Run(BaseModel):
-    """A row of the `runs` mart."""
+    """`run.json`. The `runs` mart shows most of it."""
 
+    format: int = 1  # which said nothing of itself
     study: str
     run_id: str
     status: Literal["fitted", "scored", "unchanged", "failed"]
@@ -31,9 +49,10 @@ class Run(BaseModel):
     finished_at: datetime
     duration_seconds: float | None = None
     fit_seconds: float | None = None
-    # The runs whose files hold this one's patients and models: itself, unless they were unchanged.
+    # The runs that hold this one's patients, models and evaluation: itself, unless they stood.
     data_run_id: str | None = None
     fit_run_id: str | None = None
+    evaluation_run_id: str | None = None
     n_rows: int | None = None
     n_eligible: int | None = None
     n_patients: int | None = None
@@ -41,119 +60,165 @@ class Run(BaseModel):
     n_scored: int | None = None
     description: str | None = None
     settings: str | None = None
+    input_fingerprint: str | None = None  # of its files and block, if they alone decide its rows
     data_fingerprint: str | None = None
     training_fingerprint: str | None = None
+    fit_fingerprint: str | None = None  # of all that can change a fit
     settings_fingerprint: str | None = None
     checks_fingerprint: str | None = None
     code_fingerprint: str | None = None
     versions: str | None = None
-    is_pruned: bool = False
+
+    def source_of(self, stored: Stored) -> str:
+        """The run that stored this one's marts of that kind."""
+        sources = {"fit": self.fit_run_id, "evaluation": self.evaluation_run_id or self.fit_run_id}
+        return sources.get(stored, self.data_run_id) or self.run_id
 
 
-class Column(BaseModel):
-    name: str
-    data_type: str
-    description: str
+class Damage(StudyError):
+    """A file of one study's history cannot be trusted."""
 
-
-class Mart(BaseModel):
-    """A mart's contract, from the YAML beside its model."""
-
-    name: str
-    description: str
-    columns: list[Column]
-    # fit: stored when models are fitted. data: whenever any row changed. attempt: failures too.
-    # runs: made from the run records.
-    stored: Literal["fit", "data", "attempt", "runs"]
-    history: str | None = None  # the name of a table that stacks this mart over all runs
+    def __init__(self, study: str, cause: str):
+        self.cause = cause
+        super().__init__(
+            f"{cause}. Restore it from a backup or, to fit afresh without it, build once with "
+            f"--full-refresh --vars '{{studies: [{study}]}}'.",
+            check="history_is_whole",
+        )
 
 
 def check_name(study: str) -> None:
     """A study's name is also that of a folder, a report and a schema."""
-    reserved = (
-        "index",
-        "marts",
-        "memory",
-        "temp",
-        "system",
-        "information_schema",
-        "pg_catalog",
-        "every_study",
-    )
-    if not re.fullmatch(r"\w[\w-]*", study) or study.lower() in reserved:
+    if not is_storable(study):
         raise StudyError(
             f"a study's name has only letters, digits, `_` and `-`, and is none of "
-            f"{', '.join(reserved)}. Rename it."
+            f"{', '.join(RESERVED)}. Rename it."
         )
+
+
+def is_storable(study: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w-]*", study)) and study.lower() not in RESERVED
 
 
 class History:
     def __init__(self, warehouse: Path):
+        """Refuses a newer format. An older one is marked as ours, and migrated run by run."""
         self.warehouse, self.root = warehouse, warehouse / "history"
-        self._about = self.root / "format.json"
-        if self._about.exists() and (found := self._read_about()["format"]) > FORMAT:
-            raise StudyError(
-                f"{self.root} has format {found}, from a newer Wardhouse; this one reads format "
-                f"{FORMAT}. Upgrade Wardhouse."
-            )
-
-    def _read_about(self) -> dict[str, Any]:
-        return json.loads(self._about.read_bytes())
-
-    @property
-    def marts(self) -> list[Mart]:
-        return [Mart(**mart) for mart in self._read_about()["marts"]]
-
-    def describe(self, marts: list[Mart]) -> None:
-        """Keep the contracts beside the runs, so that the history alone rebuilds the marts."""
-        about = {"format": FORMAT, "marts": [mart.model_dump() for mart in marts]}
-        folder.write_text(self.warehouse, self._about, json.dumps(about, indent=1))
+        found = 0
+        with suppress(OSError, ValueError, KeyError, TypeError):  # each run says its format too
+            found = int(json.loads((self.root / "format.json").read_bytes())["format"])
+        if found > FORMAT:
+            raise _newer(self.root, found)
+        if found < FORMAT:
+            folder.write_text(warehouse, self.root / "format.json", json.dumps({"format": FORMAT}))
 
     def studies(self) -> list[str]:
-        return sorted({path.parent.name for path in self.root.glob("*/*") if path.is_dir()})
+        names = sorted(path.name for path in self.root.iterdir() if path.is_dir())
+        return [name for name in names if is_storable(name)]
 
-    def _folders(self, study: str) -> list[Path]:
+    def of(self, study: str) -> "StudyHistory":
+        return StudyHistory(self.warehouse, study)
+
+
+class StudyHistory:
+    """One study's runs. Only what is asked for is read, and each file is checked as it is."""
+
+    def __init__(self, warehouse: Path, study: str):
+        self.warehouse, self.study, self.root = warehouse, study, warehouse / "history" / study
+        names = [path.name for path in self.root.iterdir()] if self.root.is_dir() else []
         # Numbered, since a clock can be set back.
-        found = (self.root / study).glob("*_*/run.json")
-        return sorted((path.parent for path in found), key=lambda p: int(p.name.split("_")[0]))
+        runs = sorted((int(m[1]), m[2], m[0]) for m in map(RUN_FOLDER.fullmatch, names) if m)
+        # Of two with one number, the longer name is a copy.
+        firsts = (next(same) for _, same in groupby(runs, key=itemgetter(0)))
+        self._names = {run_id: name for _, run_id, name in firsts}
+        self._next_number = runs[-1][0] + 1 if runs else 1
+        self._checksums: dict[str, dict[str, str]] = {}
+        self.strays = [self.root / name for name in sorted({*names} - {*self._names.values()})]
 
-    def runs(self, study: str) -> list[Run]:
+    @property
+    def run_ids(self) -> list[str]:
         """Oldest first."""
-        return [_read_run(path) for path in self._folders(study)]
+        return list(self._names)
 
-    def last_good(self, study: str) -> Run | None:
-        return first_good(map(_read_run, reversed(self._folders(study))))
+    def folder_of(self, run_id: str) -> Path:
+        if run_id not in self._names:
+            raise self.damage(self.root / f"*_{run_id}")
+        return self.root / self._names[run_id]
 
-    @cached_property
-    def _paths(self) -> dict[tuple[str, str], Path]:
-        return {(p.parent.name, p.name.partition("_")[2]): p for p in self.root.glob("*/*_*")}
+    def damage(self, path: Path, fault: str = "") -> Damage:
+        fault = fault or ("is damaged" if path.exists() else "is missing")
+        return Damage(self.study, f"{path.relative_to(self.warehouse)} {fault}")
 
-    def folder_of(self, study: str, run_id: str | None) -> Path | None:
-        return self._paths.get((study, run_id or ""))
+    def run(self, run_id: str) -> Run:
+        path = self.folder_of(run_id) / "run.json"
+        try:
+            run = Run.model_validate_json(path.read_bytes())
+        except (OSError, ValueError):
+            raise self.damage(path) from None
+        if run.format > FORMAT:
+            raise _newer(path.parent, run.format)
+        if (run.study, run.run_id) != (self.study, run_id):
+            raise self.damage(path, "is the record of another run")
+        return run
 
-    def file(self, study: str, run_id: str | None, mart: str) -> Path | None:
-        """A mart with no rows in a run has no file."""
-        run = self.folder_of(study, run_id)
-        return run / f"{mart}.parquet" if run and (run / f"{mart}.parquet").exists() else None
+    def last_good(self) -> Run | None:
+        runs = map(self.run, reversed(self.run_ids))
+        return next((run for run in runs if run.status != "failed"), None)
+
+    def checksums(self, run_id: str) -> dict[str, str]:
+        """By the name of each file that the run stored. A mart with no rows has no file."""
+        if run_id not in self._checksums:
+            self._checksums[run_id] = self._read_checksums(run_id)
+        return self._checksums[run_id]
+
+    def _read_checksums(self, run_id: str) -> dict[str, str]:
+        path = self.folder_of(run_id) / "files.json"
+        if not path.exists() and (run := self.run(run_id)).format == 1:
+            found, is_whole = migration.checksums(path.parent, run.status, bool(run.n_scored))
+            if is_whole:  # otherwise the files may yet be restored
+                folder.write_text(self.warehouse, path, json.dumps(found, indent=1))
+            return found
+        try:
+            return CHECKSUMS.validate_json(path.read_bytes())
+        except (OSError, ValueError):
+            raise self.damage(path) from None
+
+    def file(self, run_id: str, table: str) -> Path | None:
+        """A table that a run stored, once its checksum is seen to hold."""
+        name, checksums = f"{table}.parquet", self.checksums(run_id)
+        if name not in checksums:
+            return None
+        path = self.folder_of(run_id) / name
+        with suppress(OSError):
+            if fingerprints.checksum(path) == checksums[name]:
+                return path
+        raise self.damage(path)
+
+    def tables_of(self, run: Run) -> dict[str, str]:
+        """Each table that a good run's results are made of, with the run that stored it."""
+        kinds = PRIVATE_TABLES | {name: mart.stored for name, mart in marts().items()}
+        return {name: run.source_of(kind) for name, kind in kinds.items() if kind != "derived"}
+
+    def unlisted(self, run_id: str) -> list[Path]:
+        """Files in a run's folder that the run did not store. Nothing reads them."""
+        known = {*self.checksums(run_id), "run.json", "files.json", "pruned"}
+        return [path for path in self.folder_of(run_id).iterdir() if path.name not in known]
 
     @contextmanager
     def adding(self, run: Run) -> Iterator[Path]:
         """A folder for the run's files. It joins the history whole, or not at all."""
-        earlier = self._folders(run.study)
-        number = int(earlier[-1].name.split("_")[0]) + 1 if earlier else 1
         with folder.draft(self.warehouse) as files:
             yield files
-            (files / "run.json").write_text(
-                run.model_dump_json(indent=1, exclude={"is_pruned"}), encoding="utf-8"
-            )
-            folder.move_into_place(files, self.root / run.study / f"{number:06}_{run.run_id}")
-        vars(self).pop("_paths", None)
+            listed = {path.name: fingerprints.checksum(path) for path in sorted(files.iterdir())}
+            (files / "files.json").write_text(json.dumps(listed, indent=1), encoding="utf-8")
+            (files / "run.json").write_text(run.model_dump_json(indent=1), encoding="utf-8")
+            name = f"{self._next_number:06}_{run.run_id}"
+            folder.move_into_place(files, self.root / name)
+        self._names[run.run_id], self._next_number = name, self._next_number + 1
 
 
-def first_good(runs: Iterable[Run]) -> Run | None:
-    return next((run for run in runs if run.status != "failed"), None)
-
-
-def _read_run(path: Path) -> Run:
-    run = Run.model_validate_json((path / "run.json").read_bytes())
-    return run.model_copy(update={"is_pruned": (path / "pruned").exists()})
+def _newer(path: Path, found: int) -> StudyError:
+    return StudyError(
+        f"{path} has format {found}, from a newer Wardhouse; this one reads format {FORMAT}. "
+        "Upgrade Wardhouse."
+    )

@@ -1,0 +1,11 @@
+models:
+  - {name: int_variables, description: "One row per variable, with its cleaning rules."}
+  - {name: int_products, description: "One row per predictor in each product that an analysis asks for."}
+  - {name: int_rules, description: "One row per rule that can leave a row out."}
+  - {name: int_texts, description: "One row per variable and distinct text, with its counts."}
+  - {name: int_codes, description: "One row per variable and distinct text, with the level it stands for."}
+  - {name: int_values, description: "A table for each study, with a row per eligible or scored row and a clean column per variable."}
+  - {name: int_issues, description: "One row per cell that has no clean value, with the reason."}
+  - {name: int_cohort, description: "One row per extract row, with its outcome and its part in the study."}
+  - {name: int_patients, description: "A view for each study of its clean values, with each row's id, part and outcome."}
+  - {name: int_summaries, description: "One row per variable, level and kind of patient, with counts and moments."}

@@ -1,0 +1,34 @@
+-- One row per rule that can leave a row out, named as `int_cohort` names it, with its `step`.
+with studies as (
+    select * from {{ ref('int_studies') }}
+    where recipe is not null
+),
+
+conditions as (
+    select
+        study,
+        unnest(conditions) as condition,
+        generate_subscripts(conditions, 1) as number
+    from studies
+),
+
+rules (study, step, rule, reason, is_always_shown) as (
+    select study, [1, number, 1], 'condition ' || number || ' false', condition || ' is false', true
+    from conditions
+    union all
+    select study, [1, number, 2], 'condition ' || number || ' unknown', condition || ' is unknown', true
+    from conditions
+    union all
+    select study, [2], 'outcome not due', 'outcome not known yet', false from studies
+    union all
+    select study, [3], 'outcome missing', 'outcome missing', true from studies
+    union all
+    select study, [4], 'time missing', 'time missing', true from studies
+    where has_time
+    union all
+    select study, [5, position], 'predictor ' || position || ' missing', variable || ' missing', false
+    from {{ ref('int_variables') }}
+    where role = 'predictor'
+)
+
+select * replace (row_number() over (partition by study order by step) as step) from rules

@@ -1,0 +1,146 @@
+-- One row per term: each number, each dummy, and the products that an analysis asks for. This is
+-- the only definition of a term. Its `sql` makes the design, the analysts' view of it and the risk
+-- macros; its `factors` say the same for values that Python imputes.
+with recursive variables as (
+    select *, '"' || replace(variable, '"', '""') || '"' as quoted
+    from {{ ref('int_variables') }}
+    semi join {{ ref('int_passed_studies') }} using (study)
+    where role = 'predictor'
+),
+
+moments as (
+    select
+        study,
+        position,
+        sum(n_patients)::bigint as n_patients,
+        -- A parallel sum varies in its last digits, and a model must not.
+        printf('%.12g', weighted_avg(mean, n_patients))::double as mean,
+        min(low) as low,
+        max(high) as high
+    from {{ ref('int_summaries') }}
+    where part = 'train' and mean is not null
+    group by study, position
+),
+
+numbers as (
+    select
+        study,
+        position,
+        variable,
+        variable as term,
+        quoted || '::double' as sql,
+        coalesce(n_patients, 0) as n_patients,
+        mean,
+        low,
+        high,
+        case when low is null then 'no patients' when low = high then 'constant' end as reason
+    from variables
+    left join moments using (study, position)
+    where type = 'numeric'
+),
+
+levels as (
+    select *, '''' || replace(level, '''', '''''') || '''' as quoted_level
+    from {{ ref('int_levels') }}
+),
+
+-- Rare levels count as the reference, so that is whatever no other kept level is.
+indicators as (
+    select
+        study,
+        position,
+        variables.variable,
+        level,
+        level_order,
+        n_patients,
+        is_reference,
+        drop_reason as reason,
+        variables.variable || '[' || level || ']' as term,
+        any_value(level) filter (where is_reference) over per_variable as reference_level,
+        string_agg(quoted_level, ', ' order by level_order) filter (where not is_reference and drop_reason is null)
+            over per_variable as other_levels,
+        '(' || quoted || '::varchar '
+        || if(is_reference, 'not in (' || other_levels || ')', '= ' || quoted_level) || ')::double' as sql
+    from levels
+    inner join variables using (study, position)
+    window per_variable as (partition by study, position)
+),
+
+singles as (
+    select * from numbers
+    union all by name
+    select * exclude (other_levels) from indicators
+),
+
+-- What can stand in each place of a product.
+choices as (
+    select
+        parts.study,
+        parts.product,
+        parts.place,
+        parts.n_parts,
+        parts.is_candidate,
+        singles.* exclude (study, sql),
+        if(parts.is_centred, singles.mean, 0) as centre,
+        if(centre = 0, singles.sql, format('({} - ({:.16e}))', singles.sql, centre)) as sql
+    from {{ ref('int_products') }} as parts
+    inner join singles using (study, variable)
+    where singles.reason is null and singles.sql is not null and (parts.has_reference or is_reference is not true)
+),
+
+products as (
+    select
+        study,
+        product,
+        n_parts,
+        is_candidate,
+        [choices] as parts
+    from choices
+    where place = 1
+    union all
+    select study, product, products.n_parts, products.is_candidate, list_append(products.parts, choices)
+    from products
+    inner join choices using (study, product)
+    where choices.place = len(products.parts) + 1
+),
+
+together as (
+    select
+        * exclude (position, level_order, is_reference),
+        true as is_candidate,
+        [{ 'variable': variable, 'level': level, 'centre': 0::double }] as factors,
+        [[position], [level_order]] as place
+    from singles
+    where is_reference is not true or reason is not null
+    union all by name
+    select
+        study,
+        is_candidate,
+    {% for key, glue in [('term', ':'), ('variable', ':'), ('level', ':'), ('reference_level', ':'), ('sql', ' * ')] %}
+        list_aggregate(list_transform(parts, lambda part: part.{{ key }}), 'string_agg', '{{ glue }}') as {{ key }},
+    {% endfor %}
+        if(parts[-1].level is null, null, parts[-1].n_patients) as n_patients,
+        list_transform(parts, lambda part: { 'variable': part.variable, 'level': part.level, 'centre': part.centre })
+            as factors,
+        [list_transform(parts, lambda part: part.position), list_transform(parts, lambda part: part.level_order)]
+            as place
+    from products
+    where len(parts) = n_parts
+    qualify row_number() over (partition by study, factors order by is_candidate desc) = 1
+),
+
+ordered as (
+    select
+        * exclude (place),
+        reason is null as is_kept,
+        row_number() over (partition by study order by not is_candidate, len(factors), place)::integer as term_order
+    from together
+)
+
+select
+    *,
+    -- A formula's product may share its name with a search's centred one, and SQL ignores case.
+    term || coalesce(' (' || nullif(row_number() over (
+        partition by study, is_kept, lower(term) order by term_order
+    ), 1) || ')', '') as column_name
+from ordered

@@ -1,0 +1,61 @@
+-- One row per study, with what the gate measures. A null measure does not apply.
+with settings as (
+    select * from {{ ref('int_studies') }}
+),
+
+flagged as (
+    select
+        cohort.*,
+        (cohort.patient_id is null and (cohort.is_eligible or cohort.is_scored))
+        or (cohort.person is null and cohort.is_eligible and settings.has_person) as has_empty_id
+    from {{ ref('int_cohort') }} as cohort
+    inner join settings using (study)
+    anti join wardhouse_work.problems using (study)
+),
+
+counts as (
+    select
+        study,
+        count(*) filter (where not is_from_score_extract) as n_rows,
+        count(*) filter (where is_eligible) as n_eligible,
+        count(*) filter (where is_due) as n_candidates,
+        count(*) filter (where part in ('train', 'later')) as n_patients,
+        count(*) filter (where part in ('train', 'later') and outcome = 1) as n_patients_with_event,
+        count(*) filter (where part = 'train') as n_training,
+        count(*) filter (where part = 'train' and outcome = 1) as n_events,
+        count(*) filter (where has_empty_id) as n_empty_id,
+        min(abs(source_row), 5) filter (where has_empty_id) as empty_id_rows,
+        count(*) filter (where days < 0) as n_negative_time,
+        min(source_row, 5) filter (where days < 0) as negative_time_rows,
+        count(distinct person) filter (where part in ('train', 'later')) as n_people
+    from flagged
+    group by all
+),
+
+repeats as (
+    select
+        study,
+        count(*) as n_repeated_id,
+        min(abs(source_row), 5) as repeated_id_rows
+    from {{ ref('int_rejected_values') }}
+    where issue = 'repeated_id'
+    group by all
+)
+
+select
+    counts.* exclude (n_people, n_negative_time),
+    repeats.repeated_id_rows,
+    settings.max_rows_lost,
+    coalesce(repeats.n_repeated_id, 0) as n_repeated_id,
+    counts.n_candidates - counts.n_patients as n_lost,
+    n_lost / nullif(counts.n_candidates, 0) as share_lost,
+    if(settings.needs_non_events, counts.n_training - counts.n_events, null) as n_non_events,
+    if(settings.has_time, counts.n_negative_time, null) as n_negative_time,
+    if(settings.has_person, counts.n_patients - counts.n_people, null) as n_extra_rows,
+    greatest(
+        (settings.previous_n_rows - counts.n_rows) / settings.previous_n_rows,
+        (settings.previous_n_eligible - counts.n_eligible) / settings.previous_n_eligible
+    ) as share_shrunk
+from counts
+inner join settings using (study)
+left join repeats using (study)

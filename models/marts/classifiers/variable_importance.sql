@@ -1,1 +1,0 @@
-{{ wardhouse.unpacked_mart(ref('fit_classifiers'), 'variable_importance') }}

@@ -1,1 +1,0 @@
-{{ wardhouse.unpacked_mart(ref('int_fits'), 'model_checks') }}

@@ -1,1 +1,0 @@
-{{ wardhouse.unpacked_mart(ref('fit_time_to_event'), 'factor_weights') }}

@@ -1,1 +1,0 @@
-{{ wardhouse.unpacked_mart(ref('fit_model_search'), 'goodness_of_fit') }}

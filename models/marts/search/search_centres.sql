@@ -1,1 +1,0 @@
-{{ wardhouse.unpacked_mart(ref('fit_model_search'), 'search_centres') }}

@@ -1,0 +1,106 @@
+-- A table for each study whose extract may have changed, with a row per extract row: its ids, the
+-- user's conditions worked out, and each variable's number if one was read and otherwise its text.
+-- `int_plans` chose the reader of each column, and checked the user's SQL.
+{{ config(materialized='per_study') }}
+{% set plans = ref('int_plans') %}
+
+{% call(study) wardhouse.for_each_study(plans) %}
+{% set variables, outcome = study.recipe.variables, study.recipe.variables[0] %}
+-- Should the user's SQL fail on some value, this lets the message say which part did.
+set variable readings = (select recipe ->> 'readings' from {{ plans }} where study = {{ wardhouse.sql_text(study.study) }});
+
+create table {{ wardhouse.wide(this, study) }} as
+{% for reading in study.recipe.readings %}
+{% set cells = zip(variables, reading.cells) | list %}
+{{ 'union all' if not loop.first }}
+(
+    with typed as (
+        select
+            "wardhouse row",
+        {%- for variable, cell in cells if not cell.expression %}
+            {%- if variable.reads_numbers %}
+            ({{ cell.number }})::double as {{ wardhouse.number_of(variable) }},
+            {%- endif %}
+            ({{ cell.text }})::varchar as {{ wardhouse.text_of(variable) }},
+        {%- endfor %}
+        {%- for column in reading.typed_columns %}
+            {{ column }},
+        {%- endfor %}
+            {{ reading.patient_id or ("'new ' || " if reading.is_to_score else "'' || ") ~ '"wardhouse row"' }} as ":patient_id",
+            ({{ reading.person or 'null' }})::varchar as ":person"
+        from (select row_number() over () as "wardhouse row", * from {{ reading.relation }})
+    ),
+
+    judged as (
+        select
+            *,
+            case
+                when false then { 'number': 0, 'is_unknown': false }
+            {%- for number, condition in reading.conditions.items() %}
+                when {{ condition }} is not true then { 'number': {{ number }}, 'is_unknown': {{ condition }} is null }
+            {%- endfor %}
+            end as ":failed",
+            coalesce({{ reading.flags.get('outcome.known_when', not reading.is_to_score) }}, false) as ":is_known",
+            not coalesce({{ reading.flags.get('train_where', true) }}, false) as ":is_later",
+            coalesce({{ reading.flags.get('score.where', reading.is_to_score) }}, false) as ":is_to_score",
+            coalesce({{ reading.flags.get('outcome.competing', false) }}, false) as ":is_competing"
+        from typed
+    ),
+
+    -- Rows that `where` leaves out may hold values that an expression cannot take.
+    computed as (
+        select
+        {%- for variable, cell in cells if cell.expression %}
+            case when ":failed" is null or {{ 'false' if reading.is_to_score else '":is_to_score"' }} then {{ cell.expression }} end
+                as {{ wardhouse.sql_name(variable.column_name ~ ': value') }},
+        {%- endfor %}
+            *
+        from judged
+    ),
+
+    cells as (
+        select
+        {%- for variable, cell in cells if cell.expression %}
+            {%- if variable.reads_numbers %}
+            ({{ cell.number }})::double as {{ wardhouse.number_of(variable) }},
+            {%- endif %}
+            ({{ cell.text }})::varchar as {{ wardhouse.text_of(variable) }},
+        {%- endfor %}
+            *
+        from computed
+    )
+
+    {%- set ending = 'wardhouse_text.tidy(' ~ wardhouse.text_of(outcome) ~ ')' %}
+    select
+        {{ '-' if reading.is_to_score }}"wardhouse row" as source_row,
+        {{ reading.is_to_score }} as is_from_score_extract,
+        ":patient_id" as patient_id,
+        ":person" as person,
+        struct_extract(":failed", 'number') as failed_condition,
+        struct_extract(":failed", 'is_unknown') as is_condition_unknown,
+        ":is_known" as is_known,
+        ":is_later" as is_later,
+        ":is_to_score" as is_added_to_score,
+        ":is_competing" as is_competing,
+        ":failed" is null or ":is_to_score" as is_needed,
+        -- An outcome that is blank, or listed as missing, is never fitted unless it is given a meaning.
+        ":failed" is null and ":is_known" and (":is_competing" or case
+        {%- for listed in outcome.codes %}
+            when wardhouse_text.code({{ wardhouse.text_of(outcome) }}, false) = wardhouse_text.code({{ wardhouse.sql_text(listed.code) }}, false)
+                then {{ listed.level is not none }}
+        {%- endfor %}
+            else {{ outcome.blank_level is not none }} or not wardhouse_text.is_blank({{ ending }})
+        end) as may_be_fitted,
+    {%- for variable in variables %}
+        {%- set text = "coalesce(wardhouse_text.tidy(" ~ wardhouse.text_of(variable) ~ "), '')" %}
+        {%- if variable.reads_numbers %}
+        {{ wardhouse.number_of(variable) }},
+        case when {{ wardhouse.number_of(variable) }} is null then {{ text }} end
+        {%- else %}
+        {{ text }}
+        {%- endif %} as {{ wardhouse.text_of(variable) }}{{ ',' if not loop.last }}
+    {%- endfor %}
+    from cells
+)
+{% endfor %};
+{% endcall %}

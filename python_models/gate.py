@@ -1,0 +1,11 @@
+from wardhouse.steps import gate
+
+
+def model(dbt, session):
+    return gate.run(
+        session,
+        studies=dbt.ref("int_study_measures"),
+        variables=dbt.ref("int_variable_measures"),
+        cohort=dbt.ref("int_cohort"),
+        values=dbt.ref("int_values"),
+    )

@@ -1,0 +1,56 @@
+"""A study's patients with a known outcome, and what evaluation needs to know of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from wardhouse.data.dataset import Dataset
+from wardhouse.spec.study import Study
+
+
+@dataclass
+class Cohort:
+    name: str
+    study: Study
+    labelled: Dataset  # training and later rows, with their gaps
+    is_later: np.ndarray  # rows that `train_where` holds back
+    patient_id: pd.Series
+    site: pd.Categorical | None
+    subgroups: dict[str, pd.Categorical]
+    # Levels that the frequency filter dropped, with their counts and the reference's.
+    rare_levels: pd.DataFrame
+    # Reads this study's rows of the `correlations` mart.
+    correlations: Callable[[], pd.DataFrame]
+
+    @cached_property
+    def training_rows(self) -> np.ndarray:
+        return np.flatnonzero(~self.is_later)
+
+    @cached_property
+    def raw_training(self) -> Dataset:
+        """The training rows, with their gaps."""
+        return self.labelled.take(self.training_rows) if self.is_later.any() else self.labelled
+
+    @property
+    def is_imputed(self) -> bool:
+        return self.study.missing == "impute"
+
+    @cached_property
+    def training(self) -> Dataset:
+        """The rows that the published models are fitted on, with no value missing."""
+        return self.raw_training.imputed() if self.is_imputed else self.raw_training
+
+    @property
+    def headline(self) -> str:
+        return "later" if self.is_later.any() else "cross_validation"
+
+    @property
+    def threshold(self) -> float:
+        """The risk at or above which a patient is classed as positive."""
+        return self.study.threshold or float(self.raw_training.event.mean())
+
+    def ids(self, rows: np.ndarray) -> pd.Series:
+        return self.patient_id.take(rows).reset_index(drop=True)

@@ -1,0 +1,146 @@
+"""The frozen coding of a study's predictors: their cleaning rules, levels, terms and imputation."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import product
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from wardhouse import environment
+from wardhouse.data.imputation import Imputer
+from wardhouse.spec.analysis import Part
+from wardhouse.sql import literal
+
+if TYPE_CHECKING:
+    from wardhouse.data.dataset import Dataset
+
+# What `Encoder.code` gives for a level without a term of its own. Both count as the reference.
+RARE, UNSEEN = -1, -2
+
+
+class Variable(BaseModel, frozen=True):
+    """A predictor as the training rows coded it. Its value is a number or an index of `levels`."""
+
+    name: str
+    levels: tuple[str, ...] = ()  # the reference first; empty for a number
+    merged: tuple[str, ...] = ()  # rare levels, which count as the reference
+    mean: float = 0
+    low: float = 0
+    high: float = 0
+    cleaning: dict[str, Any] = {}  # the keys of the study block that made its clean values
+
+
+class Factor(NamedTuple):
+    """A number less its centre, or the indicator of one level."""
+
+    variable: int
+    level: int | None = None
+    centre: float = 0
+
+
+class Term(BaseModel, frozen=True):
+    """A row of `int_terms`: the product of its factors."""
+
+    name: str
+    factors: tuple[Factor, ...]
+    sql: str | None = None  # over a column for each predictor
+
+
+class Encoder(BaseModel, frozen=True):
+    """Everywhere else, a variable or a term is its index in one of these."""
+
+    variables: tuple[Variable, ...]  # those that the frequency filter left a term
+    terms: tuple[Term, ...]
+    imputer: Imputer | None = None
+
+    @cached_property
+    def _term_with(self) -> dict[tuple[Factor, ...], int]:
+        return {term.factors: index for index, term in enumerate(self.terms)}
+
+    @cached_property
+    def index_of(self) -> dict[str, int]:
+        """Each variable's index, by its name."""
+        return {variable.name: index for index, variable in enumerate(self.variables)}
+
+    def terms_of(self, *parts: Part) -> list[int]:
+        """The terms that SQL made of one predictor, or of a product. A dropped one has none."""
+        choices = []
+        for name, is_centred, has_reference in parts:
+            if name not in self.index_of:
+                return []
+            index = self.index_of[name]
+            variable = self.variables[index]
+            levels = range(0 if has_reference else 1, len(variable.levels))
+            number = Factor(index, None, variable.mean if is_centred else 0)
+            choices.append([Factor(index, level) for level in levels] or [number])
+        return [self._term_with[factors] for factors in product(*choices)]
+
+    def main_terms(self, variables: Iterable[int] | None = None) -> list[int]:
+        """Each number and dummy, of these variables or of all."""
+        chosen = self.variables if variables is None else [self.variables[i] for i in variables]
+        return [term for variable in chosen for term in self.terms_of(Part(variable.name))]
+
+    def variables_in(self, terms: Iterable[int]) -> list[int]:
+        return sorted({factor.variable for term in terms for factor in self.terms[term].factors})
+
+    def names(self, terms: Iterable[int]) -> list[str]:
+        return [self.terms[term].name for term in terms]
+
+    def code(self, clean: pd.DataFrame) -> np.ndarray:
+        """From a column for each predictor to numbers, indices of levels, RARE, UNSEEN or NaN."""
+        environment.require_memory(len(clean), len(self.variables))
+        values = np.empty((len(clean), len(self.variables)), order="F")
+        for coded, variable in zip(values.T, self.variables, strict=True):
+            column = clean[variable.name]
+            if variable.levels:
+                codes = dict.fromkeys(variable.merged, RARE)
+                codes |= {level: index for index, level in enumerate(variable.levels)}
+                column = column.astype(object).map(codes).fillna(UNSEEN).mask(column.isna())
+            coded[:] = column.to_numpy(dtype=float, na_value=np.nan)
+        return values
+
+    def evaluate(self, values: np.ndarray, terms: Sequence[int]) -> np.ndarray:
+        """The terms' columns, for values that SQL never saw: imputed ones, or another night's."""
+        environment.require_memory(len(values), len(terms))
+        design = np.ones((len(values), len(terms)), order="F")
+        for column, term in zip(design.T, terms, strict=True):
+            for variable, level, centre in self.terms[term].factors:
+                value = values[:, variable]
+                # Times 0, a missing value stays missing.
+                column *= value - centre if level is None else (value == level) + 0 * value
+        return design
+
+    def decode(self, design: np.ndarray) -> np.ndarray:
+        """The values behind a column for every term."""
+        values = np.empty((len(design), len(self.variables)), order="F")
+        for index, value in enumerate(values.T):
+            terms = self.main_terms([index])
+            value[:] = design[:, terms] @ np.arange(1, len(terms) + 1)
+        return values
+
+    def transform(self, data: "Dataset") -> "Dataset":
+        """The patients as this encoder's model sees them, with any gaps filled."""
+        if (data.encoder.variables, data.encoder.terms) != (self.variables, self.terms):
+            raise ValueError("these patients were coded by another encoder")
+        if self.imputer and data.has_gaps:
+            filled = self.imputer.fill(data.values, self)
+            return replace(data, encoder=self, design=None, coded=filled, is_imputed=True)
+        return data if data.encoder is self else replace(data, encoder=self)
+
+    def sql(self, terms: Sequence[int], weights: Sequence[float], intercept: float = 0) -> str:
+        """The intercept plus each weight times its term. A null value gives null."""
+        weighted = zip(terms, weights, strict=True)
+        parts = [f"{literal(float(weight))} * {self.terms[term].sql}" for term, weight in weighted]
+        return _balanced_sum([literal(float(intercept)), *parts])
+
+
+def _balanced_sum(parts: list[str]) -> str:
+    # A chain of hundreds of additions would pass DuckDB's limit on the depth of an expression.
+    if len(parts) <= 16:
+        return " + ".join(parts)
+    half = len(parts) // 2
+    return f"({_balanced_sum(parts[:half])}) + ({_balanced_sum(parts[half:])})"

@@ -1,0 +1,1 @@
+"""Judging predictions, the same for every learner: metrics, checks, a verdict and comparisons."""

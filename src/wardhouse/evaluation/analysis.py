@@ -1,0 +1,59 @@
+"""An analysis is a preset: some learners, and a rule that puts one of their models forward."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, Generic, TypeVar
+
+from wardhouse.data.cohort import Cohort
+from wardhouse.data.dataset import Dataset
+from wardhouse.evaluation.evaluate import Evaluation
+from wardhouse.modelling import parallel, validation
+from wardhouse.modelling.learner import Fitted, Learner, Row, Tables
+from wardhouse.spec.analysis import AnalysisSettings
+
+Settings = TypeVar("Settings", bound=AnalysisSettings)
+
+
+@dataclass(frozen=True)
+class Selection:
+    name: str | None
+    reasons: dict[str, str] = field(default_factory=dict)  # by model: why it was or was not
+
+
+@dataclass
+class Analysis(Generic[Settings]):
+    """Only `learners` must be written."""
+
+    settings: Settings
+    cohort: Cohort
+    has_holdout: ClassVar[bool] = False
+    compares_pairs: ClassVar[bool] = False  # whether it fills `model_comparisons`
+
+    def learners(self) -> Sequence[Learner]:
+        raise NotImplementedError
+
+    @cached_property
+    def splits(self) -> list[validation.Split]:
+        is_timed = all(learner.is_timed for learner in self.learners())
+        return list(validation.splits(self.cohort, is_timed=is_timed, has_holdout=self.has_holdout))
+
+    def describe(self) -> list[Fitted]:
+        """Each learner's model of all the training rows."""
+        training, doing = self.cohort.training, f"{self.cohort.name}: models"
+        return parallel.run(
+            _describe, training, self.learners(), doing=doing, n_bytes=training.n_bytes
+        )
+
+    def select(self, evaluations: Sequence[Evaluation], comparisons: list[Row]) -> Selection:
+        """Always by cross-validation, so that later patients stay an honest test of the choice."""
+        ranks = {e.name: round(e.metric("auc", "concordance")["estimate"], 12) for e in evaluations}
+        return Selection(max(ranks, key=ranks.__getitem__))
+
+    def tables(self, fits: Sequence[validation.Fit]) -> Tables:
+        """Rows of its own marts that span its learners or their folds."""
+        yield from ()
+
+
+def _describe(data: Dataset, learner: Learner) -> Fitted:
+    return learner.describe(data)

@@ -1,0 +1,149 @@
+anchors:
+  - &study {name: study, data_type: varchar, description: "{{ doc('study') }}"}
+  - &run_id {name: run_id, data_type: varchar, description: "{{ doc('run_id') }}"}
+  - &analysis {name: analysis, data_type: varchar, description: "{{ doc('analysis') }}"}
+  - &model {name: model, data_type: varchar, description: "{{ doc('model') }}"}
+  - &validation {name: validation, data_type: varchar, description: "{{ doc('validation') }}"}
+  - &is_headline {name: is_headline, data_type: boolean, description: "{{ doc('is_headline') }}"}
+  - &horizon_days {name: horizon_days, data_type: integer, description: "{{ doc('horizon_days') }}"}
+  - &patient_id {name: patient_id, data_type: varchar, description: "{{ doc('patient_id') }}"}
+  - &level {name: level, data_type: varchar, description: "{{ doc('level') }}"}
+  - &term {name: term, data_type: varchar, description: "{{ doc('term') }}"}
+  - &ci_lower {name: ci_lower, data_type: double, description: "{{ doc('ci_lower') }}"}
+  - &ci_upper {name: ci_upper, data_type: double, description: "{{ doc('ci_upper') }}"}
+  - &is_selected {name: is_selected, data_type: boolean, description: "{{ doc('is_selected') }}"}
+  - &variable {name: variable, data_type: varchar, description: "{{ doc('variable') }}"}
+
+models:
+  - name: fitted_models
+    description: One row per model.
+    config: {meta: {stored: evaluation, grain: [analysis, model]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - {name: label, data_type: varchar, description: "The formula, or a search label such as M11.38.46."}
+      - {name: method, data_type: varchar, description: "Such as maximum_likelihood, firth, l1_penalised or radial_kernel_nystroem."}
+      - {name: status, data_type: varchar, description: "fitted, not_converged or not_estimable."}
+      - {name: n_patients, data_type: bigint, description: "Patients it was fitted on."}
+      - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
+      - {name: n_parameters, data_type: integer, description: "Its parameters, with the intercept. Null for naive Bayes and the SVM."}
+      - {name: log_likelihood, data_type: double, description: "Unpenalised, at the reported coefficients. Null for pooled imputations."}
+      - *is_selected
+      - {name: verdict, data_type: varchar, description: "What `model_checks` adds up to: no concerns found, use with caution, not validated, not fitted, or the failures."}
+      - {name: threshold, data_type: double, description: "The risk at or above which a patient is classed as positive."}
+      - {name: note, data_type: varchar, description: "Why it was or was not selected or fitted, and any term it left out."}
+
+  - name: coefficients
+    description: One row per model and term in it.
+    config: {meta: {stored: evaluation, history: coefficient_history, grain: [analysis, model, term]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - *term
+      - {name: variable, data_type: varchar, description: "The term's variable, or variables joined by a colon."}
+      - *level
+      - {name: reference_level, data_type: varchar, description: "The level that a dummy is compared with."}
+      - {name: estimate, data_type: double, description: "Per unit of the original variable: log-odds, log rate or, for linear_rate, events a day."}
+      - {name: std_error, data_type: double, description: "Null where it would mislead, as under a penalty."}
+      - {name: ci_lower, data_type: double, description: "The lower end of the 95% interval: Wald's or, under Firth, the profile's."}
+      - *ci_upper
+      - {name: p_value, data_type: double, description: "Wald's or, under Firth, of the penalised likelihood ratio."}
+      - {name: ratio, data_type: double, description: "The odds or rate ratio for `per` units. Null for the intercept and linear_rate."}
+      - {name: ratio_lower, data_type: double, description: "The lower end of its 95% interval."}
+      - {name: ratio_upper, data_type: double, description: "The upper end of its 95% interval."}
+      - {name: per, data_type: double, description: "The units that `ratio` is for."}
+      - {name: is_after_selection, data_type: boolean, description: "Whether the data chose the terms. If so, p-values are too small and intervals too narrow."}
+      - *is_selected
+      - {name: position, data_type: integer, description: "The order of the model's terms."}
+
+  - name: predictions
+    description: >-
+      One row per model, validation, patient and horizon. Of a search, only the selected model has rows.
+    config: {meta: {stored: evaluation, grain: [analysis, model, validation, patient_id, horizon_days], holds: "risk between 0 and 1"}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - *validation
+      - *patient_id
+      - {name: fold, data_type: integer, description: "The fold, or site in alphabetical order, that was held out."}
+      - *horizon_days
+      - {name: observed, data_type: integer, description: "1 if the event happened (by the horizon), 0 if not. Null if censored before it."}
+      - {name: risk, data_type: double, description: "The predicted probability of the event."}
+      - {name: weight, data_type: double, description: "The patient's weight in measures at this horizon, which undoes censoring. Otherwise 1."}
+      - *is_headline
+
+  - name: group_performance
+    description: >-
+      One row per model, site or subgroup, metric and horizon. Sites have the by_site validation, and
+      subgroups the headline one.
+    config: {meta: {stored: evaluation, grain: [analysis, model, validation, variable, level, metric, horizon_days]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - *validation
+      - {name: variable, data_type: varchar, description: "The study's `site`, or one of its `subgroups`."}
+      - {name: level, data_type: varchar, description: "The site or subgroup."}
+      - {name: metric, data_type: varchar, description: "As in `performance`."}
+      - *horizon_days
+      - {name: estimate, data_type: double, description: "The metric. Null where it is undefined."}
+      - *ci_lower
+      - *ci_upper
+      - *is_headline
+      - {name: n_patients, data_type: bigint, description: "Patients in the group."}
+      - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
+      - {name: note, data_type: varchar, description: "Why the estimate is null."}
+
+  - name: model_checks
+    description: One row per model and check of whether to rely on it.
+    config: {meta: {stored: evaluation, grain: [analysis, model, check_name, variable, horizon_days]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - {name: check_name, data_type: varchar, description: "Such as sample_size, separation, convergence, variance_inflation, linearity, rare_levels, optimism, calibration or beats_chance."}
+      - {name: variable, data_type: varchar, description: "The predictor checked, if the check is of one."}
+      - *horizon_days
+      - {name: status, data_type: varchar, description: "passed, caution, failed or not_applicable."}
+      - {name: observed, data_type: double, description: "What was measured."}
+      - {name: threshold, data_type: double, description: "The limit it is held to."}
+      - {name: message, data_type: varchar, description: "What it means and what to do, in plain words."}
+
+  - name: imputed_values
+    description: >-
+      One row per missing value that the published models were given an estimate of. Folds and pooled
+      coefficients make their own.
+    config: {meta: {stored: evaluation, grain: [patient_id, variable]}}
+    columns:
+      - *study
+      - *run_id
+      - *patient_id
+      - *variable
+      - {name: number, data_type: double, description: "The estimate of a numeric variable."}
+      - {name: level, data_type: varchar, description: "The likeliest level of a categorical variable."}
+
+  - name: model_comparisons
+    description: One row per validation and pair of classifiers, by DeLong's paired test.
+    config: {meta: {stored: evaluation, grain: [validation, model_a, model_b]}}
+    columns:
+      - *study
+      - *run_id
+      - *validation
+      - {name: model_a, data_type: varchar, description: "One classifier."}
+      - {name: model_b, data_type: varchar, description: "The other."}
+      - {name: difference, data_type: double, description: "The AUC of model_a less that of model_b."}
+      - *ci_lower
+      - *ci_upper
+      - {name: z, data_type: double, description: "The difference over its standard error."}
+      - {name: p_value, data_type: double, description: "Two-sided."}
+      - {name: adjusted_p_value, data_type: double, description: "With Holm's correction for the three pairs."}
+      - {name: better_model, data_type: varchar, description: "The better one, if adjusted_p_value is under 0.05."}
+      - *is_headline

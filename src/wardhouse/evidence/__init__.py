@@ -1,1 +1,0 @@
-"""The evidence for a model, the same for every analysis: performance, checks and a verdict."""

@@ -1,0 +1,14 @@
+"""Settings of the `classifiers` analysis."""
+
+from typing import Literal
+
+from wardhouse.spec.analysis import AnalysisSettings
+
+
+class Classifiers(AnalysisSettings):
+    title = "Classifier comparison"
+    analysis = f"{__package__}.analysis:Comparison"
+    presenter = f"{__package__}.report:ClassifierPresenter"
+
+    select: bool = True
+    kernel: Literal["radial", "polynomial"] = "radial"

@@ -1,0 +1,80 @@
+"""Logistic regression on the user's formulas."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from wardhouse.data.cohort import Cohort
+from wardhouse.data.dataset import Dataset
+from wardhouse.errors import StudyError
+from wardhouse.evaluation.analysis import Analysis
+from wardhouse.learners.logistic import LogisticModel, describe, regress
+from wardhouse.learners.logit import formula, pooling
+from wardhouse.learners.logit.settings import Logit
+from wardhouse.modelling.learner import Fitted, Learner, Predictions
+from wardhouse.modelling.model import Model
+from wardhouse.stats import discrimination, leave_one_out, logistic
+from wardhouse.stats.linear import standardise
+
+
+@dataclass(frozen=True)
+class Formula(Learner):
+    text: str | None
+    terms: tuple[int, ...]
+
+    def fit(self, data: Dataset) -> Model:
+        return regress(data, self.terms).model
+
+    def describe(self, data: Dataset) -> Fitted:
+        if len(self.terms) + 1 >= len(data):
+            raise StudyError(
+                f"model `{self.name}` has {len(self.terms) + 1} parameters for {len(data)} "
+                "patients, so it cannot be estimated. Use fewer predictors."
+            )
+        regression = regress(data, self.terms)
+        n_terms = len(regression.model.terms)
+        fitted = describe(
+            self.name, data, regression, n_candidates=n_terms, is_after_selection=False
+        )
+        return fitted.model_copy(update={"label": self.text})
+
+    def fit_many(self, data: Dataset, whole: Model, kept: np.ndarray) -> Sequence[Model | None]:
+        assert isinstance(whole, LogisticModel)
+        design = standardise(data.matrix(whole.terms))
+        found = logistic.on_subsets(design.z, data.event, whole.standardised(design), kept)
+        transform = design.to_original()
+        return [None if b is None else whole.with_coefficients(transform @ b) for b in found]
+
+    def validate(
+        self, cohort: Cohort, fitted: Fitted, predictions: list[Predictions]
+    ) -> list[Predictions]:
+        """Adds leave-one-out, unless the patient left out would still shape the model."""
+        data = cohort.training
+        has_repeats = data.person is not None and len(np.unique(data.person)) < len(data)
+        is_too_slow = fitted.method == "firth" and len(data) > leave_one_out.MAX_FIRTH_ROWS
+        if data.is_imputed or has_repeats or is_too_slow or fitted.status != "fitted":
+            return predictions
+        assert isinstance(fitted.model, LogisticModel)
+        regression = regress(data, fitted.model.terms)
+        log_odds = leave_one_out.log_odds(regression.design.z, data.event, regression.fit)
+        metrics = {"auc_trapezoid": discrimination.auc_trapezoid(data.event, log_odds)}
+        risks = expit(log_odds)[:, None]
+        own = Predictions("leave_one_out", cohort.training_rows, risks, metrics=metrics)
+        return [own, *predictions]
+
+
+class Formulas(Analysis[Logit]):
+    def learners(self) -> Sequence[Learner]:
+        encoder = self.cohort.labelled.encoder
+        return [
+            Formula(name, text, tuple(formula.terms(text, self.cohort.study, encoder)))
+            for name, text in (self.settings.models or {}).items()
+        ] or [Formula("main", None, tuple(encoder.main_terms()))]
+
+    def describe(self) -> list[Fitted]:
+        models = [learner.describe(self.cohort.training) for learner in self.learners()]
+        if self.cohort.training.is_imputed:
+            pooling.pool(self.cohort, models)
+        return models

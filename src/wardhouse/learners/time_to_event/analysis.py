@@ -1,0 +1,167 @@
+"""Time to an event, such as a return to hospital, under three forms of rate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from wardhouse.data.cohort import Cohort
+from wardhouse.data.dataset import Dataset
+from wardhouse.errors import StudyError
+from wardhouse.evaluation.analysis import Analysis, Selection
+from wardhouse.evaluation.evaluate import Evaluation
+from wardhouse.learners.time_to_event import fitting, hazard, tables
+from wardhouse.learners.time_to_event.fitting import RateFit
+from wardhouse.learners.time_to_event.models import ReturnModel
+from wardhouse.learners.time_to_event.settings import TimeToEvent
+from wardhouse.modelling.learner import (
+    Coefficients,
+    Fitted,
+    Learner,
+    Predictions,
+    Row,
+    Tables,
+    of_validation,
+    redundancy_notes,
+)
+from wardhouse.modelling.model import Model
+from wardhouse.stats.inference import wald
+
+EVENTS_PER_TERM = 10  # of the competing event, for its rate to depend on the predictors
+
+
+@dataclass(frozen=True)
+class RateLearner(Learner):
+    """Its name is its form of rate."""
+
+    horizons: tuple[int, ...]
+    penalty: float | str
+    is_timed = True
+
+    def _learn(self, data: Dataset) -> tuple[ReturnModel, RateFit]:
+        assert data.competing is not None
+        terms, competing = data.encoder.main_terms(), None
+        fit = fitting.fit(self.name, data, terms, self.horizons, self.penalty)
+        if data.competing.any():
+            others = replace(data, event=data.competing)
+            # Tuning holds the number of terms down by itself; a set penalty may not.
+            n_terms = 1 if isinstance(self.penalty, str) else len(terms)
+            if others.event.sum() >= EVENTS_PER_TERM * n_terms:
+                competing = fitting.fit(self.name, others, terms, self.horizons, self.penalty)
+            if competing is None or not competing.is_converged:
+                form = "log_rate" if self.name == "linear_rate" else self.name
+                competing = fitting.fit(form, others, (), self.horizons, 0)
+        rates = {"event": fit.rate, "competing": competing and competing.rate}
+        return ReturnModel(encoder=data.encoder, horizons=self.horizons, **rates), fit
+
+    def fit(self, data: Dataset) -> Model:
+        return self._learn(data)[0]
+
+    def describe(self, data: Dataset) -> Fitted:
+        (model, fit), is_penalised = self._learn(data), self.penalty != 0
+        estimate = np.array([fit.rate.baselines[0], *fit.rate.weights])
+        estimates, notes = pd.DataFrame({"estimate": estimate}), []
+        if fit.covariance is not None and not data.is_imputed:
+            estimates = wald(estimate, np.sqrt(fit.covariance.diagonal()))
+        elif not is_penalised and fit.is_converged and not data.is_imputed:
+            notes.append("Some rates rest on the floor, where standard errors do not hold.")
+        notes += redundancy_notes(data.encoder, fit.redundant)
+        if is_penalised and not fit.rate.terms:
+            notes.append("The penalty kept no predictor, so every patient has the same rate.")
+        return Fitted(
+            name=self.name,
+            method="l1_penalised" if is_penalised else "maximum_likelihood",
+            model=model,
+            n_candidates=len(data.encoder.main_terms()),
+            status="fitted" if fit.is_converged else "not_converged",
+            note=" ".join(notes) or None,
+            n_parameters=fit.n_baselines + len(fit.rate.terms),
+            log_likelihood=model.log_likelihood(data),
+            coefficients=Coefficients(
+                terms=fit.rate.terms,
+                columns=estimates.to_dict("list"),
+                has_ratio=self.name != "linear_rate",
+                is_after_selection=is_penalised,
+            ),
+            tables={
+                "factor_weights": list(tables.factor_weights(data, model)),
+                "baseline_rates": list(tables.baseline_rates(model)),
+                "penalty_path": fit.path,
+            },
+        )
+
+    def validate(
+        self, cohort: Cohort, fitted: Fitted, predictions: list[Predictions]
+    ) -> list[Predictions]:
+        return [replace(own, metrics=tables.metrics(cohort, own)) for own in predictions]
+
+    def tables(self, cohort: Cohort, fitted: Fitted, predictions: list[Predictions]) -> Tables:
+        for own in predictions:
+            if own.validation != "by_site":
+                yield from (("return_times", rows) for rows in tables.return_times(cohort, own))
+        headline = of_validation(predictions, cohort.headline)
+        yield "cumulative_incidence", tables.incidence_by_risk(cohort, self.horizons, headline)
+
+
+class Rates(Analysis[TimeToEvent]):
+    @property
+    def horizons(self) -> tuple[int, ...]:
+        """Those that somebody was followed to."""
+        asked, longest = self.settings.horizons, np.max(self.cohort.raw_training.follow_up)
+        if asked[0] > longest:
+            raise StudyError(
+                f"nobody was followed to day {asked[0]}, the first of `horizons`, and risks are not "
+                "extrapolated. Check that `outcome.time` is in days, or set earlier `horizons`."
+            )
+        return tuple(horizon for horizon in asked if horizon <= longest)
+
+    def learners(self) -> Sequence[Learner]:
+        return [RateLearner(f, self.horizons, self.settings.penalty) for f in self.settings.models]
+
+    def describe(self) -> list[Fitted]:
+        training = self.cohort.training
+        if self.settings.penalty == 0:
+            self._require_estimable(training)
+        models = super().describe()
+        assert models[0].model is not None
+        bins = hazard.histogram(training.follow_up[training.event], self.settings.bin_days)
+        terms = models[0].model.linear_terms() or ()
+        constancy = hazard.piecewise_test(training, terms, self.horizons)
+        models[0].tables["return_histogram"] = bins.to_dict("records")
+        models[0].tables["hazard_tests"] = [constancy, hazard.g_test(bins)]
+        for fitted in models:
+            if dropped := self.settings.horizons[len(self.horizons) :]:
+                fitted.cautions["horizons"] = (
+                    f"Nobody was followed to day {dropped[0]}, so no risk is given from then on. "
+                    "Set `horizons` within the follow-up."
+                )
+            if constancy.get("is_rejected") and fitted.name != "piecewise_rate":
+                fitted.cautions["constant_hazard"] = (
+                    "This model takes the rate of events as constant over time, and the data show "
+                    "that it is not. Prefer `piecewise_rate`."
+                )
+        return models
+
+    def _require_estimable(self, training: Dataset) -> None:
+        n_events, terms = training.event.sum(), training.encoder.main_terms()
+        remedy = "or remove `penalty: 0` so that a penalty keeps it finite."
+        if len(terms) >= n_events:
+            raise StudyError(
+                f"a rate with {len(terms)} terms cannot be estimated from {n_events} events. Use "
+                f"fewer, {remedy}"
+            )
+        runaway = fitting.fit("log_rate", training, terms, self.horizons, 0).runaway
+        if runaway and self.settings.models != ("linear_rate",):
+            raise StudyError(
+                f"the rate ratio of {', '.join(training.encoder.names(runaway[:10]))} has no finite "
+                "estimate, since one group that it marks has no event. Merge that level or drop "
+                f"the predictor, {remedy}"
+            )
+
+    def select(self, evaluations: Sequence[Evaluation], comparisons: list[Row]) -> Selection:
+        def standing(own: Evaluation) -> tuple[bool, float]:
+            return own.fitted.status == "fitted", round(own.metric("log_likelihood")["estimate"], 9)
+
+        name = max(evaluations, key=standing).name
+        return Selection(name, {name: "Selected: it has the highest cross-validated likelihood."})

@@ -1,0 +1,150 @@
+"""Fitting one rate to one set of patients: scaling, the choice of penalty, and the way back."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+
+from wardhouse.data.dataset import Dataset
+from wardhouse.learners.time_to_event import linear_rate, log_rate
+from wardhouse.learners.time_to_event.log_rate import Solution
+from wardhouse.learners.time_to_event.models import Rate, exposure
+from wardhouse.modelling.learner import Row
+from wardhouse.stats.linear import standardise
+
+N_PENALTIES = 20
+STEP = 0.05 ** (1 / (N_PENALTIES - 1))
+EXTENSION, MAX_PENALTIES = 10, 60
+N_INNER_FOLDS = 5
+
+
+@dataclass
+class RateFit:
+    rate: Rate
+    n_baselines: int
+    is_converged: bool
+    path: list[Row] = field(default_factory=list)
+    # Without a penalty only:
+    covariance: np.ndarray | None = None  # of the first baseline and the weights
+    redundant: tuple[int, ...] = ()
+    runaway: tuple[int, ...] = ()
+
+
+def cuts_with_events(days: np.ndarray, event: np.ndarray, horizons: Sequence[int]) -> list[int]:
+    """The horizons that leave an event on each side. An interval with none has no rate."""
+    cuts, times = [0], days[event]
+    for horizon in horizons:
+        if min(((times > cuts[-1]) & (times <= horizon)).sum(), (times > horizon).sum()):
+            cuts.append(horizon)
+    return cuts[1:]
+
+
+def _problem(form: str, x: np.ndarray, event: np.ndarray, days: np.ndarray, cuts: list[int]) -> Any:
+    x = np.asfortranarray(x)
+    if form == "linear_rate":
+        return linear_rate.Problem(x, event, days)
+    n_events = np.bincount(np.searchsorted(cuts, days[event]), minlength=len(cuts) + 1)
+    return log_rate.Problem(x, event, exposure(days, cuts), n_events.astype(float))
+
+
+def fit(
+    form: str, data: Dataset, terms: Sequence[int], horizons: Sequence[int], penalty: float | str
+) -> RateFit:
+    x = data.matrix(terms)
+    if penalty == 0:
+        design = standardise(x)
+        kept, mean, scale = design.kept, design.mean, design.scale
+    else:
+        # A set penalty acts on the paper's [0, 1] scale. One outlier wrecks that, so tuning uses SDs.
+        kept = np.flatnonzero(np.ptp(x, axis=0) > 0)
+        mean = x.mean(axis=0)[kept]
+        scale = (x.std(axis=0) if isinstance(penalty, str) else np.ptp(x, axis=0))[kept]
+    x = (x[:, kept] - mean) / scale
+    cuts = (
+        cuts_with_events(data.follow_up, data.event, horizons) if form == "piecewise_rate" else []
+    )
+    problem = _problem(form, x, data.event, data.follow_up, cuts)
+    path: list[Row] = []
+    runaway = np.empty(0, dtype=int)
+    if isinstance(penalty, str):
+        solution, path = _tune(form, problem, data, cuts, penalty)
+    elif penalty:
+        solution = _at(problem, penalty)
+    else:
+        solution, runaway = problem.unpenalised()
+
+    weights = solution.weights / scale
+    used = np.flatnonzero(weights) if penalty else np.arange(len(kept))
+    baselines = solution.baselines[np.searchsorted(cuts, [*horizons, np.inf])] - weights @ mean
+    rate = Rate(
+        terms=tuple(terms[j] for j in kept[used]),
+        weights=tuple(weights[used]),
+        baselines=tuple(baselines),
+        floor=linear_rate.FLOOR * problem.crude if form == "linear_rate" else None,
+    )
+    found = RateFit(rate, len(cuts) + 1, solution.is_converged, path)
+    if penalty == 0:
+        found.runaway = tuple(terms[j] for j in kept[runaway])
+        found.redundant = tuple(term for j, term in enumerate(terms) if j not in kept)
+        if solution.is_converged and (covariance := problem.covariance(solution)) is not None:
+            own = [0, *range(len(cuts) + 1, len(covariance))]
+            transform = design.to_original()
+            found.covariance = transform @ covariance[np.ix_(own, own)] @ transform.T
+    return found
+
+
+def _falling(largest: float) -> Iterator[float]:
+    return (largest * STEP**step for step in count())
+
+
+def _at(problem: Any, penalty: float) -> Solution:
+    """Descent needs a near start, so it comes down a path. The interior point starts anywhere."""
+    steps = [penalty]
+    while isinstance(problem, log_rate.Problem) and 2 * steps[0] < problem.largest_penalty():
+        steps.insert(0, 2 * steps[0])
+    return list(problem.path(iter(steps)))[-1]
+
+
+def _tune(
+    form: str, problem: Any, data: Dataset, cuts: list[int], rule: str
+) -> tuple[Solution, list[Row]]:
+    """Choose the penalty by inner cross-validation. It is per patient, so that folds share it."""
+    n, days, event = len(data), data.follow_up, data.event
+    largest = max(problem.largest_penalty(), 1e-6) / n
+    folds = data.folds(N_INNER_FOLDS)
+
+    def losses(is_held: np.ndarray) -> Iterator[float]:
+        own_cuts = cuts_with_events(days[~is_held], event[~is_held], cuts)
+        learn, test = (
+            _problem(form, problem.x[rows], event[rows], days[rows], own_cuts)
+            for rows in (~is_held, is_held)
+        )
+        for solution in learn.path(_falling(largest * len(learn.x))):
+            yield learn.loss_of(test, solution) / len(test.x)
+
+    paths = [losses(folds == k) for k in np.unique(folds) if event[folds != k].any()]
+    table = np.array([list(islice(path, N_PENALTIES)) for path in paths])
+    while table.mean(axis=0).argmin() == table.shape[1] - 1 < MAX_PENALTIES - 1:
+        table = np.hstack([table, [list(islice(path, EXTENSION)) for path in paths]])
+    mean = table.mean(axis=0)
+    # Of each penalty's loss less the best's. Folds differ in loss whatever the penalty, and an
+    # error that included this would allow a penalty so strong that every risk is near the average.
+    excess = table - table[:, [mean.argmin()]]
+    error = excess.std(axis=0, ddof=int(len(table) > 1)) / np.sqrt(len(table))
+    allowed = mean.min() + (error if rule == "one_standard_error" else 0)
+    chosen = int(np.argmax(mean <= allowed + 1e-12))
+    solutions = list(islice(problem.path(_falling(largest * n)), chosen + 1))
+    rows = [
+        {
+            "step": step + 1,
+            "penalty": largest * STEP**step,
+            "n_terms": np.count_nonzero(solutions[step].weights) if step <= chosen else None,
+            "held_out_loss": mean[step],
+            "std_error": error[step],
+            "is_chosen": step == chosen,
+        }
+        for step in range(len(mean))
+    ]
+    return solutions[-1], rows

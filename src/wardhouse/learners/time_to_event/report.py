@@ -1,0 +1,221 @@
+"""How a report tells of the rates."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from wardhouse.report import cohort, drawing
+from wardhouse.report.disclosure import bins
+from wardhouse.report.drawing import COLOURS, GREY, MAX_LINES, picture
+from wardhouse.report.models import Wording
+from wardhouse.report.presenter import Presenter
+from wardhouse.report.results import Results, Row
+from wardhouse.report.text import listing, number, p_value
+
+PENALTIES = {
+    0: "by maximum likelihood",
+    "minimum": "with an L1 penalty at the least loss in 5 inner folds",
+    "one_standard_error": "with an L1 penalty chosen in 5 inner folds by the one-standard-error rule",
+}
+
+
+class RatePresenter(Presenter):
+    def name(self, model: Row) -> str:
+        return "log-linear rate" if model["model"] == "log_rate" else super().name(model)
+
+    def wording(self, model: Row) -> Wording:
+        scale = "events a day" if model["model"] == "linear_rate" else "log events a day"
+        return Wording("Rate ratio", scale, tuple(_rate_notes(self.results, model)))
+
+    def model(self, leader: Row, masked: set[str]) -> list[Any]:
+        return [
+            *self.equation(leader, masked),
+            weights(self.results, leader),
+            histogram(self.results),
+            actual_against_fitted(self.results, leader),
+        ]
+
+    def ranking(self, leader: Row) -> Any:
+        return incidence(self.results, leader)
+
+    def methods(self) -> str:
+        results, penalty, outcome = (
+            self.results,
+            self.settings.penalty,
+            self.results.settings.outcome,
+        )
+        horizons = results.rows(
+            f"select distinct horizon_days from {results.of('performance', self.models[0])} where "
+            "horizon_days > 0 order by all"
+        )
+        competing = ", and the competing event had its own rate" if outcome.competing else ""
+        return (
+            f"Time to the event ({cohort.without_ids(results, outcome.time or '')}, in days) was "
+            f"modelled by {listing([model['name'] for model in self.models])} models, fitted "
+            f"{PENALTIES.get(penalty, f'with an L1 penalty of {penalty}')} and compared by held-out "
+            f"likelihood. Censored patients were kept{competing}. Risks are cumulative incidences "
+            f"at {listing([row['horizon_days'] for row in horizons])} days; concordance is "
+            "Harrell's, and other measures were weighted for censoring."
+        )
+
+
+def _rate_notes(results: Results, model: Row) -> list[str]:
+    rates = results.rows(f"from {results.of('baseline_rates', model)} order by start_days")
+    notes = []
+    if model["model"] == "piecewise_rate":
+        later = [
+            f"{number(r['intercept'], 4)} after day {r['start_days']}"
+            for r in rates
+            if r["cause"] == "event" and r["start_days"]
+        ]
+        notes.append(f"The intercept becomes {listing(later)}.")
+    if model["method"] == "l1_penalised":
+        notes.append("Estimates are shrunk by a penalty, so they have no intervals.")
+    if any(rate["cause"] == "competing" for rate in rates):
+        notes.append("Risks also allow for the competing event, whose rate is in the marts.")
+    return notes
+
+
+@picture
+def histogram(results: Results) -> tuple[Figure, str] | None:
+    narrow = results.frame(f"from {results.of('return_histogram')} order by bin")
+    if len(narrow) < 2:
+        return None
+    width = narrow["start_days"][1]
+    joined = (
+        narrow.assign(n_bins=1)
+        .groupby(bins(results.limit, narrow["n_observed"]))
+        .agg({"start_days": "min", "n_observed": "sum", "n_bins": "sum"})
+    )
+    if len(joined) < 2:
+        return None
+    figure, [axes] = drawing.panels()
+    axes.bar(
+        joined["start_days"],
+        joined["n_observed"] / joined["n_bins"],
+        joined["n_bins"] * width,
+        align="edge",
+        color=COLOURS[5],
+        edgecolor="white",
+        linewidth=0.4,
+        label="Observed",
+    )
+    axes.plot(
+        narrow["start_days"][:-1] + width / 2,
+        narrow["expected"][:-1],
+        color=COLOURS[1],
+        label="Expected at a constant rate",
+    )
+    axes.set(xlabel="Time to the event (days)", ylabel=f"Events per {width:.3g} days")
+    axes.legend()
+    tests = {
+        row["test"]: p_value(row["p_value"])
+        for row in results.rows(f"from {results.of('hazard_tests')}")
+    }
+    return figure, (
+        "When events happened; sparse bins are joined. A small p says that the rate changes over "
+        f"time: p = {tests['piecewise_against_constant']} allowing for censoring, and p = "
+        f"{tests['g_test']} by the G-test, which does not."
+    ).replace("= <", "< ")
+
+
+@picture
+def weights(results: Results, model: Row) -> tuple[Figure, str] | None:
+    found = results.rows(
+        f"""from {results.of("factor_weights", model)} join (select term, level from {results.of("terms")}) using (term)
+        where cause = 'event' and rank is not null order by rank"""
+    )
+    if not found:
+        return None
+    shown = sorted(found[:MAX_LINES], key=lambda row: -row["weight_per_range"])
+    figure, axes = drawing.by_term([results.term_name(row, with_unit=False) for row in shown])
+    sizes = np.array([row["weight_per_range"] for row in shown])
+    axes.barh(range(len(shown)), sizes, 0.7, color=[COLOURS[int(size > 0)] for size in sizes])
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    unit = "events a day" if model["model"] == "linear_rate" else "log rate"
+    axes.set_xlabel(f"Weight from lowest to highest value ({unit})")
+    caption = (
+        f"Each factor's weight in the {model['name']} model. Right of 0 means an earlier event."
+    )
+    return figure, caption + drawing.of_many(len(shown), len(found), "strongest")
+
+
+@picture
+def actual_against_fitted(results: Results, model: Row) -> tuple[Figure, str] | None:
+    n_groups = min(10, model["n_tested_events"] // (2 * results.limit))
+    if n_groups < 2:
+        return None
+    figure, [axes] = drawing.panels()
+    r_squared = {
+        row["is_headline"]: row["estimate"]
+        for row in results.rows(
+            f"from {results.of('performance', model)} where metric = 'r_squared' and "
+            "(is_headline or validation = 'apparent')"
+        )
+    }
+    for k, (condition, label) in enumerate(
+        [("is_headline", "Held-out"), ("validation = 'apparent'", "Training")]
+    ):
+        groups = results.frame(
+            f"""select median(mean_days) as fitted, avg(days) as actual from (
+                select *, ceil({n_groups} * cume_dist() over (order by mean_days)) as slice
+                from {results.of("return_times", model)} where {condition} and outcome = 1
+            ) group by slice having count(*) >= {results.limit}"""
+        )
+        fit = "" if r_squared[not k] is None else f", R² {r_squared[not k]:.2f}"
+        axes.plot(
+            groups["fitted"],
+            groups["actual"],
+            drawing.MARKS[k],
+            color=COLOURS[k],
+            fillstyle="none" if k else "full",
+            label=label + fit,
+        )
+    top = 1.05 * max(axes.get_xlim()[1], axes.get_ylim()[1])
+    axes.plot([0, top], [0, top], color=GREY, linewidth=0.8)
+    axes.set(
+        xlim=(0, top),
+        ylim=(0, top),
+        xlabel="Fitted time, 1 / rate (days)",
+        ylabel="Mean actual time (days)",
+    )
+    axes.legend(loc="upper left")
+    return figure, (
+        "Actual against fitted days, in groups of patients who had the event. Later events are "
+        "never seen, so under censoring the points fall below the line."
+    )
+
+
+@picture
+def incidence(results: Results, model: Row) -> tuple[Figure, str] | None:
+    curves = results.frame(
+        f"from {results.of('cumulative_incidence', model)} where incidence is not null order by days"
+    )
+    figure, [axes] = drawing.panels()
+    for group, k in {"high": 1, "middle": 2, "low": 0, "all": 3}.items():
+        curve = curves[curves["risk_group"] == group]
+        if curve.empty or curve["n_events"].max() < results.limit:
+            continue
+        # Points far enough apart that no step is a few patients.
+        later = curve[curve["days"] > 0]
+        points = later.groupby(bins(results.limit, np.diff(later["n_events"], prepend=0))).last()
+        style = {"color": GREY, "linewidth": 0.8} if group == "all" else drawing.line(k)
+        label = "All patients" if group == "all" else f"{group.capitalize()} predicted risk"
+        axes.plot([0, *points["days"]], [0, *points["incidence"]], label=label, **style)
+    if not axes.lines:
+        return None
+    axes.set(
+        xlabel="Follow-up (days)",
+        ylabel="Had the event (% of patients)",
+        ylim=(0, None),
+        xlim=(0, None),
+    )
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.legend(loc="upper left")
+    return (
+        figure,
+        "What happened to held-out patients, by their predicted risk. A useful model keeps "
+        "the curves apart.",
+    )

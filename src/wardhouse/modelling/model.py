@@ -1,0 +1,80 @@
+"""A fitted model: plain data with its own encoder, so that it scores without the study it came from."""
+
+import pkgutil
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib import import_module
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, BeforeValidator, SerializeAsAny
+
+from wardhouse.data.dataset import Dataset
+from wardhouse.data.encoder import Encoder
+
+
+class Model(BaseModel, frozen=True):
+    """A subclass gives `kind` a default, by which it is found again, and the first two methods."""
+
+    kind: str
+    format: int = 2  # of its JSON
+    encoder: Encoder
+    horizons: tuple[int, ...] = ()  # in days; none for a yes/no outcome
+
+    def risks(self, data: Dataset) -> np.ndarray:
+        """For patients without gaps: a row each, and a column for each horizon, or one."""
+        raise NotImplementedError
+
+    def variables(self) -> list[int]:
+        """The encoder's variables that the risks depend on."""
+        raise NotImplementedError
+
+    def predict(self, patients: Dataset | pd.DataFrame) -> np.ndarray:
+        """The risks of any patients. A frame has a column of clean values for each predictor."""
+        if isinstance(patients, pd.DataFrame):
+            patients = Dataset.of(self.encoder, self.encoder.code(patients))
+        return self.risks(self.encoder.transform(patients))
+
+    def linear_terms(self) -> Sequence[int] | None:
+        """The terms of a regression; None for a model that is not one."""
+        return None
+
+    def expected_events(self, data: Dataset) -> np.ndarray:
+        """Each patient's risk or, for a rate, cumulative hazard over their own follow-up."""
+        return self.risks(data)[:, 0]
+
+    def times(self, data: Dataset) -> dict[str, np.ndarray]:
+        """For a rate: `restricted_mean_days`, `median_days` and `is_rate_floored`."""
+        return {}
+
+    def sql(self) -> str | None:
+        """The risk in SQL, over a column for each predictor and, for a rate, `horizon_days`."""
+        return None
+
+
+def _subclasses(parent: type[Model]) -> Iterator[type[Model]]:
+    for child in parent.__subclasses__():
+        yield child
+        yield from _subclasses(child)
+
+
+@cache
+def _class_of(kind: str) -> type[Model]:
+    """Learners' modules are imported until one has that kind, since some are slow to import."""
+    learners = import_module("wardhouse.learners")
+    modules = [m.name for m in pkgutil.walk_packages(learners.__path__, f"{learners.__name__}.")]
+    for module in sorted(modules, key=lambda name: (name.count("."), not name.endswith("models"))):
+        import_module(module)
+        for found in _subclasses(Model):
+            if found.model_fields["kind"].default == kind:
+                return found
+    raise ValueError(f"no learner makes a model of the kind `{kind}`")
+
+
+def from_data(data: Any) -> Any:
+    """The model that `model_dump` made this of."""
+    return _class_of(data["kind"]).model_validate(data) if isinstance(data, dict) else data
+
+
+AnyModel = Annotated[SerializeAsAny[Model], BeforeValidator(from_data)]

@@ -1,0 +1,139 @@
+"""CSV and its relatives. Settle the header row and delimiter, then parse once, strictly."""
+
+import csv
+import io
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import chardet
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from wardhouse.readers.header import SEARCHED_ROWS, check_width, find_header, named, unreadable
+from wardhouse.spec.extract import Extract
+
+DELIMITERS = ",;\t|"
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+MAX_FIELD = 131_072  # characters; the csv module's own limit
+BLOCK_BYTES = 1 << 24
+
+
+def read(path: Path, settings: Extract) -> pa.Table:
+    data = _utf8(path.read_bytes(), settings.encoding)
+    if not data.strip():
+        raise unreadable("the file is empty. Export it again.")
+    skip = settings.skip or 0
+    lines = list(islice(_lines(data), skip + 10 * SEARCHED_ROWS))
+    try:
+        delimiter = settings.delimiter or _find_delimiter(lines[skip:])
+        rows = _first_rows(lines[skip:], delimiter)
+    except csv.Error:
+        raise unreadable(_too_long("near the top")) from None
+    if not rows:
+        raise unreadable(f"it has no line after the {skip} that `extract.skip` passes over.")
+    header, n_lines = rows[0 if settings.skip is not None else find_header([r for r, _ in rows])]
+    n_above = skip + n_lines
+    body = data[len("".join(lines[:n_above]).encode()) :]
+    check_width(len(header))
+    return named(header, _parse(body, delimiter, len(header), n_above))
+
+
+def _utf8(data: bytes, encoding: str | None) -> bytes:
+    encoding = encoding or str(
+        chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) or 1)["encoding"]
+    )
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode()
+    except (UnicodeError, LookupError):
+        raise unreadable(
+            "its text cannot be decoded. Save it as CSV UTF-8, or set `extract.encoding`."
+        ) from None
+
+
+def _lines(data: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+
+
+def _first_rows(lines: list[str], delimiter: str) -> list[tuple[list[str], int]]:
+    """Each row, with the number of the line that it ends on."""
+    reader = csv.reader(lines, delimiter=delimiter)
+    return [(row, reader.line_num) for row in islice(reader, SEARCHED_ROWS)]
+
+
+def _find_delimiter(lines: list[str]) -> str:
+    """The one that splits most rows into the same number of fields, and then into most."""
+
+    def agreement(delimiter: str) -> tuple[int, int]:
+        widths = Counter(len(row) for row, _ in _first_rows(lines, delimiter) if len(row) > 1)
+        return max(((n_rows, width) for width, n_rows in widths.items()), default=(0, 0))
+
+    scores = {delimiter: agreement(delimiter) for delimiter in DELIMITERS}
+    most = max(n_rows for n_rows, _ in scores.values())
+    # A broken row must not hand the choice to a mark that merely occurs in every line.
+    close = [delimiter for delimiter, (n_rows, _) in scores.items() if n_rows >= 0.8 * most]
+    return (
+        max(
+            close,
+            key=lambda delimiter: (scores[delimiter][1], scores[delimiter][0], delimiter != ","),
+        )
+        if most
+        else ","
+    )
+
+
+def _parse(body: bytes, delimiter: str, width: int, n_above: int) -> pa.Table:
+    names = [str(i) for i in range(width)]
+    filler = f'{delimiter} \t"\x1a'
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(body or b"\n"),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=BLOCK_BYTES),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                invalid_row_handler=lambda row: "error" if row.text.strip(filler) else "skip",
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        # Arrow's own message quotes the row.
+        fault = _first_fault(body, delimiter, width, n_above)
+        raise unreadable(fault or "it cannot be read as CSV. Export it again.") from None
+    # Arrow lets a quote that is never closed swallow the rows after it.
+    could_be_swallowed = b'"' in body and any(
+        pc.any(pc.match_substring_regex(column, "[\r\n]")).as_py() for column in table.columns
+    )
+    longest = max(pc.max(pc.binary_length(column)).as_py() or 0 for column in table.columns)
+    if (could_be_swallowed or longest > MAX_FIELD) and (
+        fault := _first_fault(body, delimiter, width, n_above)
+    ):
+        raise unreadable(fault)
+    return table
+
+
+def _first_fault(body: bytes, delimiter: str, width: int, n_above: int) -> str | None:
+    reader = csv.reader(_lines(body), delimiter=delimiter, strict=True)
+    line = n_above + 1
+    try:
+        for row in reader:
+            if len(row) != width and "".join(row).strip():
+                return (
+                    f"line {line} has {len(row)} field{'s' * (len(row) != 1)} where the header "
+                    f"(line {n_above}) has {width}. Mend or remove that line, or set "
+                    "`extract.skip` or `extract.delimiter` if the header was not found."
+                )
+            line = n_above + reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            return _too_long(f"on line {line}")
+        return f"a quote opened on line {line} is not closed where its field ends. Mend that line."
+    return None
+
+
+def _too_long(where: str) -> str:
+    return (
+        f"a field {where} is longer than {MAX_FIELD:,} characters. "
+        "Close its quote, or leave that column out of the export."
+    )

@@ -1,0 +1,189 @@
+"""The user's SQL: `where`, `expression` and their like, over an extract's raw columns."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import duckdb
+
+from wardhouse.errors import StudyError, name_rows
+from wardhouse.readers import header
+from wardhouse.readers.columns import ROW, Column, Table
+from wardhouse.spec.study import Study
+from wardhouse.sql import identifier, literal
+
+
+class Scope:
+    """Checks expressions against a table, and gathers the typed columns that they use."""
+
+    def __init__(self, table: Table, study: Study):
+        self.table, self.study = table, study
+        self.used: dict[str, tuple[Column, str]] = {}  # by the user's name, in lower case
+        self.checked: dict[str, str] = {}  # SQL by its place in the block
+        self.functions: set[str] = set()
+        self.looks_elsewhere = False  # at another table, or at something such as `current_date`
+        self._block = study.to_json()
+
+    def selections(self, names: Iterable[str]) -> list[str]:
+        """Those of these names that are columns, each as the user's SQL sees it."""
+        used = dict.fromkeys(name.lower() for name in names if name.lower() in self.used)
+        return [f"{self.used[name][1]} as {identifier(name)}" for name in used]
+
+    def typed(self, names: Iterable[str]) -> str:
+        return f"(select {', '.join([ROW, *self.selections(names)])} from {self.table.source})"
+
+    def is_repeatable(self) -> bool:
+        """Whether the same extract is sure to give the same results on another night."""
+        if self.looks_elsewhere or not self.functions:
+            return not self.looks_elsewhere
+        listed = ", ".join(map(literal, self.functions))
+        return not self.table.cursor.sql(
+            f"""from duckdb_functions() where function_name in ({listed}) and (
+                not internal or stability <> 'CONSISTENT' or function_name in ('age', 'getvariable')
+                or regexp_matches(macro_definition, '(?i)current|now|today|random|uuid|select'))"""
+        ).fetchall()
+
+    def has_columns_for(self, text: str) -> bool:
+        """False if it needs a column that the study's extract has and this one, to score, lacks."""
+        main, names = self.table.main, self._names(text, "where")
+        return not main or all(self.table.find(name) or not main.find(name) for name in names)
+
+    def value(self, text: str, place: str) -> tuple[str, str]:
+        """The expression, safe to embed, and its type."""
+        names = self._names(text, place)
+        for name in names:
+            self._use(name)
+        expression = f"(\n{text}\n)"
+        try:
+            kind = str(
+                self.table.cursor.sql(f"select {expression}, {ROW} from {self.typed(names)}").types[
+                    0
+                ]
+            )
+        except duckdb.Error as error:
+            raise self._explain(error, names, place) from None
+        self.checked[place] = expression
+        return expression, kind
+
+    def condition(self, text: str, place: str) -> str:
+        expression, kind = self.value(text, place)
+        if kind != "BOOLEAN":
+            # Through text, so that `yes` and `1` are true, and `2` is an error and not true.
+            expression = self.checked[place] = f"{expression}::varchar::boolean"
+        return expression
+
+    def _names(self, text: str, place: str) -> list[str]:
+        try:
+            duckdb.SQLExpression(text)
+        except duckdb.Error as error:
+            raise StudyError(f"{place} is not one SQL expression ({_first_line(error)}).") from None
+        query = "select json_serialize_sql(?::varchar)"
+        tree = self.table.cursor.execute(query, [f"select (\n{text}\n)"]).fetchall()[0][0]
+        nodes = list(_nodes(json.loads(tree)))
+        self.functions |= {node["function_name"] for node in nodes if "function_name" in node}
+        self.looks_elsewhere |= any(node.get("class") == "SUBQUERY" for node in nodes)
+        columns = (node["column_names"] for node in nodes if node.get("class") == "COLUMN_REF")
+        return list(dict.fromkeys(map(".".join, columns)))
+
+    def _use(self, name: str) -> None:
+        column = self.table.find(name)
+        if column is None:
+            # It may be `current_date` or a lambda's argument. If not, binding fails.
+            self.looks_elsewhere = True
+            return
+        if name.lower() not in self.used:
+            self.used[name.lower()] = column, self._read(column)
+        elif self.used[name.lower()][0] is not column:
+            raise StudyError(f"SQL cannot tell the columns named `{name}` apart. Rename one.")
+
+    def _read(self, column: Column) -> str:
+        def means_column(name: str | None) -> bool:
+            return name is not None and self.table.find(name) is column
+
+        if means_column(self.study.id) or means_column(self.study.patient):
+            return column.text
+        block = self._block
+        # A quoted decimal, as in icd = '250.10', says that some column holds codes.
+        may_be_codes = bool(re.search(r"'\d+\.\d+'", block))
+        for name, predictor in self.study.predictors.items():
+            if not predictor.expression and means_column(predictor.column or name):
+                if predictor.reads_numbers:
+                    return column.as_declared_number(
+                        predictor.decimal, list(map(str, predictor.missing))
+                    )
+                may_be_codes = True
+        if re.search(rf"(?i)\b{re.escape(column.name)}[\\\"]* (not )?i?like ", block):
+            return column.as_kind("text")
+        kind = column.kind(may_be_codes)
+        # Rows to score must mean in SQL what the training rows meant.
+        if self.table.main and (own := self.table.main.find(column.name)):
+            trained = own.kind(may_be_codes)
+            if trained not in ("typed", "empty") or own.is_number_type:
+                kind = "number" if own.is_number_type else trained
+        return column.as_kind(kind)
+
+    def _explain(self, error: duckdb.Error, names: list[str], place: str) -> StudyError:
+        for name in names:
+            if "." in name and self.table.find(name) and name.split(".")[0] in _first_line(error):
+                return StudyError(f'{place}: write the column `{name}` in double quotes: "{name}".')
+        unknown = [name for name in names if name.lower() not in self.used]
+        for name in unknown:
+            if f'"{name.split(".")[0]}"' in _first_line(error):
+                return header.absent(name, self.table.columns, place)
+        hints = []
+        for column, typed in (self.used[name.lower()] for name in names if name not in unknown):
+            if "collate" in typed:
+                rows = self.table.rows_where(
+                    f"{column.text} is not null and {column.number('.')} is null"
+                )
+                why = (
+                    f"it is not a number in {rows}"
+                    if rows
+                    else "it holds codes such as 010 or 250.10"
+                )
+                hints.append(
+                    f" `{column.name}` is text because {why}. To use it as a number, list such codes "
+                    "under `extract.missing` or convert them; quoting a number would compare text."
+                )
+        if "TIMESTAMP" in _first_line(error):
+            hints.append(" A column with a time of day needs `::date` before days are added.")
+        return StudyError(f"{place} is not valid here ({_first_line(error)}).{''.join(hints)}")
+
+
+def blame(
+    cursor: duckdb.DuckDBPyConnection, typed: str, checked: dict[str, str]
+) -> StudyError | None:
+    """Which expression fails on the `typed` rows. DuckDB's own message would quote the value."""
+    for place, expression in checked.items():
+        try:
+            cursor.sql(f"select count(x) from (select {expression} as x from {typed})").fetchall()
+        except duckdb.Error:
+            rows = "some rows"
+            with suppress(duckdb.Error):  # `try` cannot hold a window or a subquery
+                failing = f"from {typed} where try({expression} is null) is null"
+                [(first, total)] = cursor.sql(
+                    f"select min({ROW}, 5), count(*) {failing}"
+                ).fetchall()
+                rows = name_rows(first, total) if total else rows
+            return StudyError(
+                f"{place} cannot be computed for {rows}: a value there is not of the kind it needs, "
+                "such as text where it takes a number or true/false. List such codes under "
+                "`extract.missing`, or use `try_cast`. Write a date in SQL as '2025-12-31'.",
+                check="values_are_readable",
+            )
+    return None
+
+
+def _nodes(tree: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(tree, dict):
+        yield tree
+        tree = list(tree.values())
+    for child in tree if isinstance(tree, list) else ():
+        yield from _nodes(child)
+
+
+def _first_line(error: duckdb.Error) -> str:
+    """Only for errors from parsing and binding, which have seen no patient."""
+    return re.sub(r"^[\w ]+ Error: ", "", str(error).splitlines()[0]).rstrip(".!")

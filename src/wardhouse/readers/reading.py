@@ -1,0 +1,95 @@
+"""How `stg_rows` is to read one extract: a reader for each column, and the user's SQL, checked."""
+
+from dataclasses import dataclass, field
+
+from wardhouse.readers.columns import Table, as_number, as_text
+from wardhouse.readers.expressions import Scope
+from wardhouse.spec.study import Study
+from wardhouse.spec.variables import Rules
+from wardhouse.sql import identifier
+
+
+@dataclass
+class Cell:
+    """SQL for a variable's number and its text: over the raw columns or, with an `expression`, over
+    that expression's value."""
+
+    number: str = "null"
+    text: str = "null"
+    expression: str | None = None
+
+
+@dataclass
+class Reading:
+    relation: str
+    is_to_score: bool
+    patient_id: str | None = None
+    person: str | None = None
+    typed_columns: list[str] = field(default_factory=list)  # those that the user's SQL names
+    conditions: dict[int, str] = field(default_factory=dict)  # of `where`, by their number
+    flags: dict[str, str] = field(default_factory=dict)  # the other true/false SQL, by its key
+    cells: list[Cell] = field(default_factory=list)
+    # For `expressions.blame`, should the user's SQL fail on some value.
+    typed_rows: str = ""
+    checked: dict[str, str] = field(default_factory=dict)
+    is_repeatable: bool = False
+
+
+def of(study: Study, variables: list[Rules], table: Table) -> Reading:
+    """Of the study's own extract, or of its `score.extract`, which has no outcome."""
+    scope, reading = Scope(table, study), Reading(table.relation, table.main is not None)
+    reading.cells = [_cell(scope, rules) for rules in variables]
+    # A condition that an extract to score cannot answer is waived.
+    reading.conditions = {
+        number: scope.condition(text, f"`where: {text}`")
+        for number, text in enumerate(study.where, 1)
+        if scope.has_columns_for(text)
+    }
+    if study.id:
+        reading.patient_id = table.require(study.id, "`id`").text
+    if study.patient and (not reading.is_to_score or table.find(study.patient)):
+        reading.person = table.require(study.patient, "`patient`").text
+    flags = {
+        "outcome.known_when": study.outcome.known_when,
+        "train_where": study.train_where,
+        "score.where": study.score.where,
+        "outcome.competing": getattr(study.outcome.competing, "expression", None),
+    }
+    if not reading.is_to_score:
+        reading.flags = {key: scope.condition(sql, f"`{key}`") for key, sql in flags.items() if sql}
+    reading.typed_columns, reading.typed_rows = (
+        scope.selections(scope.used),
+        scope.typed(scope.used),
+    )
+    reading.checked, reading.is_repeatable = scope.checked, scope.is_repeatable()
+    return reading
+
+
+def _cell(scope: Scope, rules: Rules) -> Cell:
+    table = scope.table
+    if table.main and rules.role != "predictor":
+        return Cell()
+    place = f"predictor `{rules.variable}`" if rules.role == "predictor" else f"the {rules.role}"
+    name = rules.source
+    if rules.role == "time" and table.find(rules.expression or ""):
+        name = rules.expression
+    if name:
+        column = table.require(name, place)
+        number = column.number(rules.decimal_mark) if rules.reads_numbers else "null"
+        return Cell(number, column.untidied)
+    if rules.role == "outcome":
+        expression, kind = scope.condition(rules.expression or "", place), "BOOLEAN"
+    else:
+        expression, kind = scope.value(rules.expression or "", place)
+    value = identifier(f"{rules.column}: value")
+    text = as_text(value, kind)
+    if kind in ("DOUBLE", "FLOAT"):
+        text = f"if(isnan({value}), 'not a number', {text})"
+    if not rules.reads_numbers:
+        return Cell("null", text, expression)
+    number, mark = as_number(value, kind), rules.decimal_mark or table.settings.decimal
+    if kind.startswith("VARCHAR") and mark == ",":
+        number = f"wardhouse_text.comma_number({value})"
+    elif kind.startswith("VARCHAR") and not mark:
+        number = f"if(contains({value}, ','), null, {number})"  # no column settles the mark
+    return Cell(number, text, expression)

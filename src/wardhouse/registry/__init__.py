@@ -1,0 +1,1 @@
+"""Models as the history keeps them, and the scores that they give."""

@@ -1,0 +1,84 @@
+"""One model's scores for patients without a known outcome, with a reason wherever it gives none."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from wardhouse.data.dataset import Dataset
+from wardhouse.data.encoder import RARE, UNSEEN
+from wardhouse.modelling.model import Model
+from wardhouse.stats.calibration import log_odds
+
+N_MAIN_TERMS = 3
+ISSUES = {
+    "blank": "is missing",
+    "missing_code": "is missing",
+    "out_of_range": "is outside its `range`",
+    "unreadable": "is not a number",
+    "undeclared": "is not one of its `levels`",
+}
+
+
+def score(
+    model: Model, clean: pd.DataFrame, issues: pd.DataFrame, refusals: pd.Series
+) -> Iterator[pd.DataFrame]:
+    """Rows of `scores` for each horizon, in the order of `clean`, which has a column per predictor.
+
+    `issues` has the `row`, `variable` and `issue` of each value that is null there. `refusals` has
+    the reason for each patient whom no model may score.
+    """
+    coded, used = model.encoder.code(clean), model.variables()
+    variables = [model.encoder.variables[index] for index in used]
+    is_level = np.array([bool(variable.levels) for variable in variables], dtype=bool)
+    low, high = (np.array([getattr(v, end) for v in variables]) for end in ("low", "high"))
+    own = coded[:, used]
+    flags = pd.DataFrame(
+        {
+            "reason": refusals.astype(object).fillna(_reasons(model, issues)),
+            "has_missing_value": np.isnan(own).any(axis=1),
+            "has_unseen_level": (is_level & (own == UNSEEN)).any(axis=1),
+            "has_rare_level": (is_level & (own == RARE)).any(axis=1),
+            "is_out_of_range": (~is_level & ((own < low) | (own > high))).any(axis=1),
+        }
+    )
+    can_score = np.flatnonzero(flags["reason"].isna())
+    data = model.encoder.transform(Dataset.of(model.encoder, coded[can_score]))
+    risks = model.risks(data)
+    details = {"main_terms": _main_terms(model, data, risks[:, -1]), **model.times(data)}
+    for horizon, risk in zip(model.horizons or (None,), risks.T, strict=True):
+        scored = pd.DataFrame(details | {"risk": risk}, index=can_score)
+        yield flags.join(scored).assign(horizon_days=horizon)
+
+
+def _reasons(model: Model, issues: pd.DataFrame) -> pd.Series:
+    """By row, why a patient cannot be scored. A value that the model does not use is no bar."""
+    used = [model.encoder.variables[index].name for index in model.variables()]
+    bars = issues[issues["variable"].isin(used)]
+    if model.encoder.imputer:
+        bars = bars[bars["issue"].isin(["unreadable", "undeclared"])]
+    bars = bars.drop_duplicates("row").set_index("row").astype(object)
+    return bars["variable"] + " " + bars["issue"].map(ISSUES).astype(object)
+
+
+def _main_terms(model: Model, data: Dataset, risk: np.ndarray) -> np.ndarray:
+    """What moves each risk most, as `age raises, sex[female] lowers`.
+
+    A variable's part is the change in log-odds when it alone is set to its mean or reference,
+    which means the same for every kind of model.
+    """
+    used, own, values = model.variables(), log_odds(risk), data.values.copy(order="F")
+    parts = np.zeros((len(values), len(used)))
+    for column, index in enumerate(used):
+        values[:, index] = model.encoder.variables[index].mean
+        parts[:, column] = own - log_odds(model.risks(Dataset(model.encoder, coded=values))[:, -1])
+        values[:, index] = data.values[:, index]
+    names: list[list[str]] = [[] for _ in values]
+    largest = np.argsort(-np.abs(parts), axis=1, kind="stable")[:, :N_MAIN_TERMS]
+    for row, columns in enumerate(largest):
+        for column in columns[np.abs(parts[row, columns]) > 1e-9]:
+            variable, value = model.encoder.variables[used[column]], values[row, used[column]]
+            level = f"[{variable.levels[int(value)]}]" if variable.levels else ""
+            direction = "raises" if parts[row, column] > 0 else "lowers"
+            names[row].append(f"{variable.name}{level} {direction}")
+    return np.array([", ".join(row) or None for row in names], dtype=object)

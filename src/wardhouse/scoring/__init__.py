@@ -1,1 +1,0 @@
-"""Risks for patients without a known outcome, from models stored as data."""

@@ -1,0 +1,40 @@
+"""What the settings of an analysis tell the rest of Wardhouse."""
+
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from wardhouse.spec.base import Block
+
+if TYPE_CHECKING:
+    from wardhouse.spec.study import Study
+
+
+class Part(NamedTuple):
+    """One predictor in a product of predictors."""
+
+    variable: str
+    is_centred: bool = False  # a number, less its training mean
+    has_reference: bool = False  # a categorical, with an indicator for its reference level too
+
+
+class Product(NamedTuple):
+    """Asks `int_terms` for a term for each combination of these predictors' levels."""
+
+    parts: tuple[Part, ...]
+    is_candidate: bool = False  # on offer to a selection, so shown in `terms` and `correlations`
+
+
+class AnalysisSettings(Block):
+    title: ClassVar[str]
+    # Its subclasses of `Analysis` and `Presenter`, imported only when there is work for them.
+    analysis: ClassVar[str]
+    presenter: ClassVar[str] = "wardhouse.report.presenter:Presenter"
+    is_timed: ClassVar[bool] = False
+    # A search has one learner, named as the analysis, whose model may have a new name each night.
+    is_search: ClassVar[bool] = False
+
+    def check(self, study: "Study") -> None:
+        """Raise a ValueError if the rest of the study block does not suit these settings."""
+
+    def products(self, study: "Study") -> list[Product]:
+        """The terms that it needs beyond each predictor's own."""
+        return []

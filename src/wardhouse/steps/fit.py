@@ -1,0 +1,131 @@
+"""Fitting and judging one study's models. Fits that nothing has changed come from the history."""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterator
+from pkgutil import resolve_name
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from wardhouse import fingerprints, log
+from wardhouse.data.cohort import Cohort
+from wardhouse.errors import StudyError
+from wardhouse.evaluation import comparison, tables
+from wardhouse.evaluation.analysis import Analysis
+from wardhouse.evaluation.evaluate import evaluate
+from wardhouse.modelling import validation
+from wardhouse.modelling.learner import Fitted, Predictions, Row
+from wardhouse.modelling.validation import Fit
+from wardhouse.registry import stored
+from wardhouse.sql import literal, read_parquet
+from wardhouse.steps import work
+from wardhouse.steps.inputs import Inputs, read_cohort
+from wardhouse.steps.results import Results
+
+
+def run(inputs: Inputs, plan: Row) -> Row:
+    """Writes the study's results, and returns its row of the `fit` model."""
+    started, results = time.monotonic(), Results(inputs.name, plan["run_id"])
+    # BLAS gets one thread: on small matrices more are far slower, and results would depend on
+    # their number. The folds use the cores.
+    with threadpool_limits(1):
+        cohort = read_cohort(inputs)
+        fingerprint = _fingerprint(cohort)
+        is_refitted = fingerprint != plan["previous_fit_fingerprint"] or plan["is_full_refresh"]
+        fits = {} if is_refitted else _stored_fits(inputs, plan["previous_files"]["fits"])
+        for name, settings in cohort.study.chosen.items():
+            try:
+                analysis = resolve_name(settings.analysis)(settings, cohort)
+                if is_refitted:
+                    log.info(f"{inputs.name}: fitting {name}")
+                    models = analysis.describe()
+                    fits[name] = validation.refit(
+                        cohort, analysis.learners(), models, analysis.splits
+                    )
+                _judge(inputs, name, analysis, fits[name], results)
+            except StudyError as error:
+                raise StudyError(f"{name}: {error}", check=error.check) from None
+        if cohort.is_imputed:
+            results.add(tables.imputed_values(cohort))
+    seconds = time.monotonic() - started
+    results.write(inputs.cursor)
+    if is_refitted:
+        _store_fits(inputs, fits)
+    else:
+        log.info(f"{inputs.name}: nothing that can change a fit has changed, so it is not refitted")
+    return {"is_refitted": is_refitted, "fit_fingerprint": fingerprint, "fit_seconds": seconds}
+
+
+def _fingerprint(cohort: Cohort) -> str:
+    """Of all that a learner is given, and of the code that it runs."""
+    data, study = cohort.raw_training, cohort.study
+    site = None if cohort.site is None else cohort.site.codes[cohort.training_rows]
+    digest = hashlib.sha256(data.encoder.model_dump_json().encode())
+    digest.update(study.model_dump_json(include={"analyses", "missing", "seed"}).encode())
+    for array in (data.design, data.event, data.days, data.competing, data.person, site):
+        digest.update(b"none" if array is None else array.ravel(order="F").data)
+    return fingerprints.text(digest.hexdigest() + fingerprints.fitting_code())
+
+
+def _store_fits(inputs: Inputs, fits: dict[str, list[Fit]]) -> None:
+    for name, own in fits.items():
+        for fit in own:
+            definition = json.dumps(fit.model_dump(), default=np.generic.item)
+            row = [inputs.name, name, definition]
+            inputs.cursor.execute(f"insert into {work.SCHEMA}.fits values (?, ?, ?)", row)
+
+
+def _stored_fits(inputs: Inputs, file: str) -> dict[str, list[Fit]]:
+    fits: dict[str, list[Fit]] = {}
+    query = f"select analysis, definition from {read_parquet([file])}"
+    for name, definition in inputs.cursor.execute(query).fetchall():
+        fits.setdefault(name, []).append(Fit.model_validate(json.loads(definition)))
+    return fits
+
+
+def _judge(
+    inputs: Inputs, name: str, analysis: Analysis, fits: list[Fit], results: Results
+) -> None:
+    cohort, evaluations, rivals = analysis.cohort, [], []
+    learners = analysis.learners()
+    for learner, fit in zip(learners, fits, strict=True):
+        predictions = list(validation.predict(cohort, fit, analysis.splits))
+        predictions = learner.validate(cohort, fit.fitted, predictions)
+        own = learner.tables(cohort, fit.fitted, predictions)
+        results.add(own, analysis=name, model=fit.fitted.name)
+        first_scores = _prospective(inputs, cohort, name, learner.name, fit.fitted)
+        evaluations.append(evaluate(cohort, fit.fitted, [*predictions, *first_scores]))
+        for rival in fit.fitted.rivals:
+            apparent = [validation.apparent(cohort, rival.model)] if rival.model else []
+            rivals.append(evaluate(cohort, rival, apparent))
+    pairs = comparison.compare(evaluations, cohort.headline) if analysis.compares_pairs else []
+    selection = analysis.select(evaluations, pairs)
+    results.add([("model_comparisons", pairs), *analysis.tables(fits)], analysis=name)
+    for evaluation in [*evaluations, *rivals]:
+        results.add(
+            tables.of_model(cohort, evaluation, selection), analysis=name, model=evaluation.name
+        )
+    for learner, fitted in zip(learners, (fit.fitted for fit in fits), strict=True):
+        assert fitted.model is not None
+        row = stored.row(cohort.name, cohort.study, learner.name, fitted.model)
+        row["is_selected"] = fitted.name == selection.name
+        results.add([("stored_models", [row])], analysis=name, model=fitted.name)
+
+
+def _prospective(
+    inputs: Inputs, cohort: Cohort, analysis: str, learner: str, fitted: Fitted
+) -> Iterator[Predictions]:
+    """The learner's first scores of patients whose outcome has arrived since."""
+    assert fitted.model is not None
+    scores = inputs.frame(
+        f"""select patient_id, coalesce(horizon_days, 0) as horizon, risk
+        from {inputs.rows("first_scores")}
+        where analysis = {literal(analysis)} and learner = {literal(learner)}"""
+    )
+    if len(scores):
+        risks = scores.pivot(index="patient_id", columns="horizon", values="risk")
+        risks = risks.reindex(cohort.patient_id, columns=list(fitted.model.horizons or (0,)))
+        if len(rows := np.flatnonzero(risks.notna().all(axis=1))):
+            yield Predictions("prospective", rows, risks.to_numpy()[rows])

@@ -1,0 +1,229 @@
+"""Holding studies to the Great Expectations suites."""
+
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pandas as pd
+import yaml
+
+from wardhouse import environment
+from wardhouse.errors import StudyError, name_rows, nearest
+from wardhouse.sql import identifier, literal
+
+Row = dict[str, Any]
+
+
+class Gate:
+    """`studies` and `variables` are the tables of measures, for all studies."""
+
+    def __init__(
+        self,
+        session: duckdb.DuckDBPyConnection,
+        studies: duckdb.DuckDBPyRelation,
+        variables: duckdb.DuckDBPyRelation,
+        cohort: duckdb.DuckDBPyRelation,
+        values: duckdb.DuckDBPyRelation,
+    ):
+        self.session, self.cohort, self.values = (
+            session,
+            cohort.sql_query(),
+            dict(values.fetchall()),
+        )
+        self.measures = {
+            "study": studies.df(),
+            "variables": variables.order("study, position").df(),
+        }
+
+    @cached_property
+    def _shipped(self) -> list[Row]:
+        """Our own suite judges each row alone, so it runs once for all studies."""
+        return [
+            check
+            for entry in _read_suite(environment.suites("every_study")[0])
+            for check in _measure_checks(entry, self.measures[entry["meta"]["table"]])
+        ]
+
+    def check(self, study: str) -> list[Row]:
+        checks = [check for check in self._shipped if check["study"] == study]
+        checks += self._own_checks(study)
+        seen: Counter[tuple[str, Any]] = Counter()
+        for check in checks:
+            seen[key := (check["expectation"], check["variable"])] += 1
+            check["expectation"] += f" ({seen[key]})" if seen[key] > 1 else ""
+        return checks
+
+    def _own_checks(self, study: str) -> Iterator[Row]:
+        listed = [entry for path in environment.suites(study)[1:] for entry in _read_suite(path)]
+        tables = {
+            name: own[own["study"] == study].reset_index() for name, own in self.measures.items()
+        }
+        if on_patients := [entry for entry in listed if entry["meta"]["table"] == "patients"]:
+            tables["patients"] = self._patients(study, tables["variables"], on_patients)
+        for entry in listed:
+            table = entry["meta"]["table"]
+            if table not in tables:
+                raise StudyError(f"{entry['file']}: `table` must be patients, variables or study.")
+            is_of_measures = "message" in entry["meta"] and table != "patients"
+            yield from (_measure_checks if is_of_measures else _plain_check)(entry, tables[table])
+
+    def _patients(self, study: str, variables: pd.DataFrame, entries: list[Row]) -> pd.DataFrame:
+        """The eligible patients, with a column for each cleaned variable that a suite mentions."""
+        mentioned = repr([entry["kwargs"] for entry in entries])
+        columns = {name: f"cohort.{name}" for name in ("patient_id", "outcome", "days")}
+        for row in variables.to_dict("records"):
+            if row["role"] not in ("outcome", "time") and repr(row["variable"])[1:-1] in mentioned:
+                columns[row["variable"]] = f"clean.{identifier(row['column_name'])}"
+        selected = ", ".join(f"{value} as {identifier(name)}" for name, value in columns.items())
+        return self.session.sql(
+            f"""select {selected} from ({self.cohort}) as cohort
+            join {self.values[study]} as clean on cohort.source_row = clean.":source_row"
+            where cohort.study = {literal(study)} and cohort.is_eligible order by cohort.source_row"""
+        ).df()
+
+
+@cache
+def _batches() -> Any:
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    import great_expectations as gx
+    from great_expectations.data_context.types.base import ProgressBarsConfig
+
+    # Its log lines may quote the values that failed.
+    quiet = logging.getLogger("great_expectations")
+    quiet.addHandler(logging.NullHandler())
+    quiet.propagate = False
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    asset = context.data_sources.add_pandas("gate").add_dataframe_asset("table")
+    return asset.add_batch_definition_whole_dataframe("whole")
+
+
+def _read_suite(path: Path) -> list[Row]:
+    file = f"expectations/{path.name}"
+    try:
+        listed = yaml.safe_load(path.read_bytes())["expectations"] or []
+        return [
+            entry
+            | {"file": file, "type": entry["type"], "kwargs": dict(entry.get("kwargs") or {})}
+            | {"meta": {"table": "patients", "name": entry["type"]} | (entry.get("meta") or {})}
+            for entry in listed
+        ]
+    except (yaml.YAMLError, KeyError, TypeError, ValueError, AttributeError):
+        raise StudyError(
+            f"{file} must be YAML with a list `expectations`, each with a `type` and `kwargs`."
+        ) from None
+
+
+def _validate(entry: Row, frame: pd.DataFrame, result_format: str) -> Any:
+    batch = _batches().get_batch({"dataframe": frame})
+    from great_expectations.expectations.registry import (
+        get_expectation_impl,
+        list_registered_expectation_implementations,
+    )
+
+    place, known = (
+        f"{entry['file']}: `{entry['type']}`",
+        list_registered_expectation_implementations(),
+    )
+    if entry["type"] not in known:
+        raise StudyError(f"{place} is not an expectation.{nearest(str(entry['type']), known)}")
+    for column in _columns(entry):
+        if column not in frame:
+            raise StudyError(f"{place} names `{column}`, which the study lacks.")
+    try:
+        expectation = get_expectation_impl(entry["type"])(**entry["kwargs"])
+    except Exception as error:
+        raise StudyError(f"{place} has wrong `kwargs`: {' '.join(str(error).split())}") from None
+    result = batch.validate(expectation, result_format=result_format)
+    if not result.result and not result.success and "raised_exception" not in result.exception_info:
+        # The exception's text may quote values.
+        raise StudyError(f"{place} could not be computed. Check that it suits the column's type.")
+    return result
+
+
+def _columns(entry: Row) -> list[str]:
+    kwargs = entry["kwargs"]
+    named = [kwargs[key] for key in ("column", "column_A", "column_B") if key in kwargs]
+    return [str(name) for name in [*named, *kwargs.get("column_list", [])]]
+
+
+def _status(entry: Row, is_met: bool) -> str:
+    return (
+        "passed"
+        if is_met
+        else "warning"
+        if entry.get("severity") in ("warning", "info")
+        else "failed"
+    )
+
+
+def _limit(kwargs: Row) -> float | None:
+    limits = [kwargs.get(key) for key in ("max_value", "min_value")]
+    return next((limit for limit in limits if isinstance(limit, int | float)), None)
+
+
+def _measure_checks(entry: Row, frame: pd.DataFrame) -> Iterator[Row]:
+    """One check for each row of a table of measures. A null measure does not apply."""
+    kwargs = entry["kwargs"]
+    failed = set(_validate(entry, frame, "COMPLETE").result.get("unexpected_index_list") or [])
+    measure = kwargs.get("column") or kwargs["column_B"]
+    for index, row in frame.dropna(subset=_columns(entry)).to_dict("index").items():
+        message = None
+        if index in failed:
+            words = {key: _words(row, key) for key in row}
+            try:
+                message = entry["meta"]["message"].format_map(words)
+            except (KeyError, ValueError, IndexError, TypeError):
+                raise StudyError(f"{entry['file']}: a `message` names an unknown column.") from None
+        yield {
+            "study": row["study"],
+            "variable": row.get("variable"),
+            "expectation": entry["meta"]["name"],
+            "status": _status(entry, index not in failed),
+            "observed": row[measure],
+            "threshold": row[kwargs["column_A"]] if "column_A" in kwargs else _limit(kwargs),
+            "message": message,
+        }
+
+
+def _words(row: Row, key: str) -> Any:
+    """A measure as a message shows it. `x_rows` lists the first of `n_x` rows."""
+    value = row[key]
+    if key.endswith("_rows") and hasattr(value, "__len__"):
+        total = row[f"n_{key.removesuffix('_rows')}"]
+        return name_rows(list(value), int(total)) if pd.notna(total) else ""
+    if key.startswith("n_") and pd.notna(value):
+        return f"{int(value):,}"
+    if key.startswith(("share_", "max_")) and pd.notna(value):
+        return f"{100 * value:.3g}%"
+    return value
+
+
+def _plain_check(entry: Row, frame: pd.DataFrame) -> Iterator[Row]:
+    result = _validate(entry, frame, "BASIC")
+    n_unexpected = result.result.get("unexpected_count")
+    observed = result.result.get("observed_value", n_unexpected)
+    variable = ", ".join(_columns(entry)) or None
+    # An observed maximum is one patient's value, so the message gives only a count.
+    extent = "" if n_unexpected is None else f" in {n_unexpected:,} of {len(frame):,} rows"
+    message = (
+        f"{variable or 'the extract'} fails `{entry['meta']['name']}` of {entry['file']}{extent}."
+    )
+    yield {
+        "variable": variable,
+        "expectation": entry["meta"]["name"],
+        "status": _status(entry, bool(result.success)),
+        "observed": observed if pd.api.types.is_number(observed) else None,
+        "threshold": _limit(entry["kwargs"])
+        if n_unexpected is None
+        else (1 - entry["kwargs"].get("mostly", 1))
+        * (len(frame) - (result.result.get("missing_count") or 0)),
+        "message": None
+        if result.success
+        else f"{message} {entry['meta'].get('message', '')}".strip(),
+    }

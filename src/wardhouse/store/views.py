@@ -1,0 +1,131 @@
+"""Each study's wide values in the marts, stored once, and the views and macros over them.
+
+The table is in `main`, beside `patient_values`: DuckDB 1.1 cannot follow a view into another schema
+of a file that it has attached.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import duckdb
+
+from wardhouse.sql import identifier, literal, read_parquet
+from wardhouse.store import contracts
+from wardhouse.store.contracts import Column
+
+CELLS = "_cells"
+# The columns of a stored cohort that are no variable's. Their names there start with a colon.
+FIXED = {
+    "patient_id": "The study's id as typed, or else the row's number.",
+    "source_row": "The row's place in the extract, as in `patients`.",
+    "part": "train, later (held back by `train_where`), score (no known outcome) or excluded.",
+    "outcome": "1 for the event, 0 otherwise. Null if it is not known.",
+    "days": "Days of follow-up.",
+    "has_competing_event": "Whether follow-up ended in the competing event.",
+}
+
+
+def comments(kind: str, name: str, description: str, columns: Iterable[Column]) -> str:
+    return f"comment on {kind} {name} is {literal(description)};" + "".join(
+        f"comment on column {name}.{identifier(own.name)} is {literal(own.description)};"
+        for own in columns
+    )
+
+
+def _stored(study: str) -> str:
+    return f"main.{identifier(f'_cohort_{study}')}"
+
+
+def _variables(columns: Iterable[str]) -> dict[str, str]:
+    """From a stored cohort's columns to the names of its predictors and subgroups."""
+    subgroups = {name: name.partition(": ")[2] for name in columns if name.startswith(":subgroup")}
+    return {name: name for name in columns if not name.startswith(":")} | subgroups
+
+
+def drop_macros(connection: duckdb.DuckDBPyConnection, studies: list[str]) -> None:
+    stored = "select study, macro_name from stored_models where macro_name is not null"
+    for study, name in connection.execute(stored).fetchall():
+        if study in studies:
+            connection.execute(
+                f"drop macro {identifier(study)}.{identifier(name.partition('.')[2])}"
+            )
+
+
+def create_study_schema(
+    connection: duckdb.DuckDBPyConnection, study: str, files: dict[str, Path]
+) -> None:
+    """Its risk macros and, unless it was last stored in format 1, its `cohort` and `design`."""
+    connection.execute(f"create schema if not exists {identifier(study)}")
+    macros = (
+        f"select macro_sql from stored_models where study = {literal(study)} and macro_sql <> ''"
+    )
+    for (statement,) in connection.execute(macros).fetchall():
+        connection.execute(statement)
+    if "cohort" not in files:
+        return
+    table = _stored(study)
+    connection.execute(f"create or replace table {table} as from {read_parquet([files['cohort']])}")
+    stored = connection.sql(f"from {table}").columns
+    shown = [(f'":{name}"', name, about) for name, about in FIXED.items() if f":{name}" in stored]
+    for column, name in _variables(stored).items():
+        shown.append((identifier(column), name, f"The clean value of {name}. Null if it has none."))
+    about = [Column(column[1:-1].replace('""', '"'), "", text) for column, _, text in shown]
+    connection.execute(comments("table", table, f"Query {study}.cohort, which shows this.", about))
+    _create_view(
+        connection, study, "cohort", "One row per eligible or scored row, as cleaned.", shown
+    )
+
+    terms = connection.execute(f"from {read_parquet([files['design_terms']])}").fetchall()
+    design = [own for own in shown[: len(FIXED)] if own[0] in ('":patient_id"', '":outcome"')]
+    design += [(sql, name, f"The term, which is {sql}.") for name, sql in terms]
+    description = (
+        "One row per fitted patient, with a column per term. Null where a value is imputed."
+    )
+    _create_view(connection, study, "design", description, design, "\":part\" = 'train'")
+
+
+def _create_view(
+    connection: duckdb.DuckDBPyConnection,
+    study: str,
+    name: str,
+    description: str,
+    columns: list[tuple[str, str, str]],
+    condition: str = "true",
+) -> None:
+    """Each column is its SQL, name and comment. DuckDB numbers a name that is taken already."""
+    view = f"{identifier(study)}.{name}"
+    selected = ", ".join(f"{sql} as {identifier(own)}" for sql, own, _ in columns)
+    query = f"select {selected} from {_stored(study)} where {condition}"
+    connection.execute(f"create or replace view {view} as {query}")
+    names = connection.sql(f"from {view}").columns
+    about = [Column(own, "", column[2]) for own, column in zip(names, columns, strict=True)]
+    connection.execute(comments("view", view, description, about))
+
+
+def create_patient_values(connection: duckdb.DuckDBPyConnection, published: dict[str, str]) -> None:
+    """The stored cells that have no value, and a row for each value of the wide tables."""
+    wide = """select table_name[9:], map(list(column_name), list(data_type)) from duckdb_columns()
+        where schema_name = 'main' and starts_with(table_name, '_cohort_') group by all order by all"""
+    parts = [f"select * from {CELLS}"]
+    for study, types in connection.execute(wide).fetchall():
+        variables = _variables(types)
+
+        def cells(
+            kind: str, types: dict[str, str] = types, columns: Iterable[str] = variables
+        ) -> str:
+            listed = (identifier(own) if types[own] == kind else "null" for own in columns)
+            return f"unnest([{', '.join(listed)}]::{kind}[])"
+
+        parts.append(
+            f"""select * from (
+                select {literal(study)}, {literal(published[study])}, ":patient_id", ":source_row",
+                    unnest([{", ".join(map(literal, variables.values()))}]),
+                    {cells("DOUBLE")} as ":number", {cells("VARCHAR")} as ":level", null::varchar, false
+                from {_stored(study)}
+            ) where ":number" is not null or ":level" is not null"""
+        )
+    mart = contracts.marts()["patient_values"]
+    connection.execute(
+        f"create or replace view patient_values as {' union all '.join(parts)}; "
+        + comments("view", mart.name, mart.description, mart.columns)
+    )

@@ -1,0 +1,145 @@
+"""The project's real models, run in this process without dbt, which takes seconds to start.
+
+It renders them with the real macros and the few of dbt's functions that they use. The tests in
+builds/ run dbt itself.
+"""
+
+import json
+import re
+import runpy
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+from uuid import uuid4
+
+import duckdb
+import jinja2
+import yaml
+
+from wardhouse.sql import create_text_macros
+from wardhouse.stats import sql_functions
+from wardhouse.steps import gate, per_study, work
+from wardhouse.store import contracts
+
+ROOT = Path(__file__).parent.parent
+MODELS = {p.stem: p for p in [*ROOT.glob("models/**/*.sql"), *ROOT.glob("python_models/*.py")]}
+MACROS = ["cleaning", "per_study", "quoting", "statistics"]
+LISTED = """study varchar, run_id varchar, description varchar, defined_in varchar, relation varchar,
+    meta varchar, score_relation varchar, score_meta varchar, problem varchar,
+    is_shrinkage_accepted boolean, is_full_refresh boolean"""
+JINJA = jinja2.Environment(extensions=["jinja2.ext.do"])
+
+
+class Returned(Exception):
+    """dbt's `return`."""
+
+
+class Relation(str):
+    schema = "main"
+
+    @property
+    def identifier(self):
+        return str(self)
+
+
+@cache
+def template(*paths):
+    return JINJA.from_string("".join(path.read_text() for path in paths))
+
+
+def macros_for(context):
+    """`wardhouse.…`, as models and other macros call it."""
+
+    def give_back(value):
+        raise Returned(value)
+
+    def returning(macro):
+        def call(*arguments, **named):
+            try:
+                return macro(*arguments, **named)
+            except Returned as returned:
+                return returned.args[0]
+
+        return call
+
+    package = SimpleNamespace()
+    source = template(*(ROOT / f"macros/{name}.sql" for name in MACROS))
+    module = source.make_module(context | {"wardhouse": package, "return": give_back})
+    vars(package).update({k: returning(v) for k, v in vars(module).items() if callable(v)})
+    return package
+
+
+class Dag:
+    """One build. `studies` maps each name to its node's meta, whose `extract` has a `path`."""
+
+    def __init__(self, studies, connection=None, *, has_gate=True, score_metas=None, **flags):
+        self.connection, self.run_id = connection or new_database(), str(uuid4())
+        listed = [
+            {
+                "study": name,
+                "run_id": self.run_id,
+                "defined_in": f"{name}.yml",
+                "meta": yaml.dump(meta, sort_keys=False),
+                "score_meta": yaml.dump((score_metas or {}).get(name)),
+                "is_full_refresh": False,
+            }
+            | flags
+            for name, meta in studies.items()
+        ]
+        self.built = set()
+        self._create("stg_studies", work.typed(listed, LISTED))
+        if not has_gate:
+            self._create("gate", work.typed([], gate.COLUMNS))
+        self.context = {
+            "execute": True,
+            "invocation_id": self.run_id,
+            "run_started_at": datetime.now(UTC),
+            "ref": Relation,
+            "config": lambda **_: "",
+            "load_cached_relation": bool,
+            "run_query": lambda query: self.connection.execute(query).fetchall(),
+            "fromjson": json.loads,
+            "zip": zip,
+            "modules": {"re": re},
+        }
+        self.context["wardhouse"] = macros_for(self.context)
+
+    def _create(self, name, query):
+        self.connection.execute(f"create or replace table {name} as {query}")
+        self.built.add(name)
+
+    def build(self, *names):
+        """These models, after all that they refer to."""
+        for name in (name for name in names if name not in self.built):
+            path, source = MODELS[name], MODELS[name].read_text()
+            self.build(*re.findall(r"""\bref\(['"](\w+)['"]\)""", source))
+            if path.suffix == ".py":
+                with self.connection.cursor() as session:
+                    dbt = SimpleNamespace(ref=lambda own: session.sql(f"select * from {own}"))
+                    self._create(name, runpy.run_path(path)["model"](dbt, session).sql_query())
+                continue
+            columns = getattr(contracts.marts().get(name), "columns", ())
+            own = {"this": Relation(name), "model": {"columns": dict(enumerate(columns))}}
+            sql = template(path).render(self.context | own)
+            if "materialized='per_study'" in source:
+                marker = self.context["wardhouse"].study_marker()
+                per_study.run(self.connection, name, schema="main", name=name, sql=sql, marker=marker)
+                self.built.add(name)
+            else:
+                self._create(name, sql)
+        return self
+
+    def frame(self, query):
+        return self.connection.sql(query).df()
+
+    @property
+    def problems(self):
+        return dict(self.connection.sql(f"select study, message from {work.PROBLEMS}").fetchall())
+
+
+def new_database(path=":memory:"):
+    connection = duckdb.connect(path)
+    create_text_macros(connection)
+    sql_functions.register(connection)
+    return connection
