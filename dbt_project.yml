@@ -31,11 +31,9 @@ models:
     +schema: wardhouse
     +materialized: table
     +docs: {node_color: "#000000"}
-    staging: {+docs: {node_color: "#767676"}}
-    clean: {+docs: {node_color: "#56B4E9"}}
-    gate: {+docs: {node_color: "#E69F00"}}
-    features: {+docs: {node_color: "#CC79A7"}}
-    results: {+docs: {node_color: "#D55E00"}}
-    marts:
-      +docs: {node_color: "#009E73"}
-      +contract: {enforced: true}
+    staging: {+materialized: replaced, +docs: {node_color: "#767676"}}
+    clean: {+materialized: replaced, +docs: {node_color: "#56B4E9"}}
+    gate: {+materialized: replaced, +docs: {node_color: "#E69F00"}}
+    features: {+materialized: replaced, +docs: {node_color: "#CC79A7"}}
+    results: {+materialized: replaced, +docs: {node_color: "#D55E00"}}
+    marts: {+materialized: replaced, +docs: {node_color: "#009E73"}, +contract: {enforced: true}}

@@ -3,7 +3,7 @@ models:
     description: >-
       One row per listed study, with its validated settings and its last good run. If its extract may
       have changed, its `recipe` says how to read and clean it.
-  - {name: gate, description: One row per check by the Great Expectations suites.}
+  - {name: int_gate, description: One row per check by the Great Expectations suites.}
   - name: fit
     description: >-
       One row per study whose models were fitted or judged again. It writes `fitted_models`,

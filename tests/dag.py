@@ -90,7 +90,7 @@ class Dag:
         self.built = set()
         self._create("stg_studies", work.typed(listed, LISTED))
         if not has_gate:
-            self._create("gate", work.typed([], gate.COLUMNS))
+            self._create("int_gate", work.typed([], gate.COLUMNS))
         self.context = {
             "execute": True,
             "invocation_id": self.run_id,

@@ -1,6 +1,6 @@
 -- One row per study that is being refreshed and has passed the gate.
 with failures as (
-    select study from {{ ref('gate') }}
+    select study from {{ ref('int_gate') }}
     where status = 'failed'
     union all
     select study from wardhouse_work.problems

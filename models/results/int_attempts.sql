@@ -4,7 +4,7 @@ with failed_checks as (
         *,
         first(expectation) over (partition by study order by position) as first_rule,
         row_number() over (partition by study order by position) as number
-    from {{ ref('gate') }}
+    from {{ ref('int_gate') }}
     where status = 'failed'
 ),
 

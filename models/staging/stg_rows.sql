@@ -28,7 +28,7 @@ create table {{ wardhouse.wide(this, study) }} as
         {%- endfor %}
             {{ reading.patient_id or ("'new ' || " if reading.is_to_score else "'' || ") ~ '"wardhouse row"' }} as ":patient_id",
             ({{ reading.person or 'null' }})::varchar as ":person"
-        from (select row_number() over () as "wardhouse row", * from {{ reading.relation }})
+        from {{ reading.numbered_rows }}
     ),
 
     judged as (
@@ -86,7 +86,8 @@ create table {{ wardhouse.wide(this, study) }} as
         -- An outcome that is blank, or listed as missing, is never fitted unless it is given a meaning.
         ":failed" is null and ":is_known" and (":is_competing" or case
         {%- for listed in outcome.codes %}
-            when wardhouse_text.code({{ wardhouse.text_of(outcome) }}, false) = wardhouse_text.code({{ wardhouse.sql_text(listed.code) }}, false)
+            when {{ 'true' if listed.level is none else 'wardhouse_text.is_blank(' ~ wardhouse.sql_text(listed.code) ~ ')' }}
+                and wardhouse_text.code({{ wardhouse.text_of(outcome) }}, false) = wardhouse_text.code({{ wardhouse.sql_text(listed.code) }}, false)
                 then {{ listed.level is not none }}
         {%- endfor %}
             else {{ outcome.blank_level is not none }} or not wardhouse_text.is_blank({{ ending }})

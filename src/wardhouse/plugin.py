@@ -1,5 +1,6 @@
 """The dbt-duckdb plugin: the output folder, the build lock, our reader and our SQL functions."""
 
+import gc
 import json
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,9 @@ from wardhouse.store.folder import claim
 class Plugin(BasePlugin):
     def initialize(self, plugin_config: dict[str, Any]) -> None:
         self.sources: dict[str, Any] = {}
+        # dbt and our libraries make millions of lasting objects. At Python's default of 700, looking
+        # among them for garbage takes a tenth of a small build.
+        gc.set_threshold(50_000)
 
     def update_connection_config(self, creds: Any, config: dict[str, Any]) -> None:
         try:

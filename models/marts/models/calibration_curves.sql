@@ -1,12 +1,31 @@
 -- Tenths of risk. Tied risks stay together, so there may be fewer.
-with grouped as (
+with held_out as not materialized (
+    select * from {{ wardhouse.written_by(ref('fit'), 'predictions') }}
+    where validation <> 'apparent'
+),
+
+ranked as (
+    select study, analysis, model, validation, coalesce(horizon_days, 0) as horizon, list_sort(list(risk)) as risks
+    from held_out
+    group by all
+),
+
+-- The risk that opens each tenth after the first.
+edges as (
+    select
+    {% for k in range(1, 10) %}
+        risks[len(risks) * {{ k }} // 10 + 1] as edge_{{ k }},
+    {% endfor %}
+        * exclude (risks)
+    from ranked
+),
+
+grouped as (
     select
         *,
-        ceil(10 * cume_dist() over (
-            partition by study, analysis, model, validation, horizon_days order by risk
-        ) - 1e-9) as tenth
-    from {{ wardhouse.written_by(ref('fit'), 'predictions') }}
-    where validation <> 'apparent'
+        1{% for k in range(1, 10) %} + (risk >= edge_{{ k }})::integer{% endfor %} as tenth
+    from (select *, coalesce(horizon_days, 0) as horizon from held_out)
+    inner join edges using (study, analysis, model, validation, horizon)
 ),
 
 tenths as (

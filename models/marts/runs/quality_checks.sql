@@ -1,5 +1,5 @@
 with checks as (
-    select * from {{ ref('gate') }}
+    select * from {{ ref('int_gate') }}
     union all by name
     -- A study that cannot be read never reaches the suites.
     select study, variable, expectation, 'failed' as status, message

@@ -73,7 +73,7 @@ def refit(
 ) -> list[Fit]:
     """Learn again without each split's rows."""
     training = cohort.raw_training
-    kept = np.column_stack([left_without(training, split.held_out) for split in splits])
+    kept = np.array([left_without(training, split.held_out) for split in splits]).T
     refits: list[list[Model | None]] = [
         list(learner.fit_many(training, own.model, kept))
         if own.model and not cohort.is_imputed

@@ -24,7 +24,7 @@ DATE_READERS = {
 
 
 class Table:
-    """A relation's columns. Rows are numbered from 1, in the order of the extract.
+    """A table's columns. Rows are numbered from 1, in the order of the extract.
 
     An extract to score has the study's own as its `main`. A night's few rows say too little of how
     to read a column, and one bad value among them must not stop the study.
@@ -38,7 +38,7 @@ class Table:
         main: "Table | None" = None,
     ):
         self.cursor, self.settings, self.main = cursor, settings, main
-        self.relation, self.source = name, f"(select row_number() over () as {ROW}, * from {name})"
+        self.relation = name
         relation = cursor.sql(f"from {name}")
         self.columns = {
             column: Column(self, column, str(kind))
@@ -46,6 +46,15 @@ class Table:
         }
         self._names = header.Names(self.columns)
         self._marks: dict[str, tuple[bool, bool]] = {}
+
+    @cached_property
+    def source(self) -> str:
+        """Its rows with their numbers. A table's own row ids let every core read it."""
+        number = "row_number() over ()"
+        if "rowid" not in map(str.lower, self.columns):
+            gapless = f"select max(rowid) + 1 = count(*) from {self.relation}"
+            number = "rowid + 1" if self.cursor.sql(gapless).fetchall()[0][0] else number
+        return f"(select {number} as {ROW}, * from {self.relation})"
 
     def find(self, name: str) -> "Column | None":
         found = self._names.match(name)

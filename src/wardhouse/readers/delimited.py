@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from itertools import islice
 from pathlib import Path
@@ -17,12 +18,12 @@ from wardhouse.spec.extract import Extract
 DELIMITERS = ",;\t|"
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 MAX_FIELD = 131_072  # characters; the csv module's own limit
-BLOCK_BYTES = 1 << 24
+BLOCK_BYTES = 1 << 26  # DuckDB loads blocks side by side only if they hold many rows
 
 
 def read(path: Path, settings: Extract) -> pa.Table:
     data = _utf8(path.read_bytes(), settings.encoding)
-    if not data.strip():
+    if not data or data.isspace():
         raise unreadable("the file is empty. Export it again.")
     skip = settings.skip or 0
     lines = list(islice(_lines(data), skip + 10 * SEARCHED_ROWS))
@@ -35,7 +36,7 @@ def read(path: Path, settings: Extract) -> pa.Table:
         raise unreadable(f"it has no line after the {skip} that `extract.skip` passes over.")
     header, n_lines = rows[0 if settings.skip is not None else find_header([r for r, _ in rows])]
     n_above = skip + n_lines
-    body = data[len("".join(lines[:n_above]).encode()) :]
+    body = memoryview(data)[len("".join(lines[:n_above]).encode()) :]
     check_width(len(header))
     return named(header, _parse(body, delimiter, len(header), n_above))
 
@@ -52,7 +53,7 @@ def _utf8(data: bytes, encoding: str | None) -> bytes:
         ) from None
 
 
-def _lines(data: bytes) -> io.TextIOWrapper:
+def _lines(data: bytes | memoryview) -> io.TextIOWrapper:
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
 
 
@@ -83,7 +84,7 @@ def _find_delimiter(lines: list[str]) -> str:
     )
 
 
-def _parse(body: bytes, delimiter: str, width: int, n_above: int) -> pa.Table:
+def _parse(body: memoryview, delimiter: str, width: int, n_above: int) -> pa.Table:
     names = [str(i) for i in range(width)]
     filler = f'{delimiter} \t"\x1a'
     try:
@@ -102,7 +103,7 @@ def _parse(body: bytes, delimiter: str, width: int, n_above: int) -> pa.Table:
         fault = _first_fault(body, delimiter, width, n_above)
         raise unreadable(fault or "it cannot be read as CSV. Export it again.") from None
     # Arrow lets a quote that is never closed swallow the rows after it.
-    could_be_swallowed = b'"' in body and any(
+    could_be_swallowed = re.search(b'"', body) and any(
         pc.any(pc.match_substring_regex(column, "[\r\n]")).as_py() for column in table.columns
     )
     longest = max(pc.max(pc.binary_length(column)).as_py() or 0 for column in table.columns)
@@ -113,7 +114,7 @@ def _parse(body: bytes, delimiter: str, width: int, n_above: int) -> pa.Table:
     return table
 
 
-def _first_fault(body: bytes, delimiter: str, width: int, n_above: int) -> str | None:
+def _first_fault(body: memoryview, delimiter: str, width: int, n_above: int) -> str | None:
     reader = csv.reader(_lines(body), delimiter=delimiter, strict=True)
     line = n_above + 1
     try:

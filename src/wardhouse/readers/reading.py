@@ -21,7 +21,7 @@ class Cell:
 
 @dataclass
 class Reading:
-    relation: str
+    numbered_rows: str
     is_to_score: bool
     patient_id: str | None = None
     person: str | None = None
@@ -37,7 +37,7 @@ class Reading:
 
 def of(study: Study, variables: list[Rules], table: Table) -> Reading:
     """Of the study's own extract, or of its `score.extract`, which has no outcome."""
-    scope, reading = Scope(table, study), Reading(table.relation, table.main is not None)
+    scope, reading = Scope(table, study), Reading(table.source, table.main is not None)
     reading.cells = [_cell(scope, rules) for rules in variables]
     # A condition that an extract to score cannot answer is waived.
     reading.conditions = {

@@ -35,9 +35,12 @@ def score_tests(
     from the maximum.
     """
     inverse = np.linalg.pinv(weighted_gram(z, variance), hermitian=True)
-    p_values = []
-    for added in additions:
-        unexplained = added - z @ (inverse @ (z.T @ (added * variance[:, None])))
+    if not additions:
+        return []
+    together = np.hstack(additions)
+    together -= z @ (inverse @ (z.T @ (together * variance[:, None])))
+    ends, p_values = np.cumsum([added.shape[1] for added in additions])[:-1], []
+    for added, unexplained in zip(additions, np.split(together, ends, axis=1), strict=True):
         sizes, directions = np.linalg.eigh(weighted_gram(unexplained, variance))
         is_new = sizes > 1e-10 * (variance @ np.square(added)).sum()
         score = (residual @ unexplained) @ directions[:, is_new]

@@ -55,7 +55,8 @@ def line(y: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> tuple[Estimate
 
 def spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
     """The non-linear columns of a restricted cubic spline: two fewer than the knots."""
-    cubes = np.maximum((x[:, None] - knots) / (knots[-1] - knots[0]), 0) ** 3
+    beyond = np.maximum((x - knots[:, None]) / (knots[-1] - knots[0]), 0).T
+    cubes = beyond * beyond * beyond
     gap = knots[-1] - knots[-2]
     inner = knots[:-2]
     return (

@@ -1,10 +1,12 @@
 """Each patient's log-odds from the model fitted without them, mostly without refitting."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import expit
 
 from wardhouse.stats import logistic
-from wardhouse.stats.linear import BLOCK_ROWS, independent_columns
+from wardhouse.stats.linear import BLOCK_ROWS, independent_columns, summed
 
 # A patient's influence is how far one Newton step without them moves their own log-odds. That step
 # errs by about the square of it, and with a second-order term by about the cube.
@@ -25,7 +27,7 @@ def log_odds(z: np.ndarray, y: np.ndarray, fit: logistic.Fit) -> np.ndarray:
     risk = expit(fitted)
     weight = risk * (1 - risk)
     blocks = (z[start : start + BLOCK_ROWS] for start in range(0, len(z), BLOCK_ROWS))
-    spread = np.concatenate([np.einsum("ij,ij->i", b @ fit.covariance, b) for b in blocks])
+    spread = np.concatenate([np.einsum("ji,ji->i", fit.covariance @ b.T, b.T) for b in blocks])
     is_lever = weight * spread > REFIT_ABOVE_LEVERAGE
     slack = np.where(is_lever, 1, 1 - weight * spread)
     # Without patient i the coefficients move by pull[i] * V @ z[i].
@@ -53,13 +55,14 @@ def log_odds(z: np.ndarray, y: np.ndarray, fit: logistic.Fit) -> np.ndarray:
 def _cubic_form(z: np.ndarray, skew: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """For each direction u, the sum over patients of skew * (z'u)^3, in time linear in patients."""
     total = np.zeros(len(directions))
-    for k in range(z.shape[1]):
+
+    def of_block(k: int, rows: slice) -> np.ndarray:
         # The form is symmetric, so index k need only meet the indices from k on.
-        tail = z[:, k:]
-        sheet = np.zeros((tail.shape[1], tail.shape[1]))
-        for start in range(0, len(z), BLOCK_ROWS):
-            rows = slice(start, start + BLOCK_ROWS)
-            sheet += (tail[rows].T * (skew[rows] * z[rows, k])) @ tail[rows]
+        tail = z[rows, k:]
+        return (tail.T * (skew[rows] * tail[:, 0])) @ tail
+
+    for k in range(z.shape[1]):
+        sheet = summed(partial(of_block, k), len(z))
         sheet *= 3
         sheet[0, :] /= 2
         sheet[:, 0] /= 2

@@ -1,6 +1,9 @@
 """Design matrices: scaling, and finding the columns that add nothing."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -8,6 +11,7 @@ from scipy.linalg import solve_triangular
 # A column is redundant when the ones before it leave less than this share of its variance.
 RANK_TOLERANCE = 1e-10
 BLOCK_ROWS = 4096  # keeps a weighted copy within the processor's cache
+SHARED_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -68,8 +72,22 @@ def independent_columns(correlation: np.ndarray) -> np.ndarray:
 def weighted_gram(z: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Z'WZ for weights that are not negative, without a copy of Z."""
     root = np.sqrt(weights)[:, None]
-    gram = np.zeros((z.shape[1], z.shape[1]))
-    for start in range(0, len(z), BLOCK_ROWS):
-        block = z[start : start + BLOCK_ROWS] * root[start : start + BLOCK_ROWS]
-        gram += block.T @ block
-    return gram
+
+    def of_block(rows: slice) -> np.ndarray:
+        block = z[rows] * root[rows]
+        return block.T @ block
+
+    return summed(of_block, len(z))
+
+
+def summed(of_block: Callable[[slice], np.ndarray], n_rows: int) -> np.ndarray:
+    """A sum over blocks of rows. Two threads share a long one, always in the same halves."""
+
+    def over(starts: range) -> Any:
+        return sum(of_block(slice(start, start + BLOCK_ROWS)) for start in starts)
+
+    starts = range(0, max(1, n_rows), BLOCK_ROWS)
+    if n_rows < SHARED_ROWS:
+        return over(starts)
+    with ThreadPoolExecutor(2) as threads:
+        return np.add(*threads.map(over, (starts[0::2], starts[1::2])))

@@ -5,12 +5,13 @@ Tests hold these equal to statsmodels and firthmodels, which give the reported i
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri, dpotrs, dtrtri
 from scipy.special import expit, logit
 
-from wardhouse.stats.linear import BLOCK_ROWS, weighted_gram
+from wardhouse.stats.linear import BLOCK_ROWS, summed, weighted_gram
 from wardhouse.stats.separation import separating_direction
 
 STEP_TOLERANCE = 1e-7  # convergence is quadratic, so the step after this would be about 1e-14
@@ -111,10 +112,13 @@ def on_subsets(
     Each subset's information is taken once, at `beta`, and all subsets step together. None for one
     that does not settle, as when a column is constant or separates the outcomes there.
     """
-    weight = expit(z @ beta) * expit(-z @ beta)
+    risk = expit(z @ beta)
+    weight = risk * (1 - risk)
     whole, inverses = weighted_gram(z, weight), {}
     for subset, is_kept in enumerate(kept.T):
-        cholesky, failed = dpotrf(whole - weighted_gram(z[~is_kept], weight[~is_kept]), lower=1)
+        left_out = np.flatnonzero(~is_kept)
+        lost = weighted_gram(z.T.take(left_out, axis=1).T, weight[left_out])
+        cholesky, failed = dpotrf(whole - lost, lower=1)
         if not failed and (cholesky.diagonal() ** 2 > 1e-6 * whole.diagonal()).all():
             inverses[subset] = _inverse(cholesky)
     betas = np.repeat(beta[:, None], kept.shape[1], axis=1)
@@ -122,17 +126,21 @@ def on_subsets(
     for _ in range(MAX_SHARED_STEPS):
         if not (moving := [subset for subset in inverses if found[subset] is None]):
             break
-        scores, half = np.zeros((len(beta), len(moving))), betas[:, moving] / 2
-        for rows in (slice(start, start + BLOCK_ROWS) for start in range(0, len(z), BLOCK_ROWS)):
-            # By tanh, which is several times as fast as expit.
-            residuals = (y[rows, None] - 0.5) - np.tanh(z[rows] @ half) / 2
-            scores += z[rows].T @ (residuals * kept[rows, moving])
+        scores = summed(partial(_scores, z, y, kept[:, moving], betas[:, moving]), len(z))
         for subset, score in zip(moving, scores.T, strict=True):
             step = inverses[subset] @ score
             betas[:, subset] += step
             if np.abs(step).max() < SHARED_STEP_TOLERANCE:
                 found[subset] = betas[:, subset]
     return found
+
+
+def _scores(
+    z: np.ndarray, y: np.ndarray, kept: np.ndarray, betas: np.ndarray, rows: slice
+) -> np.ndarray:
+    # By tanh, which is several times as fast as expit.
+    residuals = (y[rows, None] - 0.5) - np.tanh(z[rows] @ (betas / 2)) / 2
+    return z[rows].T @ (residuals * kept[rows])
 
 
 def firth(

@@ -16,6 +16,7 @@ from wardhouse.store import contracts, marts
 from wardhouse.store.history import FORMAT, PRIVATE_TABLES, History, Run, is_storable
 
 DISK_ERRORS = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
+PARQUET = "format parquet, compression zstd, compression_level 1"
 Relation = duckdb.DuckDBPyRelation
 
 
@@ -142,7 +143,7 @@ def _stores(run: Run, table: str) -> bool:
 
 
 def _write(cursor: duckdb.DuckDBPyConnection, query: str, file: Path) -> None:
-    cursor.execute(f"copy ({query}) to {literal(str(file))} (format parquet, compression zstd)")
+    cursor.execute(f"copy ({query}) to {literal(str(file))} ({PARQUET})")
 
 
 def record_failed_build(run_id: str, started_at: str, studies: list[str], reason: str) -> None:

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import duckdb
@@ -13,6 +15,7 @@ from wardhouse.modelling.learner import Row, Tables
 from wardhouse.steps import work
 from wardhouse.store import contracts
 
+MANY_ROWS = 50_000  # from here on, a repeated text is worth storing once
 TYPES = {
     "varchar": pa.string(),
     "double": pa.float64(),
@@ -38,10 +41,10 @@ class Results:
 
     def write(self, cursor: duckdb.DuckDBPyConnection) -> None:
         cursor.begin()
-        for name in list(self.tables):
-            cursor.from_arrow(pa.concat_tables(self.tables.pop(name))).insert_into(
-                f"{work.SCHEMA}.{name}"
-            )
+        while self.tables:
+            name, tables = self.tables.popitem()
+            for _, alike in groupby(tables, key=attrgetter("schema")):
+                cursor.from_arrow(pa.concat_tables(alike)).insert_into(f"{work.SCHEMA}.{name}")
         cursor.commit()
 
 
@@ -63,7 +66,9 @@ def _typed(mart: str, stamps: Mapping[str, Any], columns: Mapping[str, Any]) -> 
     arrays = []
     for name, kind in types.items():
         values = columns.get(name, stamps.get(name))
-        if not _is_column(values):
+        if isinstance(values, str) and n_rows > MANY_ROWS:
+            arrays.append(pa.DictionaryArray.from_arrays(np.zeros(n_rows, np.int8), [values]))
+        elif not _is_column(values):
             arrays.append(pa.repeat(pa.scalar(values, kind), n_rows))
         elif kind == pa.float64():
             numbers = np.asarray(values, dtype=float)
