@@ -13,7 +13,8 @@ lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/sqlfluff lint --processes 2 models tests/dbt src/wardhouse/extracts
+	$(BIN)/lint-imports
+	$(BIN)/sqlfluff lint --processes 2 models tests/dbt src/wardhouse
 
 bench: .venv/dev-installed
 	$(BIN)/python benchmarks/speed.py

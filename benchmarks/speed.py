@@ -19,10 +19,10 @@ import numpy as np
 import simulate
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from wardhouse.modelling.design import Factor, Sample
 
 from wardhouse.learners.model_search.removals import eliminate
 from wardhouse.learners.time_to_event import fitting, log_rate
-from wardhouse.modelling.design import Factor, Sample
 from wardhouse.stats import inference, logistic
 from wardhouse.stats import leave_one_out as without_each
 from wardhouse.stats.linear import standardise

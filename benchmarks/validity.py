@@ -12,12 +12,12 @@ import duckdb
 import numpy as np
 import pandas as pd
 import simulate
+from wardhouse.modelling.regression import describe, regress
 
 from wardhouse.learners.classifiers import analysis as classifiers
 from wardhouse.learners.logit import pooling
 from wardhouse.learners.model_search import analysis as model_search
 from wardhouse.learners.time_to_event import analysis as time_to_event
-from wardhouse.modelling.regression import describe, regress
 from wardhouse.stats.discrimination import auc, concordance
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

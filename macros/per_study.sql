@@ -37,6 +37,18 @@
 {%- endmacro %}
 
 
+{# A mart's columns, for a model that creates its own table. #}
+{% macro contract_columns() -%}
+    {% for column in model.columns.values() %}{{ column.name }} {{ column.data_type }}{{ ', ' if not loop.last }}{% endfor %}
+{%- endmacro %}
+
+
+{# Keeps a query's one value for `getvariable`, so that it need not be written into the file. #}
+{% macro set_variable(name) -%}
+    set variable "{{ name }}" = ({{ caller() }});
+{%- endmacro %}
+
+
 {# A table that a Python model wrote beside its own. The ref gives the edge. #}
 {% macro written_by(python_model, table) -%}
     wardhouse_work.{{ table }}

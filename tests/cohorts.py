@@ -1,56 +1,27 @@
-"""Cohorts for tests of the analyses, made without dbt."""
+"""Simulated patients, taken through the project's real SQL and on to the learners."""
 
 import json
-from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from dag import ROOT, Dag
 from scipy.special import expit
 
-from wardhouse.evaluation.tabulate import model_tables
-from wardhouse.modelling.cohort import Cohort
-from wardhouse.modelling.design import Coding, Sample, Variable
+from wardhouse.errors import StudyError
+from wardhouse.registry import stored
 from wardhouse.spec.study import Study
+from wardhouse.steps.inputs import Inputs, read_cohort
 
-ROOT = Path(__file__).parent.parent
 R = json.loads((ROOT / "tests/reference/figures.json").read_text())
+INPUTS = {name: f"int_{name}" for name in ("cohort", "values", "levels", "terms", "design")}
 
 
 def example(name):
     return pd.read_csv(ROOT / "seeds" / f"{name}.csv", na_values=["?"])
-
-
-def make_cohort(frame, event, analyses, *, days=None, competing=None, sites=None, **settings):
-    """Float columns are numeric. Others are categorical, with the commonest level as reference."""
-    variables, columns = [], []
-    for name, column in frame.items():
-        if pd.api.types.is_float_dtype(column):
-            variables.append(
-                Variable(name=name, mean=column.mean(), low=column.min(), high=column.max())
-            )
-            columns.append(column.to_numpy())
-        else:
-            levels = list(column.value_counts().index)
-            variables.append(Variable(name=name, levels=tuple(map(str, levels))))
-            columns.append(column.map(levels.index, na_action="ignore").to_numpy(dtype=float))
-    block = {
-        "outcome": {"expression": "y"} | ({} if days is None else {"time": "days"}),
-        "predictors": {v.name: "categorical" if v.levels else "numeric" for v in variables},
-        "analyses": analyses,
-    }
-    if days is not None:
-        days = np.maximum(np.asarray(days, dtype=float), 0.5)
-        competing = np.zeros(len(frame), bool) if competing is None else np.asarray(competing, bool)
-    return Cohort(
-        name="test",
-        study=Study.parse(block | settings, "study"),
-        coding=Coding(variables=tuple(variables)),
-        labelled=Sample(np.column_stack(columns), np.asarray(event, bool), days, competing),
-        is_later=np.zeros(len(frame), bool),
-        source_row=np.arange(1, len(frame) + 1),
-        site=None if sites is None else pd.Categorical(sites),
-    )
 
 
 def simulated(n, seed, log_odds, n_numbers=3, n_dummies=2):
@@ -63,19 +34,69 @@ def simulated(n, seed, log_odds, n_numbers=3, n_dummies=2):
     return frame, random.random(n) < expit(np.asarray(log_odds(frame)))
 
 
-def tables_of(analysis, cohort, fitted):
-    """A model's rows of the shared marts."""
-    found = defaultdict(list)
-    for name, frame in model_tables(analysis, cohort, fitted):
-        found[name].append(frame)
-    return {name: pd.concat(frames) for name, frames in found.items()}
+class Simulation:
+    """A study of a frame, without the gate. Float columns are numeric, and the others categorical.
 
+    `columns` are more columns of the extract, such as `days`, for `settings` to name.
+    """
 
-def metric(tables, name, validation="cross_validation"):
-    return (
-        tables["performance"]
-        .set_index(["validation", "metric"])
-        .sort_index()
-        .loc[validation, name]
-        .squeeze()
-    )
+    def __init__(self, frame, event, analyses, *, columns=None, **settings):
+        columns = columns or {}
+        outcome = {"column": "y", "event": ["1"]} | ({"time": "days"} if "days" in columns else {})
+        if "competing" in columns:
+            outcome["competing"] = {"expression": "competing"}
+        self.block = {
+            "id": "id",
+            "outcome": outcome,
+            "predictors": {
+                name: "numeric" if pd.api.types.is_float_dtype(column) else "categorical"
+                for name, column in frame.items()
+            },
+            "analyses": analyses,
+        } | settings
+        self.folder = TemporaryDirectory()
+        path = Path(self.folder.name) / "extract.parquet"
+        frame.assign(id=frame.index, y=np.asarray(event, int), **columns).to_parquet(path)
+        meta = {"study": self.block, "extract": {"path": str(path)}}
+        self.dag = Dag({"test": meta}, self.folder.name, has_gate=False)
+
+    def _build(self, *models):
+        if problem := self.dag.build(*models).problems.get("test"):
+            raise StudyError(problem)
+
+    @cached_property
+    def cohort(self):
+        self._build("correlations")
+        refs = {
+            name: self.dag.connection.sql(f"select * from {model}")
+            for name, model in INPUTS.items()
+        }
+        refs["correlations"] = self.dag.connection.sql("select * from correlations")
+        return read_cohort(Inputs(self.dag.connection, "test", Study.parse(self.block, ""), refs))
+
+    @cached_property
+    def analysis(self):
+        [settings] = self.cohort.study.chosen.values()
+        return resolve_name(settings.analysis)(settings, self.cohort)
+
+    def __getitem__(self, mart):
+        """Its rows of a mart that the `fit` model writes."""
+        self._build("fit")
+        return self.dag.frame(f"from wardhouse_work.{mart}")
+
+    def model(self, name):
+        return stored.load(self["stored_models"].set_index("model").definition[name])
+
+    @property
+    def selected(self):
+        return self["fitted_models"].query("is_selected").squeeze()
+
+    def coefficients(self, model):
+        return self["coefficients"].query("model == @model").set_index("term")
+
+    def metric(self, name, validation="cross_validation"):
+        return self["performance"].query("metric == @name and validation == @validation").squeeze()
+
+    def statuses(self, check):
+        rows = self["model_checks"].query("check_name == @check")
+        return dict(zip(rows.variable.fillna(""), rows.status, strict=True))

@@ -5,12 +5,14 @@ builds/ run dbt itself.
 """
 
 import json
+import os
 import re
 import runpy
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 from uuid import uuid4
 
 import duckdb
@@ -73,8 +75,12 @@ def macros_for(context):
 class Dag:
     """One build. `studies` maps each name to its node's meta, whose `extract` has a `path`."""
 
-    def __init__(self, studies, connection=None, *, has_gate=True, score_metas=None, **flags):
+    def __init__(
+        self, studies, warehouse, connection=None, *, has_gate=True, score_metas=None, **flags
+    ):
         self.connection, self.run_id = connection or new_database(), str(uuid4())
+        self.warehouse = Path(warehouse)
+        self.warehouse.mkdir(parents=True, exist_ok=True)
         listed = [
             {
                 "study": name,
@@ -100,7 +106,7 @@ class Dag:
             "load_cached_relation": bool,
             "run_query": lambda query: self.connection.execute(query).fetchall(),
             "fromjson": json.loads,
-            "zip": zip,
+            "model": {},
             "modules": {"re": re},
         }
         self.context["wardhouse"] = macros_for(self.context)
@@ -115,16 +121,19 @@ class Dag:
             path, source = MODELS[name], MODELS[name].read_text()
             self.build(*re.findall(r"""\bref\(['"](\w+)['"]\)""", source))
             if path.suffix == ".py":
-                with self.connection.cursor() as session:
+                folder = patch.dict(os.environ, WARDHOUSE_DIR=str(self.warehouse))
+                with folder, self.connection.cursor() as session:
                     dbt = SimpleNamespace(ref=lambda own: session.sql(f"select * from {own}"))
                     self._create(name, runpy.run_path(path)["model"](dbt, session).sql_query())
                 continue
             columns = getattr(contracts.marts().get(name), "columns", ())
-            own = {"this": Relation(name), "model": {"columns": dict(enumerate(columns))}}
-            sql = template(path).render(self.context | own)
+            self.context["model"]["columns"] = dict(enumerate(columns))
+            sql = template(path).render(self.context | {"this": Relation(name)})
             if "materialized='per_study'" in source:
                 marker = self.context["wardhouse"].study_marker()
-                per_study.run(self.connection, name, schema="main", name=name, sql=sql, marker=marker)
+                per_study.run(
+                    self.connection, name, schema="main", name=name, sql=sql, marker=marker
+                )
                 self.built.add(name)
             else:
                 self._create(name, sql)

@@ -1,6 +1,8 @@
 """Throwaway dbt projects, built by the real commands."""
 
+import copy
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -88,11 +90,35 @@ class Project:
         return Built(done.returncode, done.stdout)
 
     def build(self, *flags, **variables):
-        """Unit tests do not depend on the data, so only the examples' build runs them."""
-        variables = yaml.dump({"studies": self.studies} | variables)
         return self.run(
-            "dbt", "build", "--exclude-resource-type", "unit_test", "--vars", variables, *flags
+            "dbt", "build", "--vars", yaml.dump({"studies": self.studies} | variables), *flags
         )
+
+    def copy(self, folder):
+        shutil.copytree(self.folder, folder, symlinks=True, dirs_exist_ok=True)
+        other = copy.copy(self)
+        vars(other).update(
+            {k: v.copy() for k, v in vars(self).items() if isinstance(v, list | dict)}
+        )
+        other.folder, other.warehouse = (
+            Path(folder),
+            folder / self.warehouse.relative_to(self.folder),
+        )
+        return other
+
+    def history_files(self):
+        paths = self.warehouse.glob("history/*/*/*")
+        return {path.relative_to(self.warehouse): path.read_bytes() for path in paths}
+
+    def contents(self, without=()):
+        """Every table and view of the marts, with its rows."""
+        columns = f"columns(lambda name: name not in {list(without)})"
+        with open_marts(self.warehouse) as marts:
+            names = [name for (name,) in marts.sql("show tables").fetchall()]
+            return {
+                name: marts.sql(f'select {columns} from "{name}" order by all').fetchall()
+                for name in names
+            }
 
     def rows(self, query):
         with open_marts(self.warehouse) as marts:

@@ -1,20 +1,18 @@
-"""Reading a file and staging a study, as a build does, without dbt."""
+"""Reading a file and staging a study, as a build does."""
 
-import duckdb
+from dag import Dag, new_database
 
-from wardhouse.readers import files, rows
-from wardhouse.readers.columns import Table, create_macros
-from wardhouse.spec.variables import rules_of
+from wardhouse.errors import StudyError
+from wardhouse.readers import files
+from wardhouse.readers.columns import Table
 from wardhouse.spec.extract import Extract
-from wardhouse.spec.study import Study
 
 
 def table_of(path, **settings):
-    connection, settings = duckdb.connect(), Extract.parse(settings, "extract")
-    create_macros(connection)
+    connection, settings = new_database(), Extract.parse(settings, "extract")
     paths = files.find(path.name, path.parent)
     connection.execute(f"create table extract as {files.select(connection, paths, settings)}")
-    return Table(connection, "from extract", settings)
+    return Table(connection, "extract", settings)
 
 
 def contents(path, **settings):
@@ -24,17 +22,22 @@ def contents(path, **settings):
 
 
 def staged(path, predictor, where=(), main=None, **settings):
-    """The number or text of the one predictor, in each row that passes `where`."""
+    """The number or text of the one predictor, in each row that passes `where`.
+
+    With `main`, that file is the study's own, and `path` its extract to score.
+    """
     block = {
         "outcome": {"expression": "true"},
         "predictors": {"x": predictor},
         "analyses": {"logit": {}},
-    }
-    study, table = Study.parse(block | {"where": where}, "study"), table_of(path, **settings)
-    table.main = main
-    table.cursor.execute(f"create table staged ({rows.COLUMNS})")
-    rows.insert("staged", "s", study, rules_of(study), table)
-    found = table.cursor.sql(
-        "select numbers[2], texts[2] from staged where failed_condition is null order by abs(source_row)"
+        "where": where or [],
+    } | ({"score": {"extract": "new"}} if main else {})
+    metas = [{"extract": settings | {"path": str(file)}} for file in (main or path, path)]
+    dag = Dag({"s": metas[0] | {"study": block}}, path.parent, score_metas={"s": metas[1]})
+    if problem := dag.build("stg_rows").problems.get("s"):
+        raise StudyError(problem)
+    found = dag.connection.sql(
+        f"""select columns('^x: ') from "stg_rows: s"
+        where failed_condition is null and is_from_score_extract = {bool(main)} order by abs(source_row)"""
     )
-    return [text if number is None else number for number, text in found.fetchall()]
+    return [next(cell for cell in row if cell is not None) for row in found.fetchall()]

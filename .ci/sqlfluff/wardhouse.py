@@ -6,7 +6,8 @@ import jinja2
 
 _ENVIRONMENT = jinja2.Environment(extensions=["jinja2.ext.do"])
 _FOLDER = Path(__file__).parents[2] / "macros"
-_SOURCE = "".join((_FOLDER / name).read_text() for name in ("marts.sql", "statistics.sql"))
+_FILES = ("cleaning", "per_study", "quoting", "statistics")
+_SOURCE = "".join((_FOLDER / f"{name}.sql").read_text() for name in _FILES)
 
 
 def __getattr__(name):
@@ -21,21 +22,62 @@ class _Self:
 _MACROS = _ENVIRONMENT.from_string(_SOURCE, {"wardhouse": _Self(), "execute": False}).module
 
 
-# These return values through dbt, or live beside a materialization, which Jinja cannot parse.
+def _variable(position, name, role, kind, **rules):
+    plain = dict.fromkeys(["low", "high", "blank_number", "blank_level", "cuts"])
+    about = {"position": position, "column_name": name, "role": role, "type": kind}
+    return plain | about | {"reads_numbers": kind == "numeric", "codes": []} | rules
+
+
+# A study that takes each branch of the models on wide values.
+_VARIABLES = [
+    _variable(1, ":outcome", "outcome", "categorical", codes=[{"code": "?", "level": None}]),
+    _variable(2, "age", "predictor", "numeric", missing_numbers=[999], blank_number=0),
+    _variable(3, "sex", "predictor", "categorical"),
+    _variable(4, "bmi", "predictor", "categorical", reads_numbers=True, cuts=[30], bands="ab"),
+]
+_CELLS = [
+    {"position": own, "number": "a", "text": "b", "expression": "c" * (own == 4)}
+    for own in (1, 2, 3, 4)
+]
+_READING = {
+    "numbered_rows": "extract_rows",
+    "is_to_score": False,
+    "patient_id": "id",
+    "person": None,
+    "typed_columns": ["d"],
+    "conditions": {1: "(d > 0)"},
+    "flags": {},
+    "cells": _CELLS,
+}
+_LIMITS = dict.fromkeys(["levels", "length", "terms", "products"], 1)
+_STUDY = {"study": "clinic", "n_staged": 1, "has_time": True, "is_imputed": True} | {
+    "recipe": {"variables": _VARIABLES, "readings": [_READING], "limits": _LIMITS}
+}
+
+
+# These return values through dbt, or need its relations.
+def for_each_study(studies, caller):
+    return caller(_STUDY)
+
+
+def set_variable(name, caller):
+    return f"{caller().rstrip()};"
+
+
+def contract_columns():
+    return "study varchar"
+
+
+def rows_of(relation, condition):
+    return [{"term": "age", "column_name": "age", "sql": "age"}]
+
+
+def wide(relation, study):
+    return f"{relation}_{study['study']}"
+
+
 def study_names():
     return []
 
 
-study_nodes = mart_nodes = mart_names = study_names
-
-
-def sql_text(text):
-    return f"'{text}'"
-
-
-def staged_rows(beside):
-    return "staged_rows"
-
-
-def is_in_slice():
-    return "source_row > 0"
+study_nodes = study_names

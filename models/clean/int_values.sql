@@ -9,11 +9,11 @@
 {% set open_ended = variables[1:] | rejectattr('has_closed_levels') | map(attribute='position') | list %}
 -- What `int_codes` made of each text. These are patients' values, so they stay out of this file.
 {% for variable in variables if variable.type == 'categorical' or variable.blank_number is not none -%}
-set variable "codes of {{ variable.position }}" = (
+{% call wardhouse.set_variable('codes of ' ~ variable.position) %}
     select map(coalesce(list(text), []), coalesce(list(level), [])) from {{ codes }}
     where study = {{ wardhouse.sql_text(study.study) }} and position = {{ variable.position }}
         and {{ 'level is distinct from text' if variable.position in open_ended else 'issue is null' }}
-);
+{% endcall %}
 {% endfor %}
 
 create table {{ wardhouse.wide(this, study) }} as

@@ -4,12 +4,13 @@
 {% set patients, terms = ref('int_patients'), ref('int_terms') %}
 
 {% call(study) wardhouse.for_each_study(ref('int_passed_studies')) %}
+{% set own = 'is_kept and study = ' ~ wardhouse.sql_text(study.study) %}
 create view {{ wardhouse.wide(this, study) }} as
 select
     ":source_row",
     ":part",
     ":outcome"
-{%- for term in wardhouse.rows_of(terms, 'study = ' ~ wardhouse.sql_text(study.study) ~ ' and is_kept order by term_order') %},
+{%- for term in wardhouse.rows_of(terms, own ~ ' order by term_order') %},
     {{ term.sql }} as {{ wardhouse.sql_name(term.column_name) }}
 {%- endfor %}
 from {{ wardhouse.wide(patients, study) }}

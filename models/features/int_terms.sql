@@ -116,9 +116,9 @@ together as (
     select
         study,
         is_candidate,
-    {% for key, glue in [('term', ':'), ('variable', ':'), ('level', ':'), ('reference_level', ':'), ('sql', ' * ')] %}
+        {% for key, glue in [('term', ':'), ('variable', ':'), ('level', ':'), ('reference_level', ':'), ('sql', ' * ')] %}
         list_aggregate(list_transform(parts, lambda part: part.{{ key }}), 'string_agg', '{{ glue }}') as {{ key }},
-    {% endfor %}
+        {% endfor %}
         if(parts[-1].level is null, null, parts[-1].n_patients) as n_patients,
         list_transform(parts, lambda part: { 'variable': part.variable, 'level': part.level, 'centre': part.centre })
             as factors,

@@ -20,9 +20,8 @@ select
     source_row,
     patient_id,
     {{ wardhouse.sql_text(run_started_at if execute) }}::timestamp as scored_at,
-    exists(select 1 from fitted where fitted.study = chosen.study and fitted.patient_id = chosen.patient_id)
-    or exists(select 1 from fitted where fitted.study = chosen.study and fitted.person = chosen.person)
-        as was_in_training,
+    (study, patient_id) in (select (study, patient_id) from fitted)
+    or (person is not null and (study, person) in (select (study, person) from fitted)) as was_in_training,
     if(is_from_score_extract and starts_with(rule, 'condition'), 'does not meet the study''s `where`', null)
         as refusal
 from chosen

@@ -5,28 +5,26 @@
 {% set plans = ref('int_plans') %}
 
 {% call(study) wardhouse.for_each_study(plans) %}
-{% set variables, outcome = study.recipe.variables, study.recipe.variables[0] %}
+{% set variables = study.recipe.variables %}
 -- Should the user's SQL fail on some value, this lets the message say which part did.
-set variable readings = (select recipe ->> 'readings' from {{ plans }} where study = {{ wardhouse.sql_text(study.study) }});
+{% call wardhouse.set_variable('readings') %}
+    select recipe ->> 'readings' from {{ plans }} where study = {{ wardhouse.sql_text(study.study) }}
+{% endcall %}
 
 create table {{ wardhouse.wide(this, study) }} as
 {% for reading in study.recipe.readings %}
-{% set cells = zip(variables, reading.cells) | list %}
 {{ 'union all' if not loop.first }}
 (
     with typed as (
         select
             "wardhouse row",
-        {%- for variable, cell in cells if not cell.expression %}
-            {%- if variable.reads_numbers %}
-            ({{ cell.number }})::double as {{ wardhouse.number_of(variable) }},
-            {%- endif %}
-            ({{ cell.text }})::varchar as {{ wardhouse.text_of(variable) }},
+        {%- for cell in reading.cells if not cell.expression %}
+            {{ wardhouse.read_cell(variables[cell.position - 1], cell) }}
         {%- endfor %}
         {%- for column in reading.typed_columns %}
             {{ column }},
         {%- endfor %}
-            {{ reading.patient_id or ("'new ' || " if reading.is_to_score else "'' || ") ~ '"wardhouse row"' }} as ":patient_id",
+            {{ reading.patient_id }} as ":patient_id",
             ({{ reading.person or 'null' }})::varchar as ":person"
         from {{ reading.numbered_rows }}
     ),
@@ -37,7 +35,8 @@ create table {{ wardhouse.wide(this, study) }} as
             case
                 when false then { 'number': 0, 'is_unknown': false }
             {%- for number, condition in reading.conditions.items() %}
-                when {{ condition }} is not true then { 'number': {{ number }}, 'is_unknown': {{ condition }} is null }
+                when {{ condition }} is not true
+                    then { 'number': {{ number }}, 'is_unknown': {{ condition }} is null }
             {%- endfor %}
             end as ":failed",
             coalesce({{ reading.flags.get('outcome.known_when', not reading.is_to_score) }}, false) as ":is_known",
@@ -48,11 +47,12 @@ create table {{ wardhouse.wide(this, study) }} as
     ),
 
     -- Rows that `where` leaves out may hold values that an expression cannot take.
+    {%- set is_computed = '":failed" is null' ~ ('' if reading.is_to_score else ' or ":is_to_score"') %}
     computed as (
         select
-        {%- for variable, cell in cells if cell.expression %}
-            case when ":failed" is null or {{ 'false' if reading.is_to_score else '":is_to_score"' }} then {{ cell.expression }} end
-                as {{ wardhouse.sql_name(variable.column_name ~ ': value') }},
+        {%- for cell in reading.cells if cell.expression %}
+            case when {{ is_computed }} then {{ cell.expression }} end
+                as {{ wardhouse.sql_name(variables[cell.position - 1].column_name ~ ': value') }},
         {%- endfor %}
             *
         from judged
@@ -60,17 +60,13 @@ create table {{ wardhouse.wide(this, study) }} as
 
     cells as (
         select
-        {%- for variable, cell in cells if cell.expression %}
-            {%- if variable.reads_numbers %}
-            ({{ cell.number }})::double as {{ wardhouse.number_of(variable) }},
-            {%- endif %}
-            ({{ cell.text }})::varchar as {{ wardhouse.text_of(variable) }},
+        {%- for cell in reading.cells if cell.expression %}
+            {{ wardhouse.read_cell(variables[cell.position - 1], cell) }}
         {%- endfor %}
             *
         from computed
     )
 
-    {%- set ending = 'wardhouse_text.tidy(' ~ wardhouse.text_of(outcome) ~ ')' %}
     select
         {{ '-' if reading.is_to_score }}"wardhouse row" as source_row,
         {{ reading.is_to_score }} as is_from_score_extract,
@@ -83,15 +79,8 @@ create table {{ wardhouse.wide(this, study) }} as
         ":is_to_score" as is_added_to_score,
         ":is_competing" as is_competing,
         ":failed" is null or ":is_to_score" as is_needed,
-        -- An outcome that is blank, or listed as missing, is never fitted unless it is given a meaning.
-        ":failed" is null and ":is_known" and (":is_competing" or case
-        {%- for listed in outcome.codes %}
-            when {{ 'true' if listed.level is none else 'wardhouse_text.is_blank(' ~ wardhouse.sql_text(listed.code) ~ ')' }}
-                and wardhouse_text.code({{ wardhouse.text_of(outcome) }}, false) = wardhouse_text.code({{ wardhouse.sql_text(listed.code) }}, false)
-                then {{ listed.level is not none }}
-        {%- endfor %}
-            else {{ outcome.blank_level is not none }} or not wardhouse_text.is_blank({{ ending }})
-        end) as may_be_fitted,
+        ":failed" is null and ":is_known" and (":is_competing" or {{ wardhouse.has_outcome(variables[0]) }})
+            as may_be_fitted,
     {%- for variable in variables %}
         {%- set text = "coalesce(wardhouse_text.tidy(" ~ wardhouse.text_of(variable) ~ "), '')" %}
         {%- if variable.reads_numbers %}
@@ -103,5 +92,5 @@ create table {{ wardhouse.wide(this, study) }} as
     {%- endfor %}
     from cells
 )
-{% endfor %};
+{%- endfor %};
 {% endcall %}

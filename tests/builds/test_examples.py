@@ -10,6 +10,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from browser import open_page
 from cohorts import example
@@ -331,18 +332,39 @@ def test_every_mart_and_column_is_commented_and_documented(built):
     columns = built.frame("from duckdb_columns() where database_name = 'marts'")
     assert columns.comment.str.len().gt(5).all()
     assert built.one("select bool_and(length(comment) > 5) from duckdb_tables()")
+    assert built.one("select bool_and(length(comment) > 5) from duckdb_views() where not internal")
+    marts = columns[(columns.schema_name == "main") & ~columns.table_name.str.startswith("_")]
     assert all(
-        {"study", "run_id"} <= set(own) for _, own in columns.groupby("table_name").column_name
+        {"study", "run_id"} <= set(own) for _, own in marts.groupby("table_name").column_name
     )
-    marts = {path.stem for path in ROOT.glob("models/marts/*/*.sql")}
-    assert set(columns.table_name) == marts | {
-        "coefficient_history",
-        "performance_history",
-        "drift_history",
-    }
-    assert set(columns.table_name) <= set(
-        re.findall(r"`(\w+)`", (ROOT / "docs/marts.md").read_text())
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/marts.md").read_text()))
+    assert marts.table_name.nunique() == 50 and set(marts.table_name) <= documented
+    # A mart's model must be handed to the publisher.
+    published = (ROOT / "python_models/published.py").read_text()
+    assert all(f'ref("{path.stem}")' in published for path in ROOT.glob("models/marts/*/*.sql"))
+
+
+@pytest.mark.parametrize("model", ["size", "size_and_sex", "interaction"])
+def test_statsmodels_on_the_design_gives_the_published_coefficients(built, model):
+    design, ours = (
+        built.frame("select * from hypertension.design"),
+        estimates(built, "hypertension", model),
     )
+    theirs = sm.Logit(design.outcome, design.assign(intercept=1.0)[ours.index]).fit(
+        disp=False, tol=1e-12
+    )
+    assert list(ours.estimate) == approx(list(theirs.params), abs=1e-9)
+    assert list(ours.std_error) == approx(list(theirs.bse), abs=1e-9)
+
+
+def test_the_cohort_is_patient_values_laid_wide(built):
+    cohort = built.frame("from heart_failure_survival.cohort").set_index("patient_id").sort_index()
+    long = built.frame("from patient_values where study = 'heart_failure_survival'")
+    assert len(long) == 23 * len(cohort) == 23 * 1300
+    for variable, value in [("albumin", "number"), ("race", "level")]:
+        own = long[long.variable == variable].set_index("patient_id").sort_index()
+        assert own[value].equals(cohort[variable])
+        assert own.missing_reason.notna().equals(cohort[variable].isna())
 
 
 def test_the_queries_in_the_docs_run(built):
@@ -361,9 +383,12 @@ def test_the_marts_open_in_duckdb_1_1(built):
     if not old.is_dir():
         pytest.skip("DuckDB 1.1 is not installed; `make test` installs it")
     script = """import sys, duckdb
-marts = duckdb.connect(sys.argv[1], read_only=True)
 assert duckdb.__version__.startswith("1.1.")
-for (table,) in marts.sql("show tables").fetchall():
+attached = duckdb.connect().execute(f"attach '{sys.argv[1]}' as other (read_only); use other")
+assert attached.sql("select count(*) from other.patient_values").fetchall()[0][0] > 50_000
+attached.close()
+marts = duckdb.connect(sys.argv[1], read_only=True)
+for (table,) in [*marts.sql("show tables").fetchall(), ("varices.cohort",), ("angiography.design",)]:
     marts.sql(f"select max(columns(*)) from {table}").fetchall()
 print(marts.sql(sys.argv[2]).fetchall()[0][0])"""
     query = (
@@ -439,7 +464,12 @@ def test_reports_hold_no_id_and_no_small_count(built):
     assert "AUC 0.79 (95% interval 0.78 to 0.81)" in reports["hypertension"]
 
 
-def test_an_unchanged_night_fits_stores_and_draws_nothing_while_an_analyst_reads(built):
+def test_an_unchanged_night_fits_stores_and_draws_nothing_while_an_analyst_reads(built, tmp_path):
+    shutil.copytree(built.warehouse, tmp_path / "warehouse")
+    paths = {"WARDHOUSE_DIR": tmp_path / "warehouse", "DBT_TARGET_PATH": tmp_path / "target"}
+    built = Project(ROOT, **built.environment | {name: str(path) for name, path in paths.items()})
+    built.studies = list(EXAMPLES)
+
     def files():
         patterns = ("history/**/*.parquet", "reports/[!i]*.html")
         return {
@@ -478,12 +508,15 @@ def test_the_lineage_runs_one_way_through_the_gate_and_every_model_is_described(
 
     spine = [
         "stg_studies",
-        "int_studies",
+        "stg_rows",
         "int_values",
         "int_cohort",
         "int_gate",
-        "fit_logit",
-        "coefficients",
+        "int_terms",
+        "int_design",
+        "correlations",
+        "fit",
+        "performance",
         "published",
     ]
     for place, name in enumerate(spine):
@@ -495,3 +528,11 @@ def test_the_lineage_runs_one_way_through_the_gate_and_every_model_is_described(
         for node in manifest["nodes"].values()
         if node["resource_type"] == "model"
     )
+
+
+def test_the_compiled_files_show_each_studys_sql(built):
+    def compiled(model):
+        return next(built.target.glob(f"compiled/wardhouse/models/**/{model}.sql")).read_text()
+
+    assert "RIDAGEYR >= 18" in compiled("stg_rows") and "'missing_code'" in compiled("int_values")
+    assert '* ("sex"::varchar = \'female\')::double as "age:sex[female]"' in compiled("int_design")

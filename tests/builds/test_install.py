@@ -120,7 +120,7 @@ def test_as_a_package_it_says_which_line_is_missing_and_disturbs_nothing(checkou
         project.write("profiles.yml", {"hospital": {"target": "dev", "outputs": {"dev": target}}})
         if not (tmp_path / "dbt_packages").exists():
             assert project.run("dbt", "deps").code == 0
-        return project.run("dbt", "build", "--exclude-resource-type", "unit_test")
+        return project.run("dbt", "build")
 
     project.write(
         "packages.yml",

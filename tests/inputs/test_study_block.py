@@ -4,6 +4,7 @@ import pytest
 from projects import ROOT, block
 
 from wardhouse.errors import StudyError
+from wardhouse.spec.analysis import AnalysisSettings
 from wardhouse.spec.base import Block
 from wardhouse.spec.study import Study
 
@@ -86,8 +87,8 @@ def test_the_reference_has_every_key_with_its_default_and_no_other():
     import wardhouse.spec.extract  # noqa: F401
 
     page = (ROOT / "docs/study-block.md").read_text()
-    for kind in Block.__subclasses__():
-        if kind.__name__ == "Expression":
+    for kind in [*Block.__subclasses__(), *AnalysisSettings.__subclasses__()]:
+        if kind.__name__ in ("Expression", "AnalysisSettings"):
             continue
         section = page.split(f"<!-- {kind.__name__} -->")[1].split("\n\n")[1]
         documented = dict(re.findall(r"^\| `(\w+)` \| (.*?) ?\|", section, re.MULTILINE))

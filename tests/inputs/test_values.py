@@ -1,5 +1,7 @@
 """Numbers, dates and the user's SQL, each read by its column's convention."""
 
+from itertools import count
+
 import pandas as pd
 import pytest
 from reading import staged, table_of
@@ -12,9 +14,12 @@ DAY = {"type": "categorical", "expression": "strftime(x, '%Y-%m-%d')"}
 
 @pytest.fixture
 def column(tmp_path):
+    numbers = count()
+
     def write(*values, other="a"):
-        pd.DataFrame({"x": values, "other": other}).to_csv(tmp_path / "extract.csv", index=False)
-        return tmp_path / "extract.csv"
+        path = tmp_path / f"extract{next(numbers)}.csv"
+        pd.DataFrame({"x": values, "other": other}).to_csv(path, index=False)
+        return path
 
     return write
 
@@ -170,7 +175,7 @@ def test_like_makes_a_column_of_numbers_text(column):
 
 
 def test_rows_to_score_are_typed_as_the_training_rows_were(column):
-    codes, days, numbers = (table_of(column(*x)) for x in (["V45", "250.1"], ["12/31/2025"], ["5"]))
+    codes, days, numbers = (column(*x) for x in (["V45", "250.1"], ["12/31/2025"], ["5"]))
     code = {"type": "categorical", "expression": "coalesce(x, 'none')"}
     assert staged(column("250.10"), code, main=codes) == ["250.10"]
     assert staged(column("02/01/2025"), DAY, main=days) == ["2025-02-01"]

@@ -4,38 +4,54 @@
 {{ config(materialized='per_study') }}
 {% set design, terms = ref('int_design'), ref('int_terms') %}
 
-create table {{ this }} ({% for column in model.columns.values() %}{{ column.name }} {{ column.data_type }}{{ ', ' if not loop.last }}{% endfor %});
+create table {{ this }} ({{ wardhouse.contract_columns() }});
 
 {% call(study) wardhouse.for_each_study(ref('int_passed_studies')) %}
-{% set kept = wardhouse.rows_of(terms, 'study = ' ~ wardhouse.sql_text(study.study) ~ ' and is_kept and is_candidate order by term_order') %}
+{% set name = wardhouse.sql_text(study.study) %}
+{% set kept = wardhouse.rows_of(terms, 'study = ' ~ name ~ ' and is_kept and is_candidate order by term_order') %}
 {% set columns = kept | map(attribute='column_name') | list + [':outcome'] %}
 {% set numbers = 'unnest(range(' ~ columns | length ~ '))' %}
 create temp view training as
-select ":source_row", {% for name in columns %}{{ wardhouse.sql_name(name) }}::double as t{{ loop.index }}{{ ', ' if not loop.last }}{% endfor %}
+select
+    ":source_row"
+{%- for column in columns %},
+    {{ wardhouse.sql_name(column) }}::double as t{{ loop.index }}
+{%- endfor %}
 from {{ wardhouse.wide(design, study) }}
 where ":part" = 'train';
 
 -- Centred first, so that sums lose no digits. A gap, or a constant, then adds nothing to any sum.
-set variable means = (
+{% call wardhouse.set_variable('means') %}
     select list(mean order by term)
     from (
         select term, if(min(x) < max(x), avg(x), null) as mean
         from (select {{ numbers }} as term, unnest(list_value(*columns('^t'))) as x from training)
         group by all
     )
-);
+{% endcall %}
 
-create temp table sums (a integer, b integer, products double, n double, sum_a double, sum_b double, squares_a double, squares_b double);
+create temp table sums (
+    a integer, b integer, products double, n double, sum_a double, sum_b double, squares_a double, squares_b double
+);
 
 {% set step = 1024 * ([1, 8000 // columns | length] | max) %}
 {% for first in range(0, study.n_staged + 1, step) %}
 insert into sums by name
 with blocks as (
     select
-    {%- if study.is_imputed %}
-        [{% for _ in columns %}list((t{{ loop.index }} is not null)::double){{ ', ' if not loop.last }}{% endfor %}] as known,
-    {%- endif %}
-        [{% for _ in columns %}list(coalesce(t{{ loop.index }} - getvariable('means')[{{ loop.index }}], 0)){{ ', ' if not loop.last }}{% endfor %}] as x
+        {%- if study.is_imputed %}
+        [
+            {%- for _ in columns %}
+            list((t{{ loop.index }} is not null)::double){{ ',' if not loop.last }}
+            {%- endfor %}
+        ] as known,
+        {%- endif %}
+        [
+            {%- for _ in columns %}
+            {%- set mean = "list_extract(getvariable('means'), " ~ loop.index ~ ')' %}
+            list(coalesce(t{{ loop.index }} - {{ mean }}, 0)){{ ',' if not loop.last }}
+            {%- endfor %}
+        ] as x
     from training
     where ":source_row" between {{ first }} and {{ first + step - 1 }}
     group by ":source_row" // 1024
@@ -52,14 +68,14 @@ pairs as (
 select
     a,
     b,
-{%- if study.is_imputed %}
+    {%- if study.is_imputed %}
     -- Among the patients who have both values.
     sum(list_dot_product(known_a, known_b)) as n,
     {%- for own, other in [('a', 'b'), ('b', 'a')] %}
     sum(list_dot_product(x_{{ own }}, known_{{ other }})) as sum_{{ own }},
     sum(list_dot_product(list_transform(x_{{ own }}, lambda v: v * v), known_{{ other }})) as squares_{{ own }},
     {%- endfor %}
-{%- else %}
+    {%- else %}
     sum(len(x_a)) as n,
 {%- endif %}
     sum(list_dot_product(x_a, x_b)) as products
@@ -94,10 +110,10 @@ spreads as (
 )
 
 select
-    {{ wardhouse.sql_text(study.study) }},
+    {{ name }},
     {{ wardhouse.run_id() }},
-    term_a.term,
-    term_b.term,
+    term_a.term as earlier,
+    term_b.term as later,
     greatest(-1, least(1, covariation / sqrt(spread_a) / sqrt(spread_b))),
     n
 from spreads

@@ -1,11 +1,11 @@
 -- Tenths of risk. Tied risks stay together, so there may be fewer.
 with held_out as not materialized (
-    select * from {{ wardhouse.written_by(ref('fit'), 'predictions') }}
+    select *, coalesce(horizon_days, 0) as horizon from {{ wardhouse.written_by(ref('fit'), 'predictions') }}
     where validation <> 'apparent'
 ),
 
 ranked as (
-    select study, analysis, model, validation, coalesce(horizon_days, 0) as horizon, list_sort(list(risk)) as risks
+    select study, analysis, model, validation, horizon, list_sort(list(risk)) as risks
     from held_out
     group by all
 ),
@@ -13,9 +13,9 @@ ranked as (
 -- The risk that opens each tenth after the first.
 edges as (
     select
-    {% for k in range(1, 10) %}
+        {% for k in range(1, 10) %}
         risks[len(risks) * {{ k }} // 10 + 1] as edge_{{ k }},
-    {% endfor %}
+        {% endfor %}
         * exclude (risks)
     from ranked
 ),
@@ -23,8 +23,11 @@ edges as (
 grouped as (
     select
         *,
-        1{% for k in range(1, 10) %} + (risk >= edge_{{ k }})::integer{% endfor %} as tenth
-    from (select *, coalesce(horizon_days, 0) as horizon from held_out)
+        1
+        {%- for k in range(1, 10) %}
+        + (risk >= edge_{{ k }})::integer
+        {%- endfor %} as tenth
+    from held_out
     inner join edges using (study, analysis, model, validation, horizon)
 ),
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from wardhouse.readers.columns import Table, as_number, as_text
+from wardhouse.readers.columns import ROW, Table, as_number, as_text
 from wardhouse.readers.expressions import Scope
 from wardhouse.spec.study import Study
 from wardhouse.spec.variables import Rules
@@ -14,6 +14,7 @@ class Cell:
     """SQL for a variable's number and its text: over the raw columns or, with an `expression`, over
     that expression's value."""
 
+    position: int
     number: str = "null"
     text: str = "null"
     expression: str | None = None
@@ -23,7 +24,7 @@ class Cell:
 class Reading:
     numbered_rows: str
     is_to_score: bool
-    patient_id: str | None = None
+    patient_id: str = ""
     person: str | None = None
     typed_columns: list[str] = field(default_factory=list)  # those that the user's SQL names
     conditions: dict[int, str] = field(default_factory=dict)  # of `where`, by their number
@@ -45,6 +46,7 @@ def of(study: Study, variables: list[Rules], table: Table) -> Reading:
         for number, text in enumerate(study.where, 1)
         if scope.has_columns_for(text)
     }
+    reading.patient_id = f"'new ' || {ROW}" if reading.is_to_score else f"{ROW}::varchar"
     if study.id:
         reading.patient_id = table.require(study.id, "`id`").text
     if study.patient and (not reading.is_to_score or table.find(study.patient)):
@@ -68,7 +70,7 @@ def of(study: Study, variables: list[Rules], table: Table) -> Reading:
 def _cell(scope: Scope, rules: Rules) -> Cell:
     table = scope.table
     if table.main and rules.role != "predictor":
-        return Cell()
+        return Cell(rules.position)
     place = f"predictor `{rules.variable}`" if rules.role == "predictor" else f"the {rules.role}"
     name = rules.source
     if rules.role == "time" and table.find(rules.expression or ""):
@@ -76,7 +78,7 @@ def _cell(scope: Scope, rules: Rules) -> Cell:
     if name:
         column = table.require(name, place)
         number = column.number(rules.decimal_mark) if rules.reads_numbers else "null"
-        return Cell(number, column.untidied)
+        return Cell(rules.position, number, column.untidied)
     if rules.role == "outcome":
         expression, kind = scope.condition(rules.expression or "", place), "BOOLEAN"
     else:
@@ -86,10 +88,10 @@ def _cell(scope: Scope, rules: Rules) -> Cell:
     if kind in ("DOUBLE", "FLOAT"):
         text = f"if(isnan({value}), 'not a number', {text})"
     if not rules.reads_numbers:
-        return Cell("null", text, expression)
+        return Cell(rules.position, "null", text, expression)
     number, mark = as_number(value, kind), rules.decimal_mark or table.settings.decimal
     if kind.startswith("VARCHAR") and mark == ",":
         number = f"wardhouse_text.comma_number({value})"
     elif kind.startswith("VARCHAR") and not mark:
         number = f"if(contains({value}, ','), null, {number})"  # no column settles the mark
-    return Cell(number, text, expression)
+    return Cell(rules.position, number, text, expression)

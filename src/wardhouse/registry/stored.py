@@ -26,7 +26,8 @@ def load(definition: str) -> Model:
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     """It kept the coding beside the model, and spelt out a term's factors wherever it was used."""
-    variables, terms = stored["coding"]["variables"], {}
+    variables = stored["coding"]["variables"]
+    terms: dict[str, tuple[int, Row]] = {}
 
     def number(factors: list[list[Any]]) -> int:
         name = ":".join(

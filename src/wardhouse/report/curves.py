@@ -44,7 +44,7 @@ def _coarse_roc(
 
 @picture
 def roc(results: Results, models: list[Row]) -> tuple[Figure, str] | None:
-    figure, [axes] = drawing.panels(height=3.6)
+    figure, axes = drawing.curve_panel()
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
     for k, model in enumerate(models[:MAX_CURVES]):
         points = results.frame(
@@ -93,7 +93,7 @@ def calibration(results: Results, model: Row) -> tuple[Figure, str] | None:
     joined = joined.groupby(bins(results.limit, tenths["n_events"], n - tenths["n_events"])).sum()
     if len(joined) < 2 and smooth.empty:
         return None
-    figure, [axes] = drawing.panels(height=3.6)
+    figure, axes = drawing.curve_panel()
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.8)
     predicted, observed = (joined[key] / joined["n"] for key in ("predicted_risk", "observed_risk"))
     if len(smooth):
@@ -138,7 +138,7 @@ def decision(results: Results, model: Row) -> tuple[Figure, str] | None:
     smooth = np.convolve(
         np.pad(values, 4, "reflect", reflect_type="odd"), weights / weights.sum(), "valid"
     )
-    figure, [axes] = drawing.panels()
+    figure, axes = drawing.curve_panel(3.3)
     axes.plot(curve.index, smooth, color=COLOURS[0], label="Treat by the model")
     axes.plot(
         curve.index,

@@ -26,6 +26,7 @@ STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 9,
+    "axes.titley": 1,  # otherwise every label is measured again to place a title
     "legend.frameon": False,
     "legend.fontsize": 8,
     "svg.fonttype": "none",  # the browser draws the text, in any script
@@ -56,6 +57,10 @@ def picture(
                 return None
             figure, caption = found
             svg = io.BytesIO()
+            # Laid out here, since `savefig` would draw the whole figure an extra time to do it.
+            if layout := figure.get_layout_engine():
+                layout.execute(figure)
+                figure.set_layout_engine(None)
             figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
         source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
         return Picture(draw.__name__, caption, source, figure.get_figwidth() > 5)
@@ -68,6 +73,12 @@ def panels(
 ) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(7.6 if is_wide or n > 1 else 3.75, height), layout="constrained")
     return figure, list(figure.subplots(1, n, squeeze=False, **shared)[0])
+
+
+def curve_panel(height: float = 3.6) -> tuple[Figure, Axes]:
+    """Axes of shares, whose labels always fit these margins. Measuring them takes half the time."""
+    figure = Figure(figsize=(3.75, height))
+    return figure, figure.add_axes((0.19, 0.46 / height, 0.755, 1 - 0.54 / height))
 
 
 def by_term(labels: list[str]) -> tuple[Figure, Axes]:

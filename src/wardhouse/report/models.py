@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator, NullLocator
 
 from wardhouse.report import drawing
 from wardhouse.report.disclosure import HIDDEN
@@ -103,7 +103,7 @@ def forest(
     axes.xaxis.set(
         major_locator=LogLocator(subs=steps),
         major_formatter=FormatStrFormatter("%g"),
-        minor_formatter=NullFormatter(),
+        minor_locator=NullLocator(),
     )
     axes.set_xlabel(f"{wording.ratio} (log scale)")
     caption = (

@@ -192,7 +192,7 @@ class Study(Block):
     where: Texts = Field(default_factory=list)
     outcome: Outcome
     predictors: Annotated[dict[Text, Predictor], Field(min_length=1, max_length=MAX_PREDICTORS)]
-    analyses: Analyses  # type: ignore[valid-type]
+    analyses: Analyses
     max_missing: Share = 0.2
     max_rows_lost: Share = 0.3
     min_frequency: Share = 0.01

@@ -9,7 +9,8 @@ import duckdb
 from wardhouse.steps import work
 from wardhouse.store import contracts
 
-Session, Relation = duckdb.DuckDBPyConnection, duckdb.DuckDBPyRelation
+Session = duckdb.DuckDBPyConnection
+Relation = duckdb.DuckDBPyRelation
 PLAN = """
     study varchar, run_id varchar, description varchar, defined_in varchar, started_at timestamptz,
     is_full_refresh boolean, settings varchar, recipe json, input_fingerprint varchar,

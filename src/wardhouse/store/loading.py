@@ -178,7 +178,7 @@ class Loader:
 
     def _replace_failures(self, latest: dict[str, Run]) -> None:
         """The checks, attrition and refused values of each study whose latest attempt failed."""
-        files = defaultdict(list)
+        files: dict[str, list[Path]] = defaultdict(list)
         attempts = [name for name, mart in self.marts.items() if mart.stored == "attempt"]
         for run in (run for run in latest.values() if run.status == "failed"):
             for table in attempts:

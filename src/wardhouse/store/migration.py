@@ -46,7 +46,8 @@ def checksums(run_folder: Path, status: str, has_scores: bool) -> tuple[dict[str
 
 def _is_readable(path: Path) -> bool:
     try:
-        duckdb.execute(f"select max(hash(*columns(*))) from {read_parquet([path])}")
+        with duckdb.connect() as connection:
+            connection.sql(f"select max(hash(*columns(*))) from {read_parquet([path])}").fetchall()
     except duckdb.Error:
         return False
     return True

@@ -1,9 +1,10 @@
 """Each study's wide values in the marts, stored once, and the views and macros over them.
 
-The table is in `main`, beside `patient_values`: DuckDB 1.1 cannot follow a view into another schema
-of a file that it has attached.
+The table is in `main`, beside `patient_values`, since older DuckDBs cannot follow a view into another
+schema of a file that they have attached.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -92,13 +93,16 @@ def _create_view(
     columns: list[tuple[str, str, str]],
     condition: str = "true",
 ) -> None:
-    """Each column is its SQL, name and comment. DuckDB numbers a name that is taken already."""
-    view = f"{identifier(study)}.{name}"
-    selected = ", ".join(f"{sql} as {identifier(own)}" for sql, own, _ in columns)
-    query = f"select {selected} from {_stored(study)} where {condition}"
+    """Each column is its SQL, name and comment. A name that is taken already gets a number."""
+    view, selected, about = f"{identifier(study)}.{name}", [], []
+    taken: Counter[str] = Counter()
+    for sql, own, comment in columns:
+        taken[own.lower()] += 1
+        own += f" ({taken[own.lower()]})" if taken[own.lower()] > 1 else ""
+        selected.append(f"{sql} as {identifier(own)}")
+        about.append(Column(own, "", comment))
+    query = f"select {', '.join(selected)} from {_stored(study)} where {condition}"
     connection.execute(f"create or replace view {view} as {query}")
-    names = connection.sql(f"from {view}").columns
-    about = [Column(own, "", column[2]) for own, column in zip(names, columns, strict=True)]
     connection.execute(comments("view", view, description, about))
 
 

@@ -5,31 +5,38 @@ import pandas as pd
 import pytest
 import simulate
 import statsmodels.api as sm
-from cohorts import R, example, make_cohort, metric, tables_of
+from cohorts import R, Simulation, example
 from pytest import approx
 from scipy import sparse
 from scipy.integrate import solve_ivp
 
-from wardhouse.learners.time_to_event import analysis, fitting, hazard, linear_rate, log_rate
-from wardhouse.learners.time_to_event.models import Rate, ReturnModel, exposure
+from wardhouse.data.dataset import Dataset
+from wardhouse.data.encoder import Encoder, Factor, Term, Variable
 from wardhouse.errors import StudyError
-from wardhouse.modelling.design import Factor
+from wardhouse.learners.time_to_event import fitting, hazard, linear_rate, log_rate
+from wardhouse.learners.time_to_event.models import Rate, ReturnModel, exposure
 from wardhouse.stats.discrimination import concordance
 
 HORIZONS = (30, 90, 365)
+ONE_NUMBER = Encoder(variables=[Variable(name="x")], terms=[Term(name="x", factors=[Factor(0)])])
 
 
-def cohort_of(factors, event, days, competing=None, **settings):
-    return make_cohort(factors, event, {"time_to_event": settings}, days=days, competing=competing)
+def study_of(factors, event, days, **settings):
+    return Simulation(factors, event, {"time_to_event": settings}, columns={"days": days})
 
 
-def fit(form, cohort, penalty):
-    return fitting.fit(form, cohort.training, cohort.coding.main_terms(), HORIZONS, penalty)
+def patients(*values):
+    return Dataset(ONE_NUMBER, coded=np.array(values, dtype=float)[:, None])
+
+
+def fit(form, study, penalty):
+    data = study.cohort.training
+    return fitting.fit(form, data, data.encoder.main_terms(), HORIZONS, penalty)
 
 
 def weights_of(found, n):
     weights = np.zeros(n)
-    weights[[term[0].variable for term in found.rate.terms]] = found.rate.weights
+    weights[list(found.rate.terms)] = found.rate.weights
     return weights
 
 
@@ -55,7 +62,7 @@ def test_the_log_rate_path_is_glmnets():
 def test_the_piecewise_rate_is_a_poisson_regression_on_split_rows():
     factors, event, days = simulate.timed(400, 3)
     days = np.ceil(days / 5) * 5  # some events fall on a cut, and belong before it
-    ours = fit("piecewise_rate", cohort_of(factors, event, days), 0)
+    ours = fit("piecewise_rate", study_of(factors, event, days), 0)
     rows = [
         {
             "d": event[i] and start < days[i] <= end,
@@ -100,10 +107,10 @@ def by_clarabel(x, event, time, penalty):
 )
 def test_the_linear_rate_is_clarabels(n, k, penalty):
     factors, event, days = simulate.timed(n, k)
-    found = fit("linear_rate", cohort_of(factors, event, days), penalty / 10)
+    found = fit("linear_rate", study_of(factors, event, days), penalty / 10)
     span, crude = np.ptp(factors.to_numpy(), axis=0), event.sum() / days.sum()
     theirs = by_clarabel(factors.to_numpy() / span, event, days * crude, penalty / 10 * crude)
-    rate = found.rate.linear(factors.to_numpy())[:, 0] / crude
+    rate = (found.rate.baselines[0] + factors.to_numpy() @ weights_of(found, k)) / crude
     ours = (
         rate @ days * crude
         - np.log(rate[event]).sum()
@@ -118,35 +125,31 @@ def test_the_linear_rate_is_clarabels(n, k, penalty):
 def test_on_noise_of_the_papers_size_its_r_squared_is_near_1_and_means_nothing():
     factors, event, days = simulate.timed(151, 402, n_true=0, is_censored=False)
     factors = (factors - factors.min()) / (factors.max() - factors.min())
-    cohort = cohort_of(factors, event, days, penalty=0.02, models="linear_rate")
-    [fitted] = analysis.analyse(cohort).models
-    tables = tables_of("time_to_event", cohort, fitted)
-    assert metric(tables, "r_squared", "apparent").estimate > 0.95
-    assert metric(tables, "concordance").estimate == approx(0.5, abs=0.08)
-    assert "p_value" not in fitted.coefficients and fitted.status == "fitted"
-    assert tables["predictions"].risk.between(0, 1).all()
-    ours = fitted.log_likelihood - 0.02 * np.abs(fitted.model.event.weights).sum()
+    study = study_of(factors, event, days, penalty=0.02, models="linear_rate")
+    assert study.metric("r_squared", "apparent").estimate > 0.95
+    assert study.metric("concordance").estimate == approx(0.5, abs=0.08)
+    assert study["coefficients"].p_value.isna().all() and study.selected.status == "fitted"
+    assert study["predictions"].risk.between(0, 1).all()
+    weights = study.model("linear_rate").event.weights
+    ours = study.selected.log_likelihood - 0.02 * np.abs(weights).sum()
     assert ours >= hill_climbing.best_of(3, factors.to_numpy(), days, 0.02)
 
 
 def test_eight_true_factors_of_402_get_the_largest_weights():
     """benchmarks/validity.py runs all three rates, from a table of stays."""
     factors, event, days = simulate.timed(5000, 402)
-    cohort = cohort_of(factors, event, days, models="log_rate")
-    findings = analysis.analyse(cohort)
-    assert set(findings.tables["factor_weights"].query("rank <= 8").term) == set(
-        factors.columns[:8]
-    )
+    findings = study_of(factors, event, days, models="log_rate")
+    assert set(findings["factor_weights"].query("rank <= 8").term) == set(factors.columns[:8])
     truth = concordance(days, event, factors.iloc[:, :8].sum(axis=1).to_numpy())
-    ours = metric(tables_of("time_to_event", cohort, findings.models[0]), "concordance")
+    ours = findings.metric("concordance")
     assert ours.estimate == approx(truth.value, abs=0.02)
 
 
 @pytest.mark.parametrize("form", ["log_rate", "piecewise_rate", "linear_rate"])
 def test_the_penalty_rules_and_the_extension_of_the_path(form):
-    cohort = cohort_of(*simulate.timed(3000, 3, n_true=3))
+    study = study_of(*simulate.timed(3000, 3, n_true=3))
     careful, least = (
-        pd.DataFrame(fit(form, cohort, rule).path) for rule in ("one_standard_error", "minimum")
+        pd.DataFrame(fit(form, study, rule).path) for rule in ("one_standard_error", "minimum")
     )
     assert careful.penalty[19] / careful.penalty[0] == approx(0.05) and careful.n_terms[0] == 0
     assert len(least) > 20 and least.is_chosen.idxmax() == least.held_out_loss.idxmin()
@@ -169,11 +172,12 @@ def test_the_papers_histogram_and_g_test():
 
 
 def test_risks_and_times_solve_the_differential_equations():
-    event = Rate(
-        terms=((Factor(0),),), weights=(0.5,), baselines=tuple(np.log([0.008, 0.004, 0.002, 0.001]))
-    )
+    event = Rate(terms=(0,), weights=(0.5,), baselines=tuple(np.log([0.008, 0.004, 0.002, 0.001])))
     model = ReturnModel(
-        horizons=HORIZONS, event=event, competing=Rate(baselines=(np.log(0.001),) * 4)
+        encoder=ONE_NUMBER,
+        horizons=HORIZONS,
+        event=event,
+        competing=Rate(baselines=(np.log(0.001),) * 4),
     )
 
     def change(day, state):
@@ -189,48 +193,48 @@ def test_risks_and_times_solve_the_differential_equations():
         rtol=1e-10,
         atol=1e-12,
     )
-    times = model.times(np.array([[1.0], [-9.0]]))
-    assert model.risks(np.ones((1, 1)))[0] == approx(course.y[1], abs=1e-7)
+    times = model.times(patients(1, -9))
+    assert model.risks(patients(1))[0] == approx(course.y[1], abs=1e-7)
     assert times["restricted_mean_days"][0] == approx(course.y[2, -1], abs=1e-4)
     assert times["median_days"] == approx([course.t_events[0][0], np.nan], abs=1e-4, nan_ok=True)
 
 
 def test_a_patient_below_the_floor_gets_the_floor_and_a_flag():
-    rate = Rate(terms=((Factor(0),),), weights=(0.001,), baselines=(0.002,) * 4, floor=2e-5)
-    model, patients = ReturnModel(horizons=HORIZONS, event=rate), np.array([[0.0], [-50]])
-    assert model.mean_days(patients) == approx([500, 50_000])
-    assert list(model.times(patients)["is_rate_floored"]) == [False, True]
+    rate = Rate(terms=(0,), weights=(0.001,), baselines=(0.002,) * 4, floor=2e-5)
+    model, two = ReturnModel(encoder=ONE_NUMBER, horizons=HORIZONS, event=rate), patients(0, -50)
+    assert model.mean_days(two) == approx([500, 50_000])
+    assert list(model.times(two)["is_rate_floored"]) == [False, True]
     assert exposure(np.array([30.0, 100]), HORIZONS).tolist() == [[30, 0, 0, 0], [30, 60, 10, 0]]
 
 
 def test_a_horizon_past_the_follow_up_is_not_extrapolated():
     factors, event, days = simulate.timed(200, 2)
     short = factors, event & (days < 100), days.clip(max=100)
-    [fitted] = analysis.analyse(cohort_of(*short, models="piecewise_rate")).models
-    assert fitted.model.horizons == (30, 90) and "day 365" in fitted.cautions["horizons"]
+    study = study_of(*short, models="piecewise_rate")
+    assert study.model("piecewise_rate").horizons == (30, 90)
+    assert "day 365" in study["model_checks"].query("check_name == 'horizons'").message.item()
     with pytest.raises(StudyError, match="nobody was followed to day 365"):
-        analysis.analyse(cohort_of(*short, horizons=365))
+        study_of(*short, horizons=365)["fitted_models"]
 
 
 def test_a_factor_that_only_censored_patients_have():
     factors, event, days = simulate.timed(200, 2)
     factors["drug"] = (~event & (factors.index < 100)).astype(int)
     with pytest.raises(StudyError, match=r"rate ratio of drug\[1\] has no finite estimate"):
-        analysis.analyse(cohort_of(factors, event, days, penalty=0))
-    for fitted in analysis.analyse(cohort_of(factors, event, days)).models:
-        assert (
-            fitted.status == "fitted"
-            and -10 < fitted.coefficients.set_index("term").estimate["drug[1]"] < 0
-        )
-    [linear] = analysis.analyse(
-        cohort_of(factors, event, days, penalty=0, models="linear_rate")
-    ).models
-    assert "rest on the floor" in linear.note and "std_error" not in linear.coefficients
+        study_of(factors, event, days, penalty=0)["fitted_models"]
+    penalised = study_of(factors, event, days)
+    estimates = penalised["coefficients"].query("term == 'drug[1]'").estimate
+    assert list(penalised["fitted_models"].status) == ["fitted"] * 3
+    assert len(estimates) == 3 and estimates.between(-10, 0, inclusive="neither").all()
+    linear = study_of(factors, event, days, penalty=0, models="linear_rate")
+    assert "rest on the floor" in linear.selected.note
+    assert linear["coefficients"].std_error.isna().all()
 
 
 def test_a_falling_hazard_selects_the_piecewise_rate():
     factors, _, days = simulate.timed(1500, 2, is_censored=False)
-    findings = analysis.analyse(cohort_of(factors, np.ones(1500, bool), days**2 / 400, penalty=0))
-    assert [model.name for model in findings.models if model.is_selected] == ["piecewise_rate"]
-    assert findings.tables["hazard_tests"].is_rejected.all()
-    assert "constant_hazard" in findings.models[0].cautions
+    study = study_of(factors, np.ones(1500, bool), days**2 / 400, penalty=0)
+    assert study.selected.model == "piecewise_rate"
+    assert study["hazard_tests"].is_rejected.all()
+    cautioned = study["model_checks"].query("check_name == 'constant_hazard'").model
+    assert set(cautioned) == {"log_rate", "linear_rate"}

@@ -8,18 +8,17 @@ import time
 import distributed
 import numpy as np
 import pytest
-from cohorts import make_cohort, simulated
+from cohorts import Simulation, simulated
 from projects import BIN
 
-from wardhouse.learners.model_search import analysis
 from wardhouse.errors import StudyError
 from wardhouse.modelling import parallel
 
 
 def risks():
     frame, y = simulated(1500, 0, lambda f: (f.x0 - 65) / 10 + f.d0, 3, 5)
-    findings = analysis.analyse(make_cohort(frame, y, {"model_search": {}}))
-    return next(m for m in findings.models if m.is_selected).predicted("cross_validation").risks
+    predictions = Simulation(frame, y, {"model_search": {}})["predictions"]
+    return predictions.query("is_headline").risk.to_numpy()
 
 
 @pytest.fixture(scope="module")

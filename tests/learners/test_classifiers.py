@@ -2,16 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from cohorts import make_cohort, simulated
+from cohorts import Simulation, simulated
 from pytest import approx
 from scipy.stats import chi2
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.svm import LinearSVC
 
-from wardhouse.learners.classifiers import analysis, comparison, machines, selection
+from wardhouse.evaluation import comparison
+from wardhouse.learners.classifiers import analysis, machines, selection
 from wardhouse.learners.classifiers.estimators import SquaredHinge
-from wardhouse.modelling.design import Factor
-from wardhouse.modelling.models import LogisticModel
+from wardhouse.learners.logistic import LogisticModel
 
 
 def ring(n=400):
@@ -19,33 +19,27 @@ def ring(n=400):
 
 
 def compare(frame, y, **settings):
-    findings = analysis.analyse(make_cohort(frame, y, {"classifiers": settings}))
-    return findings, {model.name: model for model in findings.models}
+    findings = Simulation(frame, y, {"classifiers": settings})
+    return findings, {row.model: row for row in findings["fitted_models"].itertuples()}
 
 
 def test_on_a_ring_the_svm_beats_logistic_and_the_comparison_says_so():
-    findings, models = compare(*ring())
-    pairs = (
-        findings.tables["model_comparisons"].query("is_headline").set_index(["model_a", "model_b"])
-    )
+    findings, models = compare(*ring(600))
+    pairs = findings["model_comparisons"].query("is_headline").set_index(["model_a", "model_b"])
     pair = pairs.loc["logistic", "svm"]
     assert pair.better_model == "svm" and pair.ci_upper < -0.2
     assert not models["logistic"].is_selected and "shown to be worse" in models["logistic"].note
     assert sum(model.is_selected for model in models.values()) == 1
-    top = findings.tables["variable_importance"].query("model == 'svm' and rank <= 2")
+    top = findings["variable_importance"].query("model == 'svm' and rank <= 2")
     assert set(top.variable) == {"x0", "x1"}
-    for validation in ("cross_validation", "holdout"):
-        first, *others = (model.predicted(validation) for model in models.values())
-        assert all(
-            np.array_equal(first.rows, o.rows) and np.array_equal(first.fold, o.fold)
-            for o in others
-        )
-    assert len(models["svm"].predicted("holdout").rows) == approx(400 / 3, abs=1)
+    folds = findings["predictions"].pivot_table("fold", ["validation", "patient_id"], "model")
+    assert folds.nunique(axis=1, dropna=False).eq(1).all()
+    assert len(folds.loc["holdout"]) == approx(600 / 3, abs=1)
 
 
 def test_no_model_of_noise_is_selected_and_a_level_unseen_in_a_fold_is_no_crash():
     frame, y = simulated(150, 1, lambda f: 0 * f.x0, 2, 1)
-    _, models = compare(frame.assign(d0=frame.d0.mask(frame.index == 0, 2)), y, select=False)
+    _, models = compare(frame.assign(d0=frame.d0.mask(frame.index < 2, 2)), y, select=False)
     assert not any(model.is_selected for model in models.values())
     assert "does not beat chance" in models["svm"].note
 
@@ -54,21 +48,21 @@ def test_a_large_cohort_gets_the_approximation_and_says_so(monkeypatch):
     monkeypatch.setattr(analysis, "MAX_EXACT_PATIENTS", 399)
     findings, models = compare(*ring(), select=False)
     assert models["svm"].method == "radial_kernel_nystroem"
-    assert findings.tables["model_comparisons"].query("is_headline").better_model.iloc[1] == "svm"
+    assert findings["model_comparisons"].query("is_headline").better_model.iloc[1] == "svm"
 
 
 @pytest.mark.parametrize(
     "kind", ["naive_bayes", "radial", "polynomial", "radial nystroem", "polynomial nystroem"]
 )
 def test_a_model_as_data_is_scikit_learns(kind):
-    cohort = make_cohort(*ring(200), {"classifiers": {}})
-    machine = machines.Svm(cohort.coding, kind.split()[0], " " in kind, 1)
-    machine = machines.NaiveBayes(cohort.coding) if kind == "naive_bayes" else machine
+    cohort = Simulation(*ring(200), {"classifiers": {}}).cohort
+    machine = machines.Svm(kind.split()[0], " " in kind, 1)
+    machine = machines.NaiveBayes() if kind == "naive_bayes" else machine
     sample, variables = cohort.training, [0, 1, 3]
     estimator, x, _ = machine.prepare(sample, variables)
     theirs = CalibratedClassifierCV(estimator, ensemble=False, cv=machines.inner_splits(sample))
     expected = theirs.fit(x, sample.event).predict_proba(x)[:, 1]
-    assert machines.fit(machine, sample, variables).risks(sample.values)[:, 0] == approx(
+    assert machines.fit(machine, sample, variables).risks(sample)[:, 0] == approx(
         expected, abs=1e-6
     )
 
@@ -103,8 +97,8 @@ def test_elimination_of_whole_variables_is_a_statsmodels_loop():
             break
         removed[p.idxmax()] = p.max()
         kept.remove(p.idxmax())
-    cohort = make_cohort(frame, y, {"classifiers": {}})
-    ours = {frame.columns[j]: p for j, p in selection.eliminate(cohort.training, cohort.coding)}
+    cohort = Simulation(frame, y, {"classifiers": {}}).cohort
+    ours = {frame.columns[j]: p for j, p in selection.eliminate(cohort.training)}
     assert list(ours) == list(removed) and "ward" in ours
     assert ours == approx(removed, abs=1e-6)
 
@@ -115,12 +109,12 @@ def test_sensitivity_on_a_worked_example():
     frame = pd.DataFrame(
         {"a": np.linspace(-1, 1, 10), "b": [0] * 7 + [1] * 3, "idle": np.arange(10.0)}
     )
-    cohort = make_cohort(frame, np.arange(10) < 5, {"classifiers": {}})
-    model = LogisticModel(terms=((Factor(0),), (Factor(1, 1),)), intercept=0, weights=(1e-4, 1e-4))
-    spread = np.array([2 * 2 / 7, 1 / 2, 0])
-    assert selection.sensitivity(model, cohort.training, cohort.coding) == approx(
-        spread / spread.sum(), abs=1e-6
+    cohort = Simulation(frame, np.arange(10) < 5, {"classifiers": {}}).cohort
+    model = LogisticModel(
+        encoder=cohort.training.encoder, terms=(0, 1), intercept=0, weights=(1e-4, 1e-4)
     )
+    spread = np.array([2 * 2 / 7, 1 / 2, 0])
+    assert selection.sensitivity(model, cohort.training) == approx(spread / spread.sum(), abs=1e-6)
 
 
 def test_holm():

@@ -2,17 +2,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from cohorts import example, make_cohort, simulated, tables_of
+from cohorts import Simulation, example, simulated
 from pytest import approx
 
-from wardhouse.learners.model_search import analysis, criteria, goodness, removals
-from wardhouse.learners.model_search.candidates import all_possible, count
 from wardhouse.errors import StudyError
+from wardhouse.learners.model_search import criteria, goodness, removals
+from wardhouse.learners.model_search.candidates import all_possible, count
 
 
 def search(frame, y, **settings):
-    findings = analysis.analyse(make_cohort(frame, y, {"model_search": settings}))
-    return findings, next(model for model in findings.models if model.is_selected)
+    findings = Simulation(frame, y, {"model_search": settings})
+    return findings, findings.selected
 
 
 def interaction(n, seed=0):
@@ -20,14 +20,16 @@ def interaction(n, seed=0):
 
 
 def test_the_papers_twelve_models_and_its_98_terms():
-    coding = make_cohort(*simulated(50, 0, lambda f: 0 * f.x0, 3, 23), {"logit": {}}).coding
-    models = all_possible(coding, dict.fromkeys(range(3), 0.0), None)
-    singles, pairs, triple = [(0,), (1,), (2,)], [(0, 1), (0, 2), (1, 2)], [(0, 1, 2)]
+    study = Simulation(*simulated(50, 0, lambda f: 0 * f.x0, 3, 23), {"model_search": {}})
+    encoder, names = study.cohort.labelled.encoder, ("x0", "x1", "x2")
+    models = all_possible(encoder, names, None, is_centred=True)
+    singles, triple = [("x0",), ("x1",), ("x2",)], [names]
+    pairs = [("x0", "x1"), ("x0", "x2"), ("x1", "x2")]
     assert [m.numerics for m in models] == singles + pairs + triple + pairs + triple + triple
     assert [m.order for m in models] == [0] * 7 + [1] * 4 + [2]
     assert (models[10].name, len(models[10].terms), len(models[11].terms)) == ("M11", 98, 99)
     assert [count(q, None) for q in (0, 3, 4, 6)] == [1, 12, 32, 192]
-    assert len(all_possible(coding, dict.fromkeys(range(3), 0.0), 1)) == count(3, 1) == 11
+    assert len(all_possible(encoder, names, 1, is_centred=True)) == count(3, 1) == 11
 
 
 def test_the_papers_criteria_and_critical_values():
@@ -102,10 +104,10 @@ def test_a_statsmodels_loop_makes_the_same_removals_in_the_same_order():
         removed[p.idxmax()] = p.max()
         fit = sm.Logit(y, design.drop(columns=list(removed))).fit(disp=False)
 
-    ledger = findings.tables["search_steps"].query("model == 'M11'")
+    ledger = findings["search_steps"].query("model == 'M11'")
     assert list(ledger.term) == list(removed) and len(removed) > 5
     assert list(ledger.p_value) == approx(list(removed.values()), abs=1e-6)
-    row = findings.tables["search_models"].set_index("model").loc["M11"]
+    row = findings["search_models"].set_index("model").loc["M11"]
     assert row.label == ledger.label.iloc[-1] == f"M11.0.{len(removed)}"
     statistics = row.global_before_statistic, row.global_after_statistic, row.removals_statistic
     assert statistics == approx((full.llr, fit.llr, 2 * (full.llf - fit.llf)), abs=1e-4)
@@ -113,41 +115,41 @@ def test_a_statsmodels_loop_makes_the_same_removals_in_the_same_order():
 
 def test_the_best_model_has_a_true_interaction_and_every_fold_finds_it():
     findings, best = search(*interaction(5000))
-    estimate = best.coefficients.set_index("term").estimate
+    estimate = findings.coefficients(best.model).estimate
     assert estimate["x0:d0[1]"] == approx(1 / 12, abs=0.015)
-    assert findings.tables["term_stability"].set_index("term").share_chosen["x0:d0[1]"] == 1
-    assert best.coefficients.is_after_selection.all()
-    assert [model.is_validated for model in findings.models] == [m is best for m in findings.models]
+    assert findings["term_stability"].set_index("term").share_chosen["x0:d0[1]"] == 1
+    assert findings["coefficients"].is_after_selection.all()
+    assert (
+        set(findings["predictions"].model) == set(findings["stored_models"].model) == {best.model}
+    )
 
 
 def test_hierarchical_keeps_main_effects_under_their_products():
     frame, y = interaction(2000)
     for centre in (True, False):
         findings, _ = search(frame, y, hierarchical=True, centre=centre, over=["x0", "x1"])
-        assert len(findings.models) == 4
-        for model in findings.models:
-            terms = set(model.coefficients.term)
+        assert len(findings["fitted_models"]) == 4
+        for terms in findings["coefficients"].groupby("model").term.agg(set):
             assert all(set(term.split(":")) <= terms for term in terms)
 
 
 def test_a_candidate_too_big_to_fit_is_a_row_and_separation_leaves_estimates_finite():
     frame, y = simulated(40, 3, lambda f: 6 * f.d0 - 3, 2, 13)
-    cohort = make_cohort(frame, y, {"model_search": {}})
-    findings = analysis.analyse(cohort)
-    assert [m.status for m in findings.models] == ["fitted"] * 3 + ["not_estimable"]
-    assert findings.models[3].note == "It has 43 parameters for 40 patients."
-    assert (
-        tables_of("model_search", cohort, findings.models[3])["fitted_models"].verdict.item()
-        == "not fitted"
+    findings, _ = search(frame, y)
+    models = findings["fitted_models"].set_index("model").sort_index()
+    assert list(models.status) == ["fitted"] * 3 + ["not_estimable"]
+    assert (models.note["M4"], models.verdict["M4"]) == (
+        "It has 43 parameters for 40 patients.",
+        "not fitted",
     )
-    assert "penalised_likelihood_ratio" in set(findings.tables["search_steps"].rule)
-    assert all(m.coefficients.estimate.abs().max() < 50 for m in findings.models[:3])
+    assert "penalised_likelihood_ratio" in set(findings["search_steps"].rule)
+    assert findings["coefficients"].estimate.abs().max() < 50
 
 
 def test_the_intercept_alone_may_win():
     findings, best = search(*simulated(200, 0, lambda f: 0 * f.x0), alpha=1e-6)
-    assert (best.label, list(best.coefficients.term)) == ("M1.0.3", ["intercept"])
-    assert np.isnan(findings.tables["goodness_of_fit"].statistic[0])
+    assert (best.label, list(findings.coefficients(best.model).index)) == ("M1.0.3", ["intercept"])
+    assert np.isnan(findings["goodness_of_fit"].statistic[0])
 
 
 def test_a_search_of_over_192_models_is_refused_with_its_size_and_the_remedy():

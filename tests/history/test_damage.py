@@ -1,0 +1,149 @@
+"""A damaged, missing or stray file in the history costs only its own study."""
+
+import json
+import shutil
+
+import duckdb
+import pytest
+from nights import Nights
+from projects import block, clinic
+
+from wardhouse.errors import StudyError
+from wardhouse.store import marts
+from wardhouse.store.history import History
+
+
+@pytest.fixture(scope="module")
+def two_nights(tmp_path_factory):
+    """Both studies are fitted twice, so their first runs are no longer in use."""
+    project = Nights(tmp_path_factory.mktemp("damage"), {"ward": block(), "other": block()})
+    for size in (150, 160):
+        for study in project.blocks:
+            project.write(f"seeds/{study}.csv", clinic()[:size])
+        assert project.night() == {"ward": None, "other": None}
+    return project
+
+
+@pytest.fixture
+def project(two_nights, tmp_path):
+    return two_nights.copy(tmp_path)
+
+
+def truncate(path):
+    path.write_bytes(path.read_bytes()[:100])
+
+
+def flip_a_byte(path):
+    content = bytearray(path.read_bytes())
+    content[200] ^= 1
+    path.write_bytes(content)
+
+
+def state(project, study):
+    return project.one(f"select status, is_stale from studies where study = '{study}'")
+
+
+@pytest.mark.parametrize(
+    ("name", "harm", "fault"),
+    [
+        ("patients.parquet", truncate, "is damaged"),
+        ("cohort.parquet", flip_a_byte, "is damaged"),
+        ("coefficients.parquet", lambda path: path.unlink(), "is missing"),
+        ("run.json", truncate, "is damaged"),
+        ("files.json", lambda path: path.unlink(), "is missing"),
+    ],
+)
+def test_it_stops_its_study_by_name_until_it_is_restored(project, name, harm, fault):
+    file, before = project.file("ward", 2, name), project.rows("from ward.cohort order by all")
+    backup = file.read_bytes()
+    harm(file)
+    project.write("seeds/other.csv", clinic()[:170])
+    message = project.night()["ward"]
+    assert f"{file.relative_to(project.warehouse)} {fault}. Restore it from a backup" in message
+    assert "--full-refresh --vars '{studies: [ward]}'" in message
+    assert (state(project, "ward"), project.latest("other")) == (("failed", True), "fitted")
+    assert project.rows("from ward.cohort order by all") == before
+    assert project.one("select count(*) from coefficients where study = 'ward'") == 4
+
+    file.write_bytes(backup)
+    assert project.night("ward") == {"ward": None} and project.latest("ward") == "unchanged"
+
+
+@pytest.mark.parametrize("name", ["fits.parquet", "run.json"])
+def test_a_full_refresh_is_the_other_way_out(project, name):
+    truncate(project.file("ward", 2, name))
+    assert project.night("ward", is_full_refresh=True) == {"ward": None}
+    assert any(f"{name} is damaged, so this run does without it" in line for line in project.said)
+    assert project.night("ward") == {"ward": None} and state(project, "ward") == (
+        "published",
+        False,
+    )
+
+
+def test_marts_made_afresh_never_show_a_damaged_study_as_published(project):
+    project.file("ward", 2, "predictions.parquet").unlink()
+    (project.warehouse / "marts.duckdb").unlink()
+    assert project.night("other") == {"other": None}
+    status, run_id, reason = project.one(
+        "select status, run_id, reason from studies where study = 'ward'"
+    )
+    assert (status, run_id) == ("failed", None) and "predictions.parquet is missing" in reason
+    assert project.rows("select distinct study from coefficients") == [("other",)]
+
+
+def test_damage_to_a_past_run_costs_only_its_rows_of_the_history_marts(project):
+    truncate(project.file("ward", 1, "coefficients.parquet"))
+    [warning] = marts.refresh(History(project.warehouse), afresh=True)
+    assert "000001_" in warning and "coefficients.parquet is damaged" in warning
+    counts = (
+        "select study, count(distinct run_id) from coefficient_history group by all order by all"
+    )
+    assert project.rows(counts) == [("other", 2), ("ward", 1)]
+    assert state(project, "ward") == ("published", False)
+
+
+def test_a_lost_run_is_told_of(project):
+    shutil.rmtree(project.file("ward", 2, "run.json").parent)
+    assert project.night("other") == {"other": None}
+    assert any("history/ward has lost or regained runs" in line for line in project.said)
+
+
+def test_stray_files_are_named_and_never_read(project):
+    run, root = project.file("ward", 2, "run.json").parent, project.warehouse / "history"
+    strays = [run.with_name(f"{run.name}_copy"), root / "ward/backup_old"]
+    for stray in strays:
+        shutil.copytree(run, stray)
+    strays.append(shutil.copy(run / "patients.parquet", run / "scores.parquet"))
+    (root / "notes.txt").write_text("")
+    (root / "format.json").write_text("{")
+    assert project.night() == {"ward": None, "other": None}
+    for stray in strays:
+        assert any(
+            f"{stray.relative_to(project.warehouse)} is no part" in line for line in project.said
+        )
+    assert project.one("select count(*) from runs") == 6 and project.rows("from scores") == []
+
+
+@pytest.mark.parametrize("name", ["patients.parquet", "run.json"])
+def test_prune_and_remove_still_work(project, name):
+    truncate(project.file("ward", 2, name))
+    pruned = project.run("wardhouse", "prune", "--older-than", "0", "--yes")
+    assert pruned.code == 0 and f"{name} is damaged" in pruned.output
+    assert not project.file("other", 1, "cohort.parquet").exists()
+    assert project.file("ward", 2, "cohort.parquet").exists()
+    assert project.run("wardhouse", "remove", "ward", "--yes").code == 0
+    assert project.rows("select study, status from studies") == [("other", "published")]
+
+
+def test_marts_that_someone_changed_are_not_built_upon(project):
+    (file := project.warehouse / "marts.duckdb").chmod(0o644)
+    with duckdb.connect(file) as writer:
+        writer.execute("update coefficients set estimate = 0")
+    project.night()
+    assert project.one("select count(*) from coefficients where estimate = 0") == 0
+
+
+def test_a_newer_format_is_refused(project):
+    (project.warehouse / "history/format.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(StudyError, match="from a newer Wardhouse"):
+        History(project.warehouse)

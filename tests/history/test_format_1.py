@@ -1,0 +1,121 @@
+"""A history that commit 010c737 wrote opens whole. write_format_1.py made it."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import pytest
+import yaml
+from nights import Nights
+from projects import clinic
+from pytest import approx
+
+from wardhouse.registry import stored
+from wardhouse.report import pages
+from wardhouse.store import marts
+from wardhouse.store.history import History
+
+# Dies before the nth file is renamed into place.
+MIGRATE = """
+import os, pathlib, signal, sys
+from wardhouse.store import history, marts
+steps_left, replace = int(sys.argv[1]), os.replace
+def or_die(*arguments):
+    global steps_left
+    steps_left -= 1
+    if steps_left == 0:
+        os.kill(os.getpid(), signal.SIGKILL)
+    replace(*arguments)
+os.replace = or_die
+marts.refresh(history.History(pathlib.Path("warehouse").resolve()))
+"""
+
+
+def unpack(folder):
+    shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), folder)
+    blocks = {
+        path.stem: yaml.safe_load(path.read_text())["seeds"][0]["config"]["meta"]["study"]
+        for path in folder.glob("seeds/*.yml")
+    }
+    project = Nights(folder, blocks)
+    project.warehouse.mkdir()
+    (folder / "history").rename(project.warehouse / "history")
+    return project
+
+
+@pytest.fixture
+def project(tmp_path):
+    return unpack(tmp_path)
+
+
+def assert_marts_are_those_it_published(project):
+    published = list(project.folder.glob("marts/*.parquet"))
+    assert len(published) == 50
+    for file in published:
+        theirs = duckdb.sql(f"from '{file}' order by all")
+        columns = ", ".join(f'"{name}"' for name in theirs.columns)
+        assert (
+            project.rows(f"select {columns} from {file.stem} order by all") == theirs.fetchall()
+        ), file.stem
+
+
+def test_every_mart_is_as_it_was_and_no_stored_file_changes(project):
+    before = project.history_files()
+    assert marts.refresh(History(project.warehouse)) == pages.refresh(project.warehouse) == []
+    assert_marts_are_those_it_published(project)
+    assert before.items() <= project.history_files().items()
+    assert 0 < project.one("select ward.risk_main(age := 60, weight := 80, sex := 'male')") < 1
+
+
+def test_a_migration_killed_at_any_step_is_finished_by_the_next(tmp_path):
+    for step in range(1, 20):
+        project = unpack(tmp_path / str(step))
+        command = [sys.executable, "-c", MIGRATE, str(step)]
+        done = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)
+        assert done.returncode in (0, -9), done.stderr
+        assert marts.refresh(History(project.warehouse)) == []
+        assert_marts_are_those_it_published(project)
+        if done.returncode == 0:
+            break
+    assert 5 < step < 19
+
+
+def test_its_models_give_the_scores_that_they_gave_then(project):
+    marts.refresh(History(project.warehouse))
+    for row in project.frame("from stored_models").itertuples():
+        own = f"study = '{row.study}' and model = '{row.model}'"
+        scores = project.frame(f"from scores where {own}").fillna({"horizon_days": 0})
+        scores = scores.pivot(index="patient_id", columns="horizon_days", values="risk")
+        patients = pd.read_csv(project.folder / f"seeds/{row.study}.csv").set_index("id")
+        patients = patients if row.study == "returns" else clinic().set_index("id")
+        assert len(scores) > 10
+        risks = stored.load(row.definition).predict(patients.loc[scores.index])
+        assert risks == approx(scores.to_numpy(), abs=1e-12)
+
+
+def test_the_next_night_builds_on_it(project):
+    project.write("seeds/ward.csv", clinic().assign(is_due=True))
+    assert project.night() == {"ward": None, "returns": None}
+    prospective = "select distinct n_patients from performance where validation = 'prospective'"
+    assert project.one(f"{prospective} and study = 'ward'") == 60
+    assert project.one("select count(*) from runs") == 12
+    assert project.one("select count(*) from ward.design") == 200
+    assert project.one("select count(*) from patient_values where study = 'ward'") == 600
+
+
+@pytest.mark.parametrize(
+    "harm", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:99])]
+)
+def test_a_file_that_was_lost_before_the_migration_is_not_blessed_by_it(project, harm):
+    file = project.file("ward", 3, "predictions.parquet")
+    backup = file.read_bytes()
+    harm(file)
+    [warning] = marts.refresh(History(project.warehouse))
+    assert warning.startswith("ward: history/ward/000003_") and "predictions.parquet" in warning
+    assert project.rows("select distinct study from predictions") == [("returns",)]
+    file.write_bytes(backup)
+    assert marts.refresh(History(project.warehouse)) == []
+    assert_marts_are_those_it_published(project)

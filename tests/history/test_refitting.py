@@ -1,0 +1,83 @@
+"""A night does only the work that its changes call for, and its results are those of doing it all."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from nights import Nights
+from projects import block, clinic
+
+from wardhouse import fingerprints
+
+PATIENTS = clinic(260).assign(is_early=np.arange(260) < 180, unused=1)
+BLOCK = block(train_where="is_early", analyses={"logit": {}, "model_search": {}})
+
+
+def age(**keys):
+    return {"predictors": BLOCK["predictors"] | {"age": {"type": "numeric"} | keys}}
+
+
+@pytest.fixture(scope="module")
+def first_night(tmp_path_factory):
+    project = Nights(tmp_path_factory.mktemp("refitting"), {"ward": BLOCK})
+    project.write("seeds/ward.csv", PATIENTS[:240])
+    assert project.night() == {"ward": None}
+    return project
+
+
+@pytest.mark.parametrize(
+    ("change", "patients", "status"),
+    [
+        ({}, PATIENTS[:240].assign(unused=2), "unchanged"),
+        (age(label="years lived", unit="years") | {"min_cell_count": 5}, PATIENTS[:240], "scored"),
+        (age(per=10) | {"threshold": 0.3, "subgroups": ["sex"]}, PATIENTS[:240], "scored"),
+        ({"score": {"where": "age > 80"}, "max_missing": 0.5}, PATIENTS[:240], "scored"),
+        ({}, PATIENTS, "scored"),  # only later patients were added
+        ({"seed": 2}, PATIENTS[:240], "fitted"),
+        (age(range=[0, 120]), PATIENTS[:240], "fitted"),  # a model holds its cleaning rules
+        ({}, PATIENTS[:240].assign(age=PATIENTS.age.mask(PATIENTS.index == 0, 31)), "fitted"),
+    ],
+)
+def test_only_what_can_change_a_fit_refits(first_night, tmp_path, change, patients, status):
+    project, afresh = first_night.copy(tmp_path / "a"), Nights(tmp_path / "b", {})
+    for own in (afresh, project):
+        own.blocks = {"ward": BLOCK | change}
+        own.write("seeds/ward.csv", patients)
+        assert own.night() == {"ward": None}
+    assert project.latest("ward") == status
+    assert any("fitting" in line for line in project.said) == (status == "fitted")
+    for mart in ("coefficients", "performance", "group_performance", "search_steps", "predictions"):
+        query = f"select * exclude (run_id) from {mart} order by all"
+        pd.testing.assert_frame_equal(project.frame(query), afresh.frame(query), rtol=0, atol=1e-12)
+
+
+def test_an_unchanged_file_is_not_read_unless_the_block_looks_at_the_clock(first_night, tmp_path):
+    project = first_night.copy(tmp_path)
+    for where, is_read in [
+        ("nullif(age, 0) > 1", False),
+        ("current_date > date '2020-01-01'", True),
+        ("year(now()) > 2020", True),
+        ("age > (select 1)", True),
+    ]:
+        project.blocks["ward"] = BLOCK | {"where": where}
+        project.night()
+        project.night()
+        assert project.latest("ward") == "unchanged"
+        assert len(project.dag.frame("from stg_rows")) == is_read, where
+
+
+def test_an_edit_to_a_report_changes_neither_of_the_fingerprints_that_start_work(monkeypatch):
+    read = []
+    monkeypatch.setattr(fingerprints, "checksum", lambda path: read.append(path.name) or "")
+
+    def files_of(fingerprint):
+        read.clear()
+        fingerprint.__wrapped__()
+        return set(read)
+
+    of_reports = {"study.html", "prose.py", "report.py"}
+    assert of_reports <= files_of(fingerprints.report_code)
+    assert not of_reports & files_of(fingerprints.code) and "int_terms.sql" in read
+    assert (
+        not {*of_reports, "checks.py"} & files_of(fingerprints.fitting_code)
+        and "logistic.py" in read
+    )
