@@ -3,7 +3,6 @@
 python benchmarks/scale.py [growth ...]
 """
 
-import json
 import sys
 import tempfile
 
@@ -56,37 +55,18 @@ def paper_sizes():
     )
 
 
-def nights():
-    """The examples with their reports, the same again unchanged, and a build with no study."""
+def examples():
+    """The five examples with their reports, and the same again unchanged."""
     with tempfile.TemporaryDirectory() as folder:
-        project, command = (
-            simulate.new_project(folder, "--examples"),
-            [simulate.BIN / "dbt", "build"],
-        )
-        first = simulate.measure(command, project)[0]
-        results = json.loads((project / "target/run_results.json").read_text())["results"]
-        reports = next(
-            row["execution_time"] for row in results if row["unique_id"].endswith(".reports")
-        )
-        unchanged = simulate.measure(command, project)[0]
-    with tempfile.TemporaryDirectory() as folder:
-        empty = simulate.measure(command, simulate.new_project(folder))[0]
-    return (
-        f"examples {first:.0f} s (reports {reports:.0f} s); unchanged {unchanged:.0f} s; no study "
-        f"{empty:.0f} s"
-    )
+        project = simulate.new_project(folder, "--examples")
+        first, again = (simulate.measure([simulate.BIN / "dbt", "build"], project) for _ in "12")
+    return f"{first[0]:.0f} s; unchanged, {again[0]:.0f} s"
 
 
 def ten_million():
-    """`logit` on 10,000,000 x 30 from Parquet. It needs about 20 GB of memory."""
+    """`logit` on 10,000,000 x 30 from Parquet."""
     return "\n".join(one_build("cohort.parquet", "logit", simulate.binary, 10_000_000, 24, 6))
 
 
 if __name__ == "__main__":
-    simulate.run_named(
-        sys.argv[1:] or ["growth", "paper_sizes", "nights"],
-        growth,
-        paper_sizes,
-        nights,
-        ten_million,
-    )
+    simulate.run_named(sys.argv[1:], growth, paper_sizes, examples, ten_million)

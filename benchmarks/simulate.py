@@ -100,16 +100,19 @@ def measure(command, folder):
     return time.perf_counter() - started, peak / 1e9
 
 
-def build(project, *studies):
-    return measure([BIN / "dbt", "build", "--vars", yaml.dump({"studies": list(studies)})], project)
+def build(project, *studies, select="*"):
+    flags = ["--select", select, "--vars", yaml.dump({"studies": list(studies)})]
+    return measure([BIN / "dbt", "build", *flags], project)
+
+
+def node_seconds(project):
+    results = json.loads((project / "target/run_results.json").read_text())["results"]
+    return {row["unique_id"].split(".")[2]: row["execution_time"] for row in results}
 
 
 def slowest_nodes(project):
-    results = json.loads((project / "target/run_results.json").read_text())["results"]
-    results.sort(key=lambda row: -row["execution_time"])
-    return ", ".join(
-        f"{r['unique_id'].split('.')[2]} {r['execution_time']:.0f} s" for r in results[:8]
-    )
+    slowest = sorted(node_seconds(project).items(), key=lambda node: -node[1])[:8]
+    return ", ".join(f"{name} {seconds:.0f} s" for name, seconds in slowest)
 
 
 def run_named(names, *benchmarks):

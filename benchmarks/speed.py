@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [leave_one_out ...]
 
-The comparisons with R need Rscript with glmnet, and are left out without it.
+The comparison with R needs Rscript with glmnet, and is left out without it.
 """
 
 import json
@@ -19,8 +19,9 @@ import numpy as np
 import simulate
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
-from wardhouse.modelling.design import Factor, Sample
 
+from wardhouse.data.dataset import Dataset
+from wardhouse.data.encoder import Encoder
 from wardhouse.learners.model_search.removals import eliminate
 from wardhouse.learners.time_to_event import fitting, log_rate
 from wardhouse.stats import inference, logistic
@@ -44,13 +45,13 @@ def compared(peer, theirs, ours):
     return f"{peer} {theirs:.3g} s, Wardhouse {ours:.3g} s: {theirs / ours:.3g} times as fast"
 
 
-def in_r(task, table):
+def glmnet(table):
     """What peers.R makes of a table, with its own time for the work alone; None without R."""
     if not shutil.which("Rscript"):
         return None
     with tempfile.TemporaryDirectory() as folder:
         np.asarray(table, dtype=float).tofile(Path(folder) / "table")
-        command = ["Rscript", HERE / "peers.R", task, Path(folder) / "table", str(table.shape[1])]
+        command = ["Rscript", HERE / "peers.R", Path(folder) / "table", str(table.shape[1])]
         seconds, *numbers = map(
             float, subprocess.check_output(command, env=simulate.ONE_THREAD).split()
         )
@@ -66,8 +67,7 @@ def load():
             frame.to_csv(project / f"seeds/{name}.csv", index=False)
         simulate.declare(project, "ours", {"extract": True}, "seeds")
         simulate.measure([simulate.BIN / "dbt", "seed"], project)
-        results = json.loads((project / "target/run_results.json").read_text())["results"]
-        seconds = {row["unique_id"].split(".")[-1]: row["execution_time"] for row in results}
+        seconds = simulate.node_seconds(project)
         with duckdb.connect(project / "warehouse/build.duckdb") as build:
             ours, theirs = (
                 build.table(name).df().astype(frame.dtypes) for name in ("ours", "theirs")
@@ -115,11 +115,7 @@ def elimination():
 
     (theirs, slow), (ours, quick) = timed(loop, 3), timed(wardhouse, 3)
     assert ours == theirs
-    lines = [compared("statsmodels loop", slow, quick)]
-    if found := in_r("step", np.column_stack([y, frame])):
-        assert set(found[0]) == set(range(90)) - set(ours)
-        lines.append(compared("R's step", found[1], quick))
-    return "\n".join(lines)
+    return compared("statsmodels loop", slow, quick)
 
 
 def one_logit():
@@ -151,7 +147,7 @@ def l1_path():
         return list(path)[-1].weights / factors.std(ddof=0)
 
     ours, quick = timed(wardhouse, 3)
-    if not (found := in_r("glmnet", np.column_stack([event, days, factors]))):
+    if not (found := glmnet(np.column_stack([event, days, factors]))):
         return f"Wardhouse {quick:.3g} s; no R to compare with"
     assert_allclose(ours, found[0], atol=1e-3)
     return compared("glmnet", found[1], quick)
@@ -161,12 +157,10 @@ def linear_rate():
     """151 x 402, at the paper's penalty."""
     factors, event, days = simulate.timed(151, 402, is_censored=False)
     x = ((factors - factors.min()) / (factors.max() - factors.min())).to_numpy()
-    terms = [(Factor(j),) for j in range(402)]
+    data = Dataset(Encoder(variables=(), terms=()), x, event=event, days=days)
     theirs, slow = timed(lambda: hill_climbing.best_of(100, x, days, 0.02))
-    fit, quick = timed(
-        lambda: fitting.fit("linear_rate", Sample(x, event, days), terms, (30,), 0.02), 3
-    )
-    used = [term[0].variable for term in fit.rate.terms]
+    fit, quick = timed(lambda: fitting.fit("linear_rate", data, range(402), (30,), 0.02), 3)
+    used = list(fit.rate.terms)
     ours = hill_climbing.objective(
         x[:, used], days, np.array([fit.rate.baselines[0], *fit.rate.weights]), 0.02
     )

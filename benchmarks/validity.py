@@ -5,63 +5,53 @@ python benchmarks/validity.py [search_noise ...]
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import duckdb
 import numpy as np
 import pandas as pd
 import simulate
-from wardhouse.modelling.regression import describe, regress
 
-from wardhouse.learners.classifiers import analysis as classifiers
-from wardhouse.learners.logit import pooling
-from wardhouse.learners.model_search import analysis as model_search
-from wardhouse.learners.time_to_event import analysis as time_to_event
-from wardhouse.stats.discrimination import auc, concordance
+from wardhouse.stats.discrimination import concordance
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from cohorts import make_cohort
+from cohorts import Simulation
 
 
-def area(cohort, fitted, validation):
-    found = fitted.predicted(validation)
-    rows = cohort.labelled.take(found.rows)
-    if rows.days is None:
-        return auc(rows.event, found.risks[:, 0], found.fold).value
-    return concordance(rows.days, rows.event, found.risks[:, 0], found.fold).value
+def summary(rows):
+    return pd.DataFrame(rows).astype(float).agg(["mean", "min", "max"])
+
+
+def estimates(study, metric, validation="cross_validation"):
+    rows = study["performance"].query("metric == @metric and validation == @validation")
+    return rows.set_index("model").estimate
 
 
 def search_noise():
     """The search paper's size: 477 patients, 3 numerics, 23 dummies, 22 events."""
     rows = []
     for seed in range(10):
-        cohort = make_cohort(*simulate.search_noise(seed), {"model_search": {}})
-        started = time.perf_counter()
-        models = model_search.analyse(cohort).models
-        best = next(model for model in models if model.is_selected)
+        study = Simulation(*simulate.search_noise(seed), {"model_search": {}})
+        best = study.selected
         rows.append(
             {
                 "n_terms": best.n_parameters - 1,
-                "apparent": area(cohort, best, "apparent"),
-                "headline": area(cohort, best, "cross_validation"),
-                "all_finite": all(np.isfinite(m.coefficients.estimate).all() for m in models),
-                "all_fitted": all(m.status == "fitted" for m in models),
-                "seconds": time.perf_counter() - started,
+                "apparent": estimates(study, "auc", "apparent")[best.model],
+                "headline": estimates(study, "auc")[best.model],
+                "all_fitted": (study["fitted_models"].status == "fitted").all(),
             }
         )
-    return pd.DataFrame(rows).astype(float).agg(["mean", "min", "max"])
+    return summary(rows)
 
 
 def classifier_noise():
     """200 patients and 40 noise variables."""
     rows = []
     for seed in range(10):
-        cohort = make_cohort(*simulate.binary(200, 40, seed=seed, n_true=0), {"classifiers": {}})
-        models = classifiers.analyse(cohort).models
-        row = {model.name: area(cohort, model, "cross_validation") for model in models}
-        rows.append(row | {"any_selected": any(model.is_selected for model in models)})
-    return pd.DataFrame(rows).astype(float).agg(["mean", "min", "max"])
+        study = Simulation(*simulate.binary(200, 40, seed=seed, n_true=0), {"classifiers": {}})
+        is_any_selected = study["fitted_models"].is_selected.any()
+        rows.append(estimates(study, "auc").to_dict() | {"any_selected": is_any_selected})
+    return summary(rows)
 
 
 def rate_noise():
@@ -70,22 +60,18 @@ def rate_noise():
     for seed in range(10):
         factors, event, days = simulate.timed(151, 402, seed=seed, n_true=0, is_censored=False)
         settings = {"time_to_event": {"penalty": 0.02, "models": "linear_rate"}}
-        cohort = make_cohort(factors, event, settings, days=days)
-        [fitted] = time_to_event.analyse(cohort).models
-        fits = {
-            m["validation"]: m["estimate"] for m in fitted.metrics if m["metric"] == "r_squared"
-        }
+        study = Simulation(factors, event, settings, columns={"days": days})
         rows.append(
             {
-                "apparent_r2": fits["apparent"],
-                "held_out_r2": fits["cross_validation"],
-                "concordance": area(cohort, fitted, "cross_validation"),
+                "apparent_r2": study.metric("r_squared", "apparent").estimate,
+                "held_out_r2": study.metric("r_squared").estimate,
+                "concordance": study.metric("concordance").estimate,
             }
         )
-    return pd.DataFrame(rows).agg(["mean", "min", "max"])
+    return summary(rows)
 
 
-def coverage():
+def imputation():
     """500 cohorts of 400, in which a number and a level go missing at random, by outcome too."""
     covered = []
     for seed in range(500):
@@ -96,11 +82,9 @@ def coverage():
         frame = pd.DataFrame({"x0": x0, "x1": x1, "level": np.where(level, "yes", "no")})
         for name in ("x1", "level"):
             frame[name] = frame[name].mask(random.logistic(size=400) < 0.5 * x0 + y - 1.5)
-        cohort = make_cohort(frame, y, {"logit": {}}, missing="impute")
-        regression = regress(cohort.training, cohort.coding.main_terms())
-        fitted = describe("m", cohort, regression, n_candidates=3, is_after_selection=False)
-        pooling.pool(cohort, [fitted])
-        table, truth = fitted.coefficients.set_index("term"), [-0.5, 0.5, 0.8, 0.7]
+        [fitted] = Simulation(frame, y, {"logit": {}}, missing="impute").analysis.describe()
+        table = pd.DataFrame(fitted.coefficients.columns, index=["intercept", *frame])
+        truth = [-0.5, 0.5, 0.8, 0.7]
         covered.append((table.ci_lower < truth) & (table.ci_upper > truth))
     return pd.DataFrame(covered).mean()
 
@@ -150,5 +134,5 @@ def admissions():
 
 if __name__ == "__main__":
     simulate.run_named(
-        sys.argv[1:], search_noise, classifier_noise, rate_noise, coverage, admissions
+        sys.argv[1:], search_noise, classifier_noise, rate_noise, imputation, admissions
     )

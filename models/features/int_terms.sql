@@ -116,7 +116,8 @@ together as (
     select
         study,
         is_candidate,
-        {% for key, glue in [('term', ':'), ('variable', ':'), ('level', ':'), ('reference_level', ':'), ('sql', ' * ')] %}
+        {% for key in ['term', 'variable', 'level', 'reference_level', 'sql'] %}
+        {% set glue = ' * ' if key == 'sql' else ':' %}
         list_aggregate(list_transform(parts, lambda part: part.{{ key }}), 'string_agg', '{{ glue }}') as {{ key }},
         {% endfor %}
         if(parts[-1].level is null, null, parts[-1].n_patients) as n_patients,

@@ -5,6 +5,7 @@
 {% set plans = ref('int_plans') %}
 
 {% call(study) wardhouse.for_each_study(plans) %}
+{% call(study) wardhouse.for_each_study(plans) %}
 {% set variables = study.recipe.variables %}
 -- Should the user's SQL fail on some value, this lets the message say which part did.
 {% call wardhouse.set_variable('readings') %}
@@ -18,12 +19,12 @@ create table {{ wardhouse.wide(this, study) }} as
     with typed as (
         select
             "wardhouse row",
-        {%- for cell in reading.cells if not cell.expression %}
+            {% for cell in reading.cells if not cell.expression %}
             {{ wardhouse.read_cell(variables[cell.position - 1], cell) }}
-        {%- endfor %}
-        {%- for column in reading.typed_columns %}
+            {% endfor %}
+            {% for column in reading.typed_columns %}
             {{ column }},
-        {%- endfor %}
+            {% endfor %}
             {{ reading.patient_id }} as ":patient_id",
             ({{ reading.person or 'null' }})::varchar as ":person"
         from {{ reading.numbered_rows }}
@@ -34,10 +35,10 @@ create table {{ wardhouse.wide(this, study) }} as
             *,
             case
                 when false then { 'number': 0, 'is_unknown': false }
-            {%- for number, condition in reading.conditions.items() %}
+                {% for number, condition in reading.conditions.items() %}
                 when {{ condition }} is not true
                     then { 'number': {{ number }}, 'is_unknown': {{ condition }} is null }
-            {%- endfor %}
+                {% endfor %}
             end as ":failed",
             coalesce({{ reading.flags.get('outcome.known_when', not reading.is_to_score) }}, false) as ":is_known",
             not coalesce({{ reading.flags.get('train_where', true) }}, false) as ":is_later",
@@ -50,19 +51,19 @@ create table {{ wardhouse.wide(this, study) }} as
     {%- set is_computed = '":failed" is null' ~ ('' if reading.is_to_score else ' or ":is_to_score"') %}
     computed as (
         select
-        {%- for cell in reading.cells if cell.expression %}
+            {% for cell in reading.cells if cell.expression %}
             case when {{ is_computed }} then {{ cell.expression }} end
                 as {{ wardhouse.sql_name(variables[cell.position - 1].column_name ~ ': value') }},
-        {%- endfor %}
+            {% endfor %}
             *
         from judged
     ),
 
     cells as (
         select
-        {%- for cell in reading.cells if cell.expression %}
+            {% for cell in reading.cells if cell.expression %}
             {{ wardhouse.read_cell(variables[cell.position - 1], cell) }}
-        {%- endfor %}
+            {% endfor %}
             *
         from computed
     )
@@ -82,13 +83,13 @@ create table {{ wardhouse.wide(this, study) }} as
         ":failed" is null and ":is_known" and (":is_competing" or {{ wardhouse.has_outcome(variables[0]) }})
             as may_be_fitted,
     {%- for variable in variables %}
-        {%- set text = "coalesce(wardhouse_text.tidy(" ~ wardhouse.text_of(variable) ~ "), '')" %}
-        {%- if variable.reads_numbers %}
+        {% set text = "coalesce(wardhouse_text.tidy(" ~ wardhouse.text_of(variable) ~ "), '')" %}
+        {% if variable.reads_numbers %}
         {{ wardhouse.number_of(variable) }},
         case when {{ wardhouse.number_of(variable) }} is null then {{ text }} end
-        {%- else %}
+        {% else %}
         {{ text }}
-        {%- endif %} as {{ wardhouse.text_of(variable) }}{{ ',' if not loop.last }}
+        {% endif %} as {{ wardhouse.text_of(variable) }}{{ ',' if not loop.last }}
     {%- endfor %}
     from cells
 )

@@ -6,8 +6,8 @@
 {% endfor %}
 {# A build on none or some of the rows must not be published. #}
 {% if execute and not invocation_args_dict.get('empty') and not invocation_args_dict.get('sample') %}
-    {% set nodes = wardhouse.study_nodes() %}
-    {% for node in nodes | unique(attribute='name') %}
+{% set nodes = wardhouse.study_nodes() %}
+{% for node in nodes | unique(attribute='name') %}
         {% do studies.append(wardhouse.study_row(node, nodes)) %}
     {% endfor %}
 {% endif %}
