@@ -5,7 +5,6 @@
 {% set plans = ref('int_plans') %}
 
 {% call(study) wardhouse.for_each_study(plans) %}
-{% call(study) wardhouse.for_each_study(plans) %}
 {% set variables = study.recipe.variables %}
 -- Should the user's SQL fail on some value, this lets the message say which part did.
 {% call wardhouse.set_variable('readings') %}

@@ -5,12 +5,11 @@
     {% do source(*name.split('.', 1)) if '.' in name else ref(project_name, name) %}
 {% endfor %}
 {# A build on none or some of the rows must not be published. #}
-{% if execute and not invocation_args_dict.get('empty') and not invocation_args_dict.get('sample') %}
-{% set nodes = wardhouse.study_nodes() %}
+{% set is_whole = execute and not invocation_args_dict.get('empty') and not invocation_args_dict.get('sample') %}
+{% set nodes = wardhouse.study_nodes() if is_whole else [] %}
 {% for node in nodes | unique(attribute='name') %}
-        {% do studies.append(wardhouse.study_row(node, nodes)) %}
-    {% endfor %}
-{% endif %}
+    {% do studies.append(wardhouse.study_row(node, nodes)) %}
+{% endfor %}
 
 select
     listed ->> 'study' as study,

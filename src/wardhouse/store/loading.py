@@ -160,18 +160,19 @@ class Loader:
         run_id, standing = f"case study {cases} end", moved.keys() - files.keys()
         views.drop_macros(self.connection, list(files))
         for mart in (mart for mart in self.marts.values() if mart.stored != "derived"):
-            table = _table_of(mart).name
+            table, stamps = _table_of(mart).name, f"{run_id} as run_id"
+            own = "study in"
+            if mart.stored == "attempt":  # these also hold the rows of a later attempt that failed
+                own, stamps = "is_published and study in", f"{stamps}, true as is_published"
             if standing:
-                own = f"study in ({', '.join(map(literal, standing))})"
-                self.connection.execute(f"update {table} set run_id = {run_id} where {own}")
-            if files:
+                listed = ", ".join(map(literal, standing))
                 self.connection.execute(
-                    f"delete from {table} where study in ({', '.join(map(literal, files))})"
+                    f"update {table} set run_id = {run_id} where {own} ({listed})"
                 )
-            stamps = f"{run_id} as run_id" + (
-                ", true as is_published" if mart.stored == "attempt" else ""
-            )
-            stored = [own[mart.name] for own in files.values() if mart.name in own]
+            if files:
+                listed = ", ".join(map(literal, files))
+                self.connection.execute(f"delete from {table} where {own} ({listed})")
+            stored = [tables[mart.name] for tables in files.values() if mart.name in tables]
             self._insert(table, stored, f"* replace ({stamps})")
         for study, own_files in files.items():
             views.create_study_schema(self.connection, study, own_files)
