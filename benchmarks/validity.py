@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import duckdb
+import honesty
 import numpy as np
 import pandas as pd
 import simulate
@@ -134,5 +135,13 @@ def admissions():
 
 if __name__ == "__main__":
     simulate.run_named(
-        sys.argv[1:], search_noise, classifier_noise, rate_noise, imputation, admissions
+        sys.argv[1:],
+        honesty.intervals,
+        honesty.sound_models,
+        honesty.planted_faults,
+        search_noise,
+        classifier_noise,
+        rate_noise,
+        imputation,
+        admissions,
     )

@@ -71,6 +71,15 @@ expectations:
       table: study
       message: The time is negative in {negative_time_rows}. Correct the dates, or leave such rows out with `where`.
 
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_endless_time, max_value: 0}
+    meta:
+      name: times_fit_a_life
+      table: study
+      message: >-
+        The time is over 125 years in {endless_time_rows}. Set the outcome's `time_unit`, or correct
+        the dates, which may be placeholders.
+
   - type: expect_column_pair_values_a_to_be_greater_than_b
     kwargs: {column_A: max_missing, column_B: share_missing, or_equal: true, ignore_row_if: either_value_is_missing}
     meta:
@@ -127,13 +136,3 @@ expectations:
       message: >-
         {variable} has no eligible value that matches {unmatched_codes}. If that is a surprise, quote the
         code: YAML reads 010 as 8 and 250.10 as 250.1.
-
-  - type: expect_column_values_to_be_between
-    kwargs: {column: n_extra_rows, max_value: 0}
-    severity: warning
-    meta:
-      name: rows_are_independent
-      table: study
-      message: >-
-        Some people have several rows. Validation keeps each person in one fold, but intervals and
-        p-values assume independent rows, so they are too narrow.

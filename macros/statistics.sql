@@ -1,8 +1,9 @@
-{# The count, mean and sample variance of groups of int_summaries' rows, taken together. #}
+{# The count, mean and sample variance of groups of int_summaries' rows, taken together. The
+   variance is null where it is too small for a double. #}
 {% macro pooled_moments() -%}
     sum(n_patients)::bigint as n_patients,
     weighted_avg(mean, n_patients) as mean,
-    case when min(low) = max(high) then 0 else (
+    case when min(low) = max(high) then 0 when max(high) - min(low) > 1e-140 then (
         sum(squares) + list_sum(list_transform(
             list({'n': n_patients, 'mean': mean}),
             lambda own: own.n * (own.mean - weighted_avg(mean, n_patients)) ^ 2

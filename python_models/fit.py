@@ -7,6 +7,7 @@ def model(dbt, session):
         studies=dbt.ref("int_passed_studies"),
         cohort=dbt.ref("int_cohort"),
         values=dbt.ref("int_values"),
+        summaries=dbt.ref("int_summaries"),
         levels=dbt.ref("int_levels"),
         terms=dbt.ref("int_terms"),
         design=dbt.ref("int_design"),

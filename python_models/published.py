@@ -21,7 +21,6 @@ def model(dbt, session):
         missing_patterns=dbt.ref("missing_patterns"),
         missing_values=dbt.ref("missing_values"),
         patients=dbt.ref("patients"),
-        performance=dbt.ref("performance"),
         quality_checks=dbt.ref("quality_checks"),
         rejected_values=dbt.ref("rejected_values"),
         roc_points=dbt.ref("roc_points"),

@@ -14,7 +14,8 @@ seeds:
             column: status
             event: ["1"]
             competing: ["2"]  # death
-            time: time * 365.25
+            time: time
+            time_unit: years
             label: hospitalisation
           predictors:
             treatment:
@@ -23,4 +24,4 @@ seeds:
               levels: {"0": usual care, "1": exercise}
               reference: usual care
           analyses:
-            time_to_event: {penalty: 0}
+            time_to_event: {penalty: 0, horizons: [30, 90, 365]}

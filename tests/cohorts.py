@@ -6,6 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 
+import duckdb
 import numpy as np
 import pandas as pd
 from dag import ROOT, Dag
@@ -14,10 +15,13 @@ from scipy.special import expit
 from wardhouse.errors import StudyError
 from wardhouse.registry import stored
 from wardhouse.spec.study import Study
+from wardhouse.sql import literal
 from wardhouse.steps.inputs import Inputs, read_cohort
 
 R = json.loads((ROOT / "tests/reference/figures.json").read_text())
-INPUTS = {name: f"int_{name}" for name in ("cohort", "values", "levels", "terms", "design")}
+INPUTS = {
+    name: f"int_{name}" for name in ("cohort", "values", "summaries", "levels", "terms", "design")
+}
 
 
 def example(name):
@@ -37,10 +41,11 @@ def simulated(n, seed, log_odds, n_numbers=3, n_dummies=2):
 class Simulation:
     """A study of a frame, without the gate. Float columns are numeric, and the others categorical.
 
-    `columns` are more columns of the extract, such as `days`, for `settings` to name.
+    `columns` are more columns of the extract, such as `days`, for `settings` to name. `to_score` has the
+    predictors of more patients, whose ids are `new 0` and so on.
     """
 
-    def __init__(self, frame, event, analyses, *, columns=None, **settings):
+    def __init__(self, frame, event, analyses, *, columns=None, to_score=None, **settings):
         columns = columns or {}
         outcome = {"column": "y", "event": ["1"]} | ({"time": "days"} if "days" in columns else {})
         if "competing" in columns:
@@ -56,9 +61,29 @@ class Simulation:
         } | settings
         self.folder = TemporaryDirectory()
         path = Path(self.folder.name) / "extract.parquet"
-        frame.assign(id=frame.index, y=np.asarray(event, int), **columns).to_parquet(path)
+        table = frame.assign(id=frame.index.astype(str), y=np.asarray(event, int), **columns)
+        if to_score:
+            new = pd.DataFrame(to_score)
+            table = pd.concat([table, new.assign(id="new " + new.index.astype(str))])
+        table.to_parquet(path)
         meta = {"study": self.block, "extract": {"path": str(path)}}
         self.dag = Dag({"test": meta}, self.folder.name, has_gate=False)
+
+    def scores(self):
+        """The selected models' scores, by id."""
+        self._build("predict")
+        return self.dag.frame("from wardhouse_work.scores where is_selected").set_index(
+            "patient_id"
+        )
+
+    def by_macro(self, model, **values):
+        connection = duckdb.connect().execute("create schema test")
+        connection.execute(self["stored_models"].set_index("model").macro_sql[model])
+        given = ", ".join(f"{name} := {literal(value)}" for name, value in values.items())
+        return connection.sql(f"select test.risk_{model}({given})").fetchall()[0][0]
+
+    def check(self, name):
+        return self["model_checks"].query("check_name == @name").squeeze()
 
     def _build(self, *models):
         if problem := self.dag.build(*models).problems.get("test"):
@@ -72,7 +97,11 @@ class Simulation:
             for name, model in INPUTS.items()
         }
         refs["correlations"] = self.dag.connection.sql("select * from correlations")
-        return read_cohort(Inputs(self.dag.connection, "test", Study.parse(self.block, ""), refs))
+        inputs = Inputs(self.dag.connection, "test", Study.parse(self.block, ""), refs)
+        [(extract,)] = self.dag.connection.sql(
+            "select recipe ->> '$.readings[0].numbered_rows' from int_plans"
+        ).fetchall()
+        return read_cohort(inputs, extract)
 
     @cached_property
     def analysis(self):

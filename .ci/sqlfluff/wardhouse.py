@@ -52,6 +52,7 @@ _READING = {
 _LIMITS = dict.fromkeys(["levels", "length", "terms", "products"], 1)
 _STUDY = {"study": "clinic", "n_staged": 1, "has_time": True, "is_imputed": True} | {
     "recipe": {"variables": _VARIABLES, "readings": [_READING], "limits": _LIMITS}
+    | {"days_per_time_unit": 1}
 }
 
 

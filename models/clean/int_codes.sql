@@ -15,10 +15,7 @@ conventions as (
         position,
         not bool_or(n_training > 0 and regexp_matches(text, '\d[.,]\d*[1-9]')) as is_whole,
         -- Never of the outcome, which is first: a spelling that it does not list is refused.
-        position > 1 and bool_and(
-            n_training = 0 or wardhouse_text.is_blank(text)
-            or wardhouse_text.answer(lower(text), true) in ('yes', 'no')
-        ) as is_yes_no
+        position > 1 as is_yes_no
     from texts
     group by study, position
 ),
@@ -79,6 +76,7 @@ select
     text,
     code,
     is_blank,
+    n_due,
     list_transform(matches, lambda listed: listed.listed_as) as listed_as,
     len(list_distinct(list_transform(matches, lambda listed: coalesce(listed.level, '')))) > 1
         as has_two_meanings,

@@ -16,7 +16,8 @@ with clean as (
     select
         ":source_row" as source_row,
         ":outcome" as outcome_level,
-        {{ '":time"' if 'time' in roles else 'null' }}::double as time_in_days,
+        {{ '":time"' if 'time' in roles else 'null' }}::double
+        * {{ wardhouse.sql_number(study.recipe.days_per_time_unit) }} as time_in_days,
         {{ '":site"' if 'site' in roles else 'null' }} as site
     from {{ wardhouse.wide(values, study) }}
 ),

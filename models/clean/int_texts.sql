@@ -3,7 +3,9 @@
 {{ config(materialized='per_study') }}
 {% set rows, variables, products = ref('stg_rows'), ref('int_variables'), ref('int_products') %}
 
-create table {{ this }} (study varchar, position integer, text varchar, n_training bigint, n_labelled bigint);
+create table {{ this }} (
+    study varchar, position integer, text varchar, n_training bigint, n_labelled bigint, n_due bigint
+);
 
 {% call(study) wardhouse.for_each_study(ref('int_studies')) %}
 {% set name, limits = wardhouse.sql_text(study.study), study.recipe.limits %}
@@ -13,11 +15,13 @@ select
     position,
     text,
     count(*) filter (where may_be_fitted and not is_later),
-    count(*) filter (where may_be_fitted)
+    count(*) filter (where may_be_fitted),
+    count(*) filter (where is_due)
 from (
     select
         may_be_fitted,
         is_later,
+        failed_condition is null and is_known as is_due,
         {{ wardhouse.positions(study.recipe.variables) }} as position,
         {{ wardhouse.stacked(study.recipe.variables, wardhouse.text_of) }} as text
     from {{ wardhouse.wide(rows, study) }}

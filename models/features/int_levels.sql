@@ -1,4 +1,5 @@
 -- One row per level of a categorical predictor: the reference, and what the frequency filter keeps.
+-- Levels that are too rare are pooled as `other`, if together they pass the same filter.
 with variables as (
     select * from {{ ref('int_variables') }}
     where role = 'predictor' and type = 'categorical'
@@ -76,27 +77,58 @@ ranked as (
                 level asc
         ) = 1 as is_reference
     from described
+),
+
+-- A share that the user sets yields only to 50 patients. By default 1% is enough, and so are 10.
+filtered as (
+    select
+        ranked.*,
+        least(
+            coalesce(settings.min_frequency, 0.01) * ranked.n_known - 1e-9,
+            if(settings.min_frequency is null, 10, 50)
+        ) as n_needed,
+        case
+            when ranked.n_patients = ranked.n_known then 'constant'
+            when ranked.is_reference then null
+            when ranked.n_patients = 0 then 'no patients'
+            when ranked.n_patients < n_needed then 'too few patients'
+        end as drop_reason
+    from ranked
+    inner join {{ ref('int_studies') }} as settings using (study)
+),
+
+pools as (
+    select
+        study,
+        position,
+        variable,
+        -- The data may have an `other` of its own.
+        if(bool_or(lower(filtered.level) = 'other'), 'other (pooled)', 'other') as level,
+        sum(filtered.n_patients) filter (where drop_reason = 'too few patients')::bigint as n_patients,
+        sum(filtered.n_events) filter (where drop_reason = 'too few patients')::bigint as n_events
+    from filtered
+    group by study, position, variable
+    having sum(filtered.n_patients) filter (where drop_reason = 'too few patients') >= max(n_needed)
+),
+
+together as (
+    select *, false as is_pool from filtered
+    union all by name
+    select *, true as is_pool, false as is_reference from pools
 )
 
 select
-    ranked.study,
-    ranked.position,
-    ranked.variable,
-    ranked.level,
-    ranked.n_patients,
-    ranked.n_events,
-    ranked.is_reference,
-    ranked.has_declared_reference and not ranked.is_declared_reference as is_other_than_declared,
+    study,
+    position,
+    variable,
+    level,
+    n_patients,
+    n_events,
+    is_reference,
+    is_pool,
+    has_declared_reference and not is_declared_reference as is_other_than_declared,
     row_number() over (
-        partition by ranked.study, ranked.position
-        order by ranked.declared_order, try_cast(ranked.level as double), ranked.level
+        partition by study, position order by is_pool, declared_order, try_cast(level as double), level
     ) as level_order,
-    case
-        when ranked.n_patients = ranked.n_known then 'constant'
-        when ranked.is_reference then null
-        when ranked.n_patients = 0 then 'no patients'
-        when ranked.n_patients / ranked.n_known < settings.min_frequency and ranked.n_patients < 50
-            then 'too few patients'
-    end as drop_reason
-from ranked
-inner join {{ ref('int_studies') }} as settings using (study)
+    drop_reason
+from together

@@ -44,7 +44,8 @@ levels as (
     from {{ ref('int_levels') }}
 ),
 
--- Rare levels count as the reference, so that is whatever no other kept level is.
+-- A level without a term counts as `other` or, where there is none, as the reference. That one is
+-- therefore whatever no other kept level is.
 indicators as (
     select
         study,
@@ -57,10 +58,12 @@ indicators as (
         drop_reason as reason,
         variables.variable || '[' || level || ']' as term,
         any_value(level) filter (where is_reference) over per_variable as reference_level,
-        string_agg(quoted_level, ', ' order by level_order) filter (where not is_reference and drop_reason is null)
-            over per_variable as other_levels,
+        is_pool or (is_reference and not bool_or(is_pool) over per_variable) as takes_the_rest,
+        string_agg(quoted_level, ', ' order by level_order) filter (where drop_reason is null) over (
+            partition by study, position rows between unbounded preceding and unbounded following exclude current row
+        ) as other_levels,
         '(' || quoted || '::varchar '
-        || if(is_reference, 'not in (' || other_levels || ')', '= ' || quoted_level) || ')::double' as sql
+        || if(takes_the_rest, 'not in (' || other_levels || ')', '= ' || quoted_level) || ')::double' as sql
     from levels
     inner join variables using (study, position)
     window per_variable as (partition by study, position)
@@ -69,7 +72,7 @@ indicators as (
 singles as (
     select * from numbers
     union all by name
-    select * exclude (other_levels) from indicators
+    select * exclude (takes_the_rest, other_levels) from indicators
 ),
 
 -- What can stand in each place of a product.

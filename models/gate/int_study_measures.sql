@@ -27,7 +27,8 @@ counts as (
         min(abs(source_row), 5) filter (where has_empty_id) as empty_id_rows,
         count(*) filter (where days < 0) as n_negative_time,
         min(source_row, 5) filter (where days < 0) as negative_time_rows,
-        count(distinct person) filter (where part in ('train', 'later')) as n_people
+        count(*) filter (where days > 125 * 365.25) as n_endless_time,
+        min(source_row, 5) filter (where days > 125 * 365.25) as endless_time_rows
     from flagged
     group by all
 ),
@@ -43,7 +44,7 @@ repeats as (
 )
 
 select
-    counts.* exclude (n_people, n_negative_time),
+    counts.* exclude (n_negative_time, n_endless_time),
     repeats.repeated_id_rows,
     settings.max_rows_lost,
     coalesce(repeats.n_repeated_id, 0) as n_repeated_id,
@@ -51,7 +52,7 @@ select
     n_lost / nullif(counts.n_candidates, 0) as share_lost,
     if(settings.needs_non_events, counts.n_training - counts.n_events, null) as n_non_events,
     if(settings.has_time, counts.n_negative_time, null) as n_negative_time,
-    if(settings.has_person, counts.n_patients - counts.n_people, null) as n_extra_rows,
+    if(settings.has_time, counts.n_endless_time, null) as n_endless_time,
     greatest(
         (settings.previous_n_rows - counts.n_rows) / settings.previous_n_rows,
         (settings.previous_n_eligible - counts.n_eligible) / settings.previous_n_eligible

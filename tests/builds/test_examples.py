@@ -516,7 +516,7 @@ def test_the_lineage_runs_one_way_through_the_gate_and_every_model_is_described(
         "int_design",
         "correlations",
         "fit",
-        "performance",
+        "roc_points",
         "published",
     ]
     for place, name in enumerate(spine):

@@ -105,7 +105,6 @@ def test_warnings_do_not_stop_a_study(built):
     assert warned == [
         ("clean", "expect_column_values_to_be_between"),
         ("text", "listed_codes_occur"),
-        ("visits", "rows_are_independent"),
     ]
     assert "ward has no eligible value that matches `9` in `missing`" in built.result.output
 
@@ -170,12 +169,13 @@ def test_text_stays_text(built):
         assert (
             0
             < built.one(
-                "select text.risk_main(age := 60, weight := 80, sex := 'rare', kind := "
+                "select text.risk_main(age := 60, weight := 80, sex := 'male', kind := "
                 f"'{quoted}', glucose := 'high', ward := '010')"
             )
             < 1
         )
     html = (built.warehouse / "reports/text.html").read_text()
+    assert "glucose was blank for 60 patients (20%), and was taken as not tested" in html
     assert "&lt;script&gt;" in html and "<script" not in html
     # `kind` is a subgroup too. A level's size there would undo a hidden cell of Table 1.
     assert not re.search(
@@ -249,10 +249,11 @@ def test_later_patients_are_the_headline_and_new_ones_are_scored_or_told_why_not
     )
     scores = built.frame("from scores where study = 'later'").set_index("patient_id")
     expected = theirs.predict(
-        pd.DataFrame({"age": [60, 60, 120], "weight": 80, "sex": ["male", "female", "female"]})
+        pd.DataFrame({"age": [60, 120], "weight": 80, "sex": ["male", "female"]})
     )
-    assert list(scores.risk[["usual", "unseen", "old"]]) == approx(list(expected), abs=1e-9)
+    assert list(scores.risk[["usual", "old"]]) == approx(list(expected), abs=1e-9)
     assert dict(scores.reason.dropna()) == {
+        "unseen": "sex has a level that no training patient had",
         "blank": "weight is missing",
         "bad": "age is not a number",
     }

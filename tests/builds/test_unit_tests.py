@@ -12,4 +12,4 @@ def test_the_unit_tests_pass(tmp_path):
         shutil.copy(ROOT / name, tmp_path)
     shutil.copytree(ROOT / "tests/unit", tmp_path / "models/unit")
     result = Project(tmp_path).build()
-    assert result.code == 0 and "4 unit tests" in result.output, result.output
+    assert result.code == 0 and "5 unit tests" in result.output, result.output

@@ -83,8 +83,10 @@ def test_a_row_counts_under_its_first_rule(build):
     ]
 
 
-@pytest.mark.parametrize("other", [{"early": 0, "y": "no"}, {"early": 1, "y": "lost"}])
-def test_only_training_rows_decide_how_levels_are_spelt(build, other):
+@pytest.mark.parametrize(
+    "other", [{"early": 0, "y": "no"}, {"early": 1, "y": "lost"}, {"early": 1, "y": "no"}]
+)
+def test_a_row_with_another_answer_does_not_split_yes_and_no(build, other):
     table = pd.DataFrame(
         [
             *({"x": x, "early": 1, "y": "yes"} for x in ("Y", "yes", "N", "no")),
@@ -97,6 +99,46 @@ def test_only_training_rows_decide_how_levels_are_spelt(build, other):
     )
     assert rows(dag, 'select list(x order by ":source_row") from "int_values: s"') == [
         (["Y", "Y", "N", "N", "unknown"],)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("unit", "days"),
+    [("hours", 2), ("days", 48), ("weeks", 336), ("months", 1461), ("years", 17532)],
+)
+def test_times_are_in_days_whatever_their_unit(build, unit, days):
+    outcome = OUTCOME | {"time": "os_months", "time_unit": unit}
+    dag = build("int_cohort", {"os_months": [48], "x": [1]}, {"x": "numeric"}, outcome=outcome)
+    assert rows(dag, "select days from int_cohort") == [(approx(days),)]
+
+
+def test_a_time_that_is_named_for_another_unit_needs_one(build):
+    outcome = OUTCOME | {"time": "os_months"}
+    dag = build("int_cohort", {"os_months": [48], "x": [1]}, {"x": "numeric"}, outcome=outcome)
+    assert "`time_unit: months`" in dag.problems["s"]
+
+
+def test_blanks_that_are_filled_are_counted(build):
+    columns = {"drug": ["", "NA", "yes", "9", "yes"], "dose": ["", "2", "3", "4", "5"]}
+    predictors = {
+        "drug": {"type": "categorical", "if_missing": "no", "missing": ["9"]},
+        "dose": {"type": "numeric", "if_missing": 0},
+    }
+    dag = build("missing_values", columns, predictors)
+    assert rows(dag, "select variable, n_blank, n_filled, filled_with, n_missing from missing_values") == [
+        ("outcome", 0, 0, None, 0), ("drug", 2, 2, "no", 1), ("dose", 1, 1, "0", 0)
+    ]  # fmt: skip
+
+
+def test_a_value_outside_its_range_does_not_come_back_in_an_expression(build):
+    predictors = {
+        "weight": {"type": "numeric", "range": [20, 300]},
+        "pounds": {"type": "numeric", "expression": "2 * weight"},
+    }
+    dag = build("int_values", {"weight": [80, 8000]}, predictors)
+    assert rows(dag, 'select pounds from "int_values: s" order by ":source_row"') == [
+        (160,),
+        (None,),
     ]
 
 

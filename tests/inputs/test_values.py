@@ -170,6 +170,22 @@ def test_a_wrong_date_format_is_refused_by_name(column):
         staged(column("01/02/25"), DAY, dates="%D/%M/%Y")
 
 
+@pytest.mark.parametrize("where", ["x >= '50'", "'50' < x", "x between '5' and '99'", "x < other"])
+def test_numbers_are_never_ordered_as_text(column, where):
+    with pytest.raises(StudyError, match="would compare `x` as text"):
+        staged(column("6", "100", "<5", other=["50", "50", "none"]), "categorical", where=where)
+
+
+def test_codes_may_be_ordered_as_text(column):
+    assert staged(
+        column("428", "V45", "250"), "categorical", where="x between '390' and '459'"
+    ) == ["428"]
+    assert staged(column("6", "100", "<5"), "categorical", where="x::varchar >= '50'") == [
+        "6",
+        "<5",
+    ]
+
+
 def test_like_makes_a_column_of_numbers_text(column):
     assert staged(column("428.0", "401"), "categorical", where="\"x\" like '428.%'") == ["428.0"]
 

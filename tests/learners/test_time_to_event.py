@@ -210,11 +210,24 @@ def test_a_patient_below_the_floor_gets_the_floor_and_a_flag():
 def test_a_horizon_past_the_follow_up_is_not_extrapolated():
     factors, event, days = simulate.timed(200, 2)
     short = factors, event & (days < 100), days.clip(max=100)
-    study = study_of(*short, models="piecewise_rate")
+    study = study_of(*short, models="piecewise_rate", horizons=[30, 90, 365])
     assert study.model("piecewise_rate").horizons == (30, 90)
     assert "day 365" in study["model_checks"].query("check_name == 'horizons'").message.item()
     with pytest.raises(StudyError, match="nobody was followed to day 365"):
         study_of(*short, horizons=365)["fitted_models"]
+
+
+@pytest.mark.parametrize(("stretch", "last"), [(0.2, 90), (1, 365), (2, 1096), (6, 1826)])
+def test_the_default_horizons_go_as_far_as_the_follow_up_and_no_time_is_a_guess(stretch, last):
+    factors, event, days = simulate.timed(200, 2)
+    days = days.clip(max=700) * stretch
+    study = study_of(factors, event & (factors.index % 2 == 0), days, models="log_rate")
+    assert study.model("log_rate").horizons[-1] == last and study.statuses("horizons") == {}
+    times = study["return_times"]
+    assert times.mean_days.max() <= days.max() and times.is_past_follow_up.any()
+    assert times.mean_days.isna().equals(times.is_past_follow_up)
+    path = study["penalty_path"]
+    assert path.is_chosen.idxmax() == path.held_out_loss.idxmin()
 
 
 def test_a_factor_that_only_censored_patients_have():

@@ -103,6 +103,7 @@ def test_separation_by_a_combination_is_found_and_one_overlap_ends_it(n):
 
 def test_data_too_nearly_separated_to_converge_get_firth_too(separated, monkeypatch):
     monkeypatch.setattr(logistic, "separating_direction", lambda z, y: None)
+    monkeypatch.setattr(logistic, "separating_columns", lambda z, y: np.zeros(1, bool))
     assert summary(*separated).estimate.to_numpy() == approx(R["firth"], abs=1e-6)
 
 
@@ -134,3 +135,15 @@ def test_a_patient_whose_removal_separates_the_rest_is_refitted_by_firth():
         outcomes, np.ones(19), sm.families.Binomial(), offset=slope * others[:, 0]
     ).fit()
     assert ours[2] == approx(intercept.params[0] + 2 * slope, abs=1e-2)
+
+
+def test_a_wide_separated_fit_needs_no_search_profile_or_refit_for_each_patient(monkeypatch):
+    x, y = data(1600, 120)
+    x[:, 0] = ~y & (np.arange(1600) < 30)
+    monkeypatch.delattr(logistic, "separating_direction")
+    monkeypatch.delattr(inference, "_profile")
+    z = standardise(x).z
+    fit, table = logistic.fit(z, y), summary(x, y)
+    theirs = FirthLogisticRegression().fit(x, y)
+    assert list(table.estimate[1:]) == approx(list(theirs.coef_), abs=1e-3)
+    assert np.isfinite(table.to_numpy()).all() and leave_one_out.log_odds(z, y, fit) is None

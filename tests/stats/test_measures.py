@@ -81,9 +81,9 @@ def test_linearity_and_inflation_are_rs(heart):
     y, z = (heart.num > 0).to_numpy(), standardise(heart[["age", "thalch", "oldpeak"]].to_numpy()).z
     risk = sm.Logit(y, z).fit(disp=False).predict()
     bends = calibration.spline(heart.age.to_numpy(float), np.array([35.0, 50, 58, 70]))
-    assert adequacy.score_tests(z, y - risk, risk * (1 - risk), [bends]) == approx(
-        [R["linearity_p"]], abs=1e-5
-    )
+    spline = np.column_stack([heart.age, bends])
+    [(p_value, _)] = adequacy.bend_tests(z, y - risk, risk * (1 - risk), [spline])
+    assert p_value == approx(R["linearity_p"], abs=1e-5)
     assert adequacy.variance_inflation(z) == approx(R["inflation"])
 
 

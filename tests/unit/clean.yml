@@ -11,11 +11,11 @@ unit_tests:
       - input: ref('int_texts')
         format: sql
         rows: |
-          select 's' as study, *, count(*) as n_training, count(*) as n_labelled from (values
+          select 's' as study, *, count(*) as n_training, count(*) as n_labelled, count(*) as n_due from (values
             (1, 'POS'), (1, 'neg'), (1, 'neg'), (1, 'unknown'), (1, 'N/A'),
             (2, 'Male'), (2, 'Male'), (2, 'MALE'), (2, '1'), (2, '1.0'), (2, '250.1'), (2, '250.10'),
             (2, '010'), (2, '10'), (2, 'None'), (3, '1,000'), (3, '2.00'),
-            (4, 'Yes'), (4, 'Yes'), (4, 'y'), (4, 'N'), (4, 'false')
+            (4, 'Yes'), (4, 'Yes'), (4, 'y'), (4, 'N'), (4, 'false'), (4, 'unknown'), (2, 'male.')
           ) as cells (position, text)
           group by study, position, text
     expect:
@@ -39,3 +39,5 @@ unit_tests:
         - {text: "y", level: "Yes", issue: null}
         - {text: "N", level: "N", issue: null}
         - {text: "false", level: "N", issue: null}
+        - {text: unknown, level: unknown, issue: null}
+        - {text: male., level: Male, issue: null}

@@ -1,5 +1,5 @@
 unit_tests:
-  - name: a_dummy_goes_only_under_one_percent_and_under_fifty
+  - name: a_share_that_is_set_yields_only_to_fifty_patients
     model: int_levels
     given:
       - input: ref('int_studies')
@@ -33,6 +33,28 @@ unit_tests:
         - {level: "No", is_reference: true, drop_reason: null}
         - {level: only, is_reference: true, drop_reason: constant}
 
+  - name: by_default_ten_patients_are_enough_and_smaller_levels_are_pooled
+    model: int_levels
+    given:
+      - input: ref('int_studies')
+        rows: [{study: s}]
+      - input: ref('int_variables')
+        rows:
+          - {study: s, position: 1, role: predictor, type: categorical, bands: "[]", codes: "[]", reference_codes: "[]"}
+      - input: ref('int_summaries')
+        format: sql
+        rows: |
+          select 's' as study, 'predictor' as role, 'train' as part, 0 as outcome, 1 as position, * from (values
+            ('common', 5000), ('ten', 10), ('nine', 9), ('one', 1)
+          ) as counts (level, n_patients)
+    expect:
+      rows:
+        - {level: common, n_patients: 5000, drop_reason: null}
+        - {level: ten, n_patients: 10, drop_reason: null}
+        - {level: nine, n_patients: 9, drop_reason: too few patients}
+        - {level: one, n_patients: 1, drop_reason: too few patients}
+        - {level: other, n_patients: 10, drop_reason: null}
+
   - name: a_product_has_a_term_for_each_kept_level
     model: int_terms
     given:
@@ -59,7 +81,7 @@ unit_tests:
           - {study: s, position: 4, part: train, n_patients: 9, mean: 5, low: 5, high: 5}
       - input: ref('int_levels')
         rows:
-          - {study: s, position: 5, variable: c, level: base, is_reference: true, level_order: 1}
+          - {study: s, position: 5, variable: c, level: base, is_reference: true, is_pool: false, level_order: 1}
           - {study: s, position: 5, variable: c, level: x, is_reference: false, level_order: 2}
           - {study: s, position: 5, variable: c, level: rare, is_reference: false, level_order: 3, drop_reason: too few patients}
     expect:

@@ -51,7 +51,7 @@ models:
       - {name: mean_z_score, data_type: double, description: "The group's mean, or share, in standard deviations from that of all patients."}
       - {name: standardised_difference, data_type: double, description: "Event less no_event, in units of the groups' average standard deviation."}
       - {name: test, data_type: varchar, description: "welch_t, chi_square, fisher_exact, or fisher_monte_carlo for a table too large to list."}
-      - {name: p_value, data_type: double, description: "Of that test, for the variable as a whole."}
+      - {name: p_value, data_type: double, description: "Of that test, for the variable as a whole. Null where people have several rows, since it would be too small."}
 
   - name: terms
     description: One row per candidate term, with the frequency filter's decision.
@@ -66,7 +66,7 @@ models:
       - {name: position, data_type: integer, description: "The order of the terms."}
       - {name: n_patients, data_type: bigint, description: "Training patients in the level or, for a number, with a value."}
       - {name: is_kept, data_type: boolean, description: "Whether models may use it."}
-      - {name: reason, data_type: varchar, description: "Why not: constant, no patients, or too few patients (who then count as the reference)."}
+      - {name: reason, data_type: varchar, description: "Why not: constant, no patients, or too few patients (who are pooled as `other`, if that is a term)."}
 
   - name: correlations
     description: One row per pair of kept terms, or term and `outcome`. Each pair appears once.
@@ -89,10 +89,12 @@ models:
       - {name: role, data_type: varchar, description: "predictor, outcome or time."}
       - {name: n_patients, data_type: bigint, description: "Those patients."}
       - {name: n_missing, data_type: bigint, description: "Those without a usable value."}
-      - {name: n_blank, data_type: bigint, description: "Those with an empty value, or a token such as NA."}
+      - {name: n_blank, data_type: bigint, description: "Those with an empty value, or a token such as NA, whether or not it was filled."}
       - {name: n_missing_code, data_type: bigint, description: "Those with a code listed under `missing`."}
       - {name: n_out_of_range, data_type: bigint, description: "Those with a value outside `range`."}
       - {name: share_missing, data_type: double, description: "n_missing over n_patients."}
+      - {name: n_filled, data_type: bigint, description: "Blanks that the block gives a meaning, as with `if_missing`. They do not count as missing."}
+      - {name: filled_with, data_type: varchar, description: "The level or number that they were given."}
 
   - name: missing_patterns
     description: One row per set of variables that are missing together.

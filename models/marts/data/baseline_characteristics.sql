@@ -9,8 +9,15 @@ gaps as (
     from {{ ref('int_summaries') }}
     where part in ('train', 'later') and issue is not null
     group by all
-)
+),
 
+-- The tests take rows as independent.
+with_repeats as (
+    select study from {{ ref('int_cohort') }}
+    where part in ('train', 'later') and person is not null
+    group by all
+    having count(distinct person) < count(*)
+)
 select
     described.study,
     {{ wardhouse.run_id() }},
@@ -32,10 +39,11 @@ select
     described.upper_quartile,
     described.mean_z_score,
     described.standardised_difference,
-    described.test,
-    described.p_value
+    if(with_repeats.study is null, described.test, null) as test,
+    if(with_repeats.study is null, described.p_value, null) as p_value
 from described
 inner join {{ ref('int_variables') }} as variables using (study, position)
+left join with_repeats using (study)
 left join gaps using (study, position, outcome)
 left join {{ ref('int_levels') }} as levels using (study, position, level)
 order by described.study, described.position, levels.level_order, described.level, outcome_group

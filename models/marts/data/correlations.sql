@@ -20,11 +20,11 @@ select
 from {{ wardhouse.wide(design, study) }}
 where ":part" = 'train';
 
--- Centred first, so that sums lose no digits. A gap, or a constant, then adds nothing to any sum.
-{% call wardhouse.set_variable('means') %}
-    select list(mean order by term)
+-- Centred and scaled first, so that sums lose no digits. A gap, or a constant, then adds nothing to any.
+{% call wardhouse.set_variable('scales') %}
+    select list([mean, span] order by term)
     from (
-        select term, if(min(x) < max(x), avg(x), null) as mean
+        select term, avg(x) as mean, nullif(max(x) - min(x), 0) as span
         from (select {{ numbers }} as term, unnest(list_value(*columns('^t'))) as x from training)
         group by all
     )
@@ -48,8 +48,8 @@ with blocks as (
         {%- endif %}
         [
             {%- for _ in columns %}
-            {%- set mean = "list_extract(getvariable('means'), " ~ loop.index ~ ')' %}
-            list(coalesce(t{{ loop.index }} - {{ mean }}, 0)){{ ',' if not loop.last }}
+            {%- set scale = "list_extract(getvariable('scales'), " ~ loop.index ~ ')' %}
+            list(coalesce((t{{ loop.index }} - {{ scale }}[1]) / {{ scale }}[2], 0)){{ ',' if not loop.last }}
             {%- endfor %}
         ] as x
     from training

@@ -10,25 +10,6 @@ anchors:
   - &ci_upper {name: ci_upper, data_type: double, description: "{{ doc('ci_upper') }}"}
 
 models:
-  - name: performance
-    description: One row per model, validation, metric and horizon.
-    config: {meta: {stored: evaluation, history: performance_history, grain: [analysis, model, validation, metric, horizon_days]}}
-    columns:
-      - *study
-      - *run_id
-      - *analysis
-      - *model
-      - *validation
-      - {name: metric, data_type: varchar, description: "auc, auc_trapezoid, concordance, brier, calibration_intercept, calibration_slope, calibration_in_the_large, sensitivity, specificity, ppv, npv, accuracy, r_squared or log_likelihood (per patient)."}
-      - *horizon_days
-      - {name: estimate, data_type: double, description: "The metric. Null where it is undefined."}
-      - *ci_lower
-      - *ci_upper
-      - *is_headline
-      - {name: n_patients, data_type: bigint, description: "Patients it was measured on."}
-      - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
-      - {name: note, data_type: varchar, description: "Why the estimate is null."}
-
   - name: roc_points
     description: >-
       One row per model, validation and threshold, with folds pooled. A curve of over 5,000 points is

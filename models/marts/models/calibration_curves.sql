@@ -31,7 +31,13 @@ grouped as (
     inner join edges using (study, analysis, model, validation, horizon)
 ),
 
-tenths as (
+people as (
+    select study, patient_id, person from {{ ref('int_cohort') }}
+    where person is not null and part in ('train', 'later')
+),
+
+-- Without `patient`, each tenth is one row here.
+by_person as (
     select
         study,
         analysis,
@@ -40,20 +46,44 @@ tenths as (
         horizon_days,
         is_headline,
         tenth::integer as point,
-        count(*) as n_patients,
-        coalesce(sum(observed), 0)::bigint as n_events,
-        avg(risk) as predicted_risk,
-        least(1, sum(weight * coalesce(observed, 0)) / sum(weight)) as share,
-        -- Weights for censoring make a group count as fewer patients.
-        sum(weight) ^ 2 / sum(weight * weight) as n_effective
+        person,
+        count(*) as n_rows,
+        coalesce(sum(observed), 0) as n_observed,
+        sum(risk) as risks,
+        sum(weight * coalesce(observed, 0)) as hits,
+        sum(weight) as weights,
+        sum(weight * weight) as squared_weights
     from grouped
+    left join people using (study, patient_id)
     group by all
-    having sum(weight) > 0
+),
+
+tenths as (
+    select
+        study,
+        analysis,
+        model,
+        validation,
+        horizon_days,
+        is_headline,
+        point,
+        sum(n_rows)::bigint as n_patients,
+        sum(n_observed)::bigint as n_events,
+        sum(risks) / n_patients as predicted_risk,
+        least(1, sum(hits) / sum(weights)) as share,
+        sum(hits ^ 2) - 2 * share * sum(hits * weights) + share ^ 2 * sum(weights ^ 2) as spread,
+        -- Weights for censoring, and several rows of one person, make a group count as fewer patients.
+        sum(weights) ^ 2 / greatest(
+            sum(squared_weights), if(count(person) > 0, spread / nullif(share * (1 - share), 0), 0)
+        ) as n_effective
+    from by_person
+    group by study, analysis, model, validation, horizon_days, is_headline, point
+    having sum(weights) > 0
 ),
 
 curves as (
     select
-        * exclude (share, n_effective),
+        * exclude (share, spread, n_effective),
         'grouped' as curve,
         share as observed_risk,
         {{ wardhouse.wilson('(share * n_effective)', 'n_effective', -1) }} as ci_lower,

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from wardhouse.cli.profile import Profile, words_of
+from wardhouse.cli.profile import Profile
 from wardhouse.errors import StudyError
-from wardhouse.names import folded
+from wardhouse.names import folded, words_of
 from wardhouse.spec.variables import YES_NO
 
 MAX_LISTED = 12

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wardhouse.errors import StudyError
+from wardhouse.names import words_of
 from wardhouse.readers.columns import ROW, Column
 from wardhouse.stats.discrimination import auc
 
@@ -55,10 +56,6 @@ PRIVATE_WORDS = {
 LATER_WORDS = {"death", "died", "dead", "deceased", "mortality", "exit", "censored"}
 FOLLOW_UP = r"^time|^days|days$|\wday$|follow ?up|futime|^surv|^t (stop|end)$"
 TEXT_WORDS = {"note", "notes", "comment", "comments", "remarks", "narrative"}
-
-
-def words_of(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())
 
 
 @dataclass(eq=False)

@@ -11,6 +11,15 @@ from wardhouse.data.dataset import Dataset
 from wardhouse.spec.study import Study
 
 
+@dataclass(frozen=True)
+class Dropped:
+    """Patients with a known outcome who were left out for lack of a predictor."""
+
+    n_patients: int = 0
+    n_events: int = 0
+    days: float = 0
+
+
 @dataclass
 class Cohort:
     name: str
@@ -20,8 +29,10 @@ class Cohort:
     patient_id: pd.Series
     site: pd.Categorical | None
     subgroups: dict[str, pd.Categorical]
-    # Levels that the frequency filter dropped, with their counts and the reference's.
-    rare_levels: pd.DataFrame
+    rare_levels: pd.DataFrame  # from `coding.rare_levels`
+    out_of_range: pd.DataFrame  # by predictor: patients and events outside its `range`, and inside
+    dropped: Dropped
+    person_like: str | None  # a column that repeats like a person's id, if `patient` names none
     # Reads this study's rows of the `correlations` mart.
     correlations: Callable[[], pd.DataFrame]
 

@@ -29,9 +29,10 @@ class Dataset:
 
     @classmethod
     def of(cls, encoder: Encoder, coded: np.ndarray) -> Self:
-        """Patients to score, from `Encoder.code`. Rare and unseen levels count as the reference."""
-        lowest = [0 if variable.levels else -np.inf for variable in encoder.variables]
-        return cls(encoder, coded=np.maximum(coded, lowest))
+        """Patients to score, from `Encoder.code`. A level without a term counts as `other`, if any."""
+        stand_in = [variable.other or 0 for variable in encoder.variables]
+        is_level = np.array([bool(variable.levels) for variable in encoder.variables], dtype=bool)
+        return cls(encoder, coded=np.where(is_level & (coded < 0), stand_in, coded))
 
     @property
     def _table(self) -> np.ndarray:
@@ -51,6 +52,12 @@ class Dataset:
         """`days`, for a learner that takes only timed outcomes."""
         assert self.days is not None
         return self.days
+
+    @cached_property
+    def clusters(self) -> np.ndarray | None:
+        """`person`, if anybody has several rows."""
+        is_repeated = self.person is not None and len(np.unique(self.person)) < len(self)
+        return self.person if is_repeated else None
 
     @cached_property
     def has_gaps(self) -> bool:

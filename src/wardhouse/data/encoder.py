@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
+from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from wardhouse.sql import literal
 if TYPE_CHECKING:
     from wardhouse.data.dataset import Dataset
 
-# What `Encoder.code` gives for a level without a term of its own. Both count as the reference.
+# What `Encoder.code` gives for a level without a term of its own.
 RARE, UNSEEN = -1, -2
 
 
@@ -27,7 +28,11 @@ class Variable(BaseModel, frozen=True):
 
     name: str
     levels: tuple[str, ...] = ()  # the reference first; empty for a number
-    merged: tuple[str, ...] = ()  # rare levels, which count as the reference
+    merged: tuple[str, ...] = ()  # levels that were too rare for a term
+    other: int | None = None  # the level that pools those and unseen ones, if it earned a term
+    unlike: tuple[str, ...] = ()  # those of `merged` whose patients were shown to fare differently
+    # A number is held in multiples of this, so that the squares of a minute one do not underflow.
+    unit: float = 1
     mean: float = 0
     low: float = 0
     high: float = 0
@@ -55,6 +60,7 @@ class Encoder(BaseModel, frozen=True):
 
     variables: tuple[Variable, ...]  # those that the frequency filter left a term
     terms: tuple[Term, ...]
+    idle: tuple[Variable, ...] = ()  # categoricals that it left none
     imputer: Imputer | None = None
 
     @cached_property
@@ -87,6 +93,10 @@ class Encoder(BaseModel, frozen=True):
     def variables_in(self, terms: Iterable[int]) -> list[int]:
         return sorted({factor.variable for term in terms for factor in self.terms[term].factors})
 
+    def unit_of(self, term: int) -> float:
+        """What its weight is divided by, to be per unit of the clean values."""
+        return prod(self.variables[factor.variable].unit for factor in self.terms[term].factors)
+
     def names(self, terms: Iterable[int]) -> list[str]:
         return [self.terms[term].name for term in terms]
 
@@ -100,7 +110,7 @@ class Encoder(BaseModel, frozen=True):
                 codes = dict.fromkeys(variable.merged, RARE)
                 codes |= {level: index for index, level in enumerate(variable.levels)}
                 column = column.astype(object).map(codes).fillna(UNSEEN).mask(column.isna())
-            coded[:] = column.to_numpy(dtype=float, na_value=np.nan)
+            coded[:] = column.to_numpy(dtype=float, na_value=np.nan) / variable.unit
         return values
 
     def evaluate(self, values: np.ndarray, terms: Sequence[int]) -> np.ndarray:
@@ -133,8 +143,10 @@ class Encoder(BaseModel, frozen=True):
 
     def sql(self, terms: Sequence[int], weights: Sequence[float], intercept: float = 0) -> str:
         """The intercept plus each weight times its term. A null value gives null."""
-        weighted = zip(terms, weights, strict=True)
-        parts = [f"{literal(float(weight))} * {self.terms[term].sql}" for term, weight in weighted]
+        parts = [
+            f"{literal(float(weight / self.unit_of(term)))} * {self.terms[term].sql}"
+            for term, weight in zip(terms, weights, strict=True)
+        ]
         return _balanced_sum([literal(float(intercept)), *parts])
 
 

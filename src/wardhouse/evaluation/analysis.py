@@ -7,12 +7,15 @@ from typing import ClassVar, Generic, TypeVar
 
 from wardhouse.data.cohort import Cohort
 from wardhouse.data.dataset import Dataset
+from wardhouse.evaluation.checks.verdict import FAILURES
 from wardhouse.evaluation.evaluate import Evaluation
 from wardhouse.modelling import parallel, validation
 from wardhouse.modelling.learner import Fitted, Learner, Row, Tables
 from wardhouse.spec.analysis import AnalysisSettings
 
 Settings = TypeVar("Settings", bound=AnalysisSettings)
+# A model that fails one of these is never put forward over one that passes. The gravest is first.
+BARRING = ("convergence", "beats_chance", "calibration")
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,28 @@ class Analysis(Generic[Settings]):
             _describe, training, self.learners(), doing=doing, n_bytes=training.n_bytes
         )
 
+    def fit(self) -> list[validation.Fit]:
+        """Those models, and one for each split."""
+        return validation.refit(self.cohort, self.learners(), self.describe(), self.splits)
+
+    def choose(self, evaluations: Sequence[Evaluation], comparisons: list[Row]) -> Selection:
+        """What `select` makes of the soundest models."""
+        failures = {own.name: [own.fails(name) for name in BARRING] for own in evaluations}
+        least = min(failures.values())
+        selection = self.select([e for e in evaluations if failures[e.name] == least], comparisons)
+        reasons = dict(selection.reasons)
+        for name, failed in failures.items():
+            if failed != least:
+                check = next(c for c, a, b in zip(BARRING, failed, least, strict=True) if a > b)
+                reasons[name] = (
+                    f"Not selected: it fails a check that another passes ({FAILURES[check]})."
+                )
+        if selection.name in reasons and any(failed != least for failed in failures.values()):
+            reasons[selection.name or ""] += " Models that failed a check were set aside first."
+        return Selection(selection.name, reasons)
+
     def select(self, evaluations: Sequence[Evaluation], comparisons: list[Row]) -> Selection:
-        """Always by cross-validation, so that later patients stay an honest test of the choice."""
+        """Its own rule. Always by cross-validation, so that later patients stay an honest test."""
         ranks = {e.name: round(e.metric("auc", "concordance")["estimate"], 12) for e in evaluations}
         return Selection(max(ranks, key=ranks.__getitem__))
 

@@ -1,4 +1,4 @@
-"""Comparing models on the same held-out patients, by DeLong's paired test."""
+"""Comparing models on the same held-out patients, by DeLong's paired test, allowing for refitting."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -8,7 +8,7 @@ from scipy.special import ndtr
 
 from wardhouse.evaluation.evaluate import Evaluation
 from wardhouse.modelling.learner import Row
-from wardhouse.stats import discrimination
+from wardhouse.stats import discrimination, refitting
 
 ALPHA = 0.05
 
@@ -43,8 +43,10 @@ def compare(evaluations: Sequence[Evaluation], headline: str) -> list[Row]:
 
 def _pair(a: Evaluation, b: Evaluation, validation: str) -> Row:
     own, other = a.tested[validation].predictions, b.tested[validation].predictions
-    event = a.tested[validation].event
-    found = discrimination.auc_difference(event, own.risks[:, 0], other.risks[:, 0], own.fold)
+    event, person = a.tested[validation].event, a.tested[validation].person
+    found = discrimination.auc_difference(
+        event, own.risks[:, 0], other.risks[:, 0], own.fold, person
+    ).widened(refitting.paired_widening(own.fold_scores, other.fold_scores))
     with np.errstate(divide="ignore", invalid="ignore"):
         z = 0.0 if found.value == 0 else np.divide(found.value, found.std_error)
     lower, upper = found.interval(-1, 1)

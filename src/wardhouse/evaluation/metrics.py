@@ -1,15 +1,27 @@
 """Metrics of one set of predictions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from wardhouse.data.dataset import Dataset
 from wardhouse.modelling.learner import Predictions, Row
-from wardhouse.stats import calibration, censoring, discrimination
+from wardhouse.stats import calibration, censoring, clusters, discrimination, refitting
 from wardhouse.stats.discrimination import UNDEFINED, Estimate
+from wardhouse.stats.tables import wilson
+
+MIN_EVENTS = 10  # and as many others, for the intervals of calibration to hold
+
+
+@dataclass(frozen=True)
+class Calibration:
+    shift: Estimate = UNDEFINED
+    intercept: Estimate = UNDEFINED
+    slope: Estimate = UNDEFINED
+    why_null: str = ""
 
 
 @dataclass(frozen=True)
@@ -20,10 +32,48 @@ class AtHorizon:
     risk: np.ndarray
     observed: np.ndarray
     weight: np.ndarray
+    n_events: int
+    person: np.ndarray | None
+    fold: np.ndarray | None
 
     def known(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         is_known = self.weight > 0
         return self.observed[is_known], self.risk[is_known], self.weight[is_known]
+
+    @property
+    def known_people(self) -> np.ndarray | None:
+        return None if self.person is None else self.person[self.weight > 0]
+
+    @property
+    def has_enough_events(self) -> bool:
+        return min(self.n_events, int((self.observed == 0).sum())) >= MIN_EVENTS
+
+    @cached_property
+    def varies(self) -> bool:
+        """Whether risks differ between patients, and not mostly between folds.
+
+        A fold with more events leaves fewer to learn from, so its risks are lower. Where that is
+        much of all variation, a slope or curve would show only this, and run backwards.
+        """
+        log_odds, fold = calibration.log_odds(self.risk), self.fold
+        within = log_odds - log_odds.mean()
+        if fold is not None:
+            within = log_odds - (np.bincount(fold, log_odds) / np.bincount(fold).clip(1))[fold]
+        is_swamped = within.std() < 0.25 and within.var() < 0.8 * log_odds.var()
+        return bool(within.std() > 1e-9 and not is_swamped)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        if not self.weight.any():
+            return Calibration(why_null="Follow-up ends before this horizon.")
+        if not self.has_enough_events:
+            return Calibration(why_null="Too few patients have one of the outcomes to judge by.")
+        known = (*self.known(), self.known_people)
+        shift = calibration.in_the_large(*known)
+        if not self.varies:
+            return Calibration(shift, why_null="Risks are constant, or nearly so, within folds.")
+        intercept, slope = calibration.line(*known)
+        return Calibration(shift, intercept, slope, "The risks separate the outcomes completely.")
 
 
 @dataclass(frozen=True)
@@ -34,97 +84,106 @@ class Tested:
     labelled: Dataset
     horizons: tuple[int, ...]
 
-    def among(self, is_chosen: np.ndarray) -> "Tested":
-        old = self.predictions
-        fold = None if old.fold is None else old.fold[is_chosen]
-        new = Predictions(old.validation, old.rows[is_chosen], old.risks[is_chosen], fold)
-        return Tested(new, self.labelled, self.horizons)
+    def by(self, levels: pd.Categorical) -> dict[str, "Tested"]:
+        """Those of each site or subgroup. `levels` is of all labelled rows."""
+        old, groups = self.predictions, {}
+        codes = levels.codes[old.rows]
+        for code in np.unique(codes[codes >= 0]):
+            own = np.flatnonzero(codes == code)
+            fold = None if old.fold is None else old.fold[own]
+            new = replace(old, rows=old.rows[own], risks=old.risks[own], fold=fold)
+            groups[levels.categories[code]] = replace(self, predictions=new)
+        return groups
 
     @cached_property
     def event(self) -> np.ndarray:
         return self.labelled.event[self.predictions.rows]
 
     @cached_property
+    def person(self) -> np.ndarray | None:
+        people = self.labelled.clusters
+        return None if people is None else people[self.predictions.rows]
+
+    @cached_property
     def outcomes(self) -> list[AtHorizon]:
         rows, risks = self.predictions.rows, self.predictions.risks
+        shared = self.person, self.predictions.fold
         if not self.horizons:
-            return [AtHorizon(None, risks[:, 0], self.event.astype(float), np.ones(len(rows)))]
+            seen = self.event.astype(float), np.ones(len(rows)), int(self.event.sum())
+            return [AtHorizon(None, risks[:, 0], *seen, *shared)]
         assert self.labelled.days is not None and self.labelled.competing is not None
-        ends = self.labelled.days[rows], self.event, self.labelled.competing[rows]
+        days, competing = self.labelled.days[rows], self.labelled.competing[rows]
         return [
-            AtHorizon(horizon, risk, *censoring.at_horizon(*ends, horizon))
+            AtHorizon(
+                horizon,
+                risk,
+                *censoring.at_horizon(days, self.event, competing, horizon),
+                int((self.event & (days <= horizon)).sum()),
+                *shared,
+            )
             for horizon, risk in zip(self.horizons, risks.T, strict=True)
         ]
+
+    @cached_property
+    def ranking(self) -> Estimate:
+        """The AUC or, for a timed outcome, the concordance."""
+        own = self.event, self.predictions.risks[:, 0], self.predictions.fold, self.person
+        if self.horizons:
+            found = discrimination.concordance(self.labelled.follow_up[self.predictions.rows], *own)
+        else:
+            found = discrimination.auc(*own)
+        return found.widened(refitting.widening(self.predictions.fold_scores))
+
+    @property
+    def ranking_name(self) -> str:
+        return "concordance" if self.horizons else "AUC"
 
     def counts(self) -> Row:
         return {"n_patients": len(self.event), "n_events": self.event.sum()}
 
-    def discrimination(self) -> Row:
-        risk, fold = self.predictions.risks[:, 0], self.predictions.fold
-        if self.horizons and self.labelled.days is not None:
-            days = self.labelled.days[self.predictions.rows]
-            metric, found = "concordance", discrimination.concordance(days, self.event, risk, fold)
-        else:
-            metric, found = "auc", discrimination.auc(self.event, risk, fold)
-        return _row(metric, None, found, "No pair of patients differs in outcome.", 0, 1)
-
     def metrics(self) -> Iterator[Row]:
-        yield self.discrimination()
+        why = "No pair of patients differs in outcome."
+        yield self.counts() | _row(self.ranking_name.lower(), self.ranking, why, 0, 1)
         for at in self.outcomes:
-            known = at.known()
-            is_followed = len(known[0]) > 0
-            why = (
-                "Every patient has the same outcome."
-                if is_followed
-                else "Follow-up ends before this horizon."
-            )
-            yield _row(
-                "brier",
-                at.horizon,
-                calibration.brier(*known) if is_followed else UNDEFINED,
-                why,
-                0,
-                1,
-            )
-            if self.predictions.validation == "apparent":
-                continue  # A model is calibrated on its own training rows by construction.
-            shift, intercept, slope = UNDEFINED, UNDEFINED, UNDEFINED
-            if is_followed and np.ptp(known[0]) > 0:
-                shift = calibration.in_the_large(*known)
-                why = "Risks are constant, or nearly so, within folds."
-                if self.varies(at.risk):
-                    intercept, slope = calibration.line(*known)
-                    why = "The risks separate the outcomes completely."
-            yield _row("calibration_in_the_large", at.horizon, shift, why)
-            yield _row("calibration_intercept", at.horizon, intercept, why)
-            yield _row("calibration_slope", at.horizon, slope, why)
+            own = self.counts() | {"horizon_days": at.horizon, "n_events": at.n_events}
+            brier = UNDEFINED
+            if at.weight.any():
+                brier = calibration.brier(*at.known(), at.known_people)
+            yield own | _row("brier", brier, "Follow-up ends before this horizon.", 0, 1)
+            # A model is calibrated on its own training rows by construction.
+            if self.predictions.validation != "apparent":
+                found = at.calibration
+                yield own | _row("calibration_in_the_large", found.shift, found.why_null)
+                yield own | _row("calibration_intercept", found.intercept, found.why_null)
+                yield own | _row("calibration_slope", found.slope, found.why_null)
 
-    def varies(self, risk: np.ndarray) -> bool:
-        """Whether risks differ between patients, and not mostly between folds.
-
-        A fold with more events leaves fewer to learn from, so its risks are lower. Where that is
-        much of all variation, a slope or curve would show only this, and run backwards.
-        """
-        log_odds, fold = calibration.log_odds(risk), self.predictions.fold
-        within = log_odds - log_odds.mean()
-        if fold is not None:
-            within = log_odds - (np.bincount(fold, log_odds) / np.bincount(fold).clip(1))[fold]
-        is_swamped = within.std() < 0.25 and within.var() < 0.8 * log_odds.var()
-        return bool(within.std() > 1e-9 and not is_swamped)
+    def at_threshold(self, threshold: float) -> Iterator[Row]:
+        """For a yes/no outcome: how well the patients are classed."""
+        # The allowance keeps a risk that equals the threshold from falling either side by rounding.
+        is_positive = self.predictions.risks[:, 0] >= threshold - 1e-12
+        denominators = {
+            "sensitivity": self.event,
+            "specificity": ~self.event,
+            "ppv": is_positive,
+            "npv": ~is_positive,
+            "accuracy": np.ones(len(self.event), dtype=bool),
+        }
+        for metric, among in denominators.items():
+            row: Row = {"note": "No patient is in its denominator."}
+            if len(is_right := (is_positive == self.event)[among]):
+                share, people = is_right.mean(), None if self.person is None else self.person[among]
+                n_effective = len(is_right) / clusters.design_effect(is_right - share, people)
+                lower, upper = wilson(share, n_effective)
+                row = {"estimate": share, "ci_lower": lower, "ci_upper": upper}
+            yield self.counts() | row | {"metric": metric}
 
 
 def _row(
-    metric: str,
-    horizon: int | None,
-    found: Estimate,
-    why_null: str,
-    low: float = -np.inf,
-    high: float = np.inf,
+    metric: str, found: Estimate, why_null: str, low: float = -np.inf, high: float = np.inf
 ) -> Row:
     lower, upper = found.interval(low, high)
     return {
         "metric": metric,
-        "horizon_days": horizon,
         "estimate": found.value,
         "ci_lower": lower,
         "ci_upper": upper,

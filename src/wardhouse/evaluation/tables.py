@@ -40,6 +40,12 @@ def of_model(cohort: Cohort, evaluation: Evaluation, selection: Selection) -> Ta
     if set(evaluation.tested) - {"apparent"}:
         for tested in evaluation.tested.values():
             yield from _of_validation(cohort, tested)
+    for groups in evaluation.groups:
+        for level, tested in groups.tested.items():
+            validation = tested.predictions.validation
+            about = {"validation": validation, "is_headline": validation == cohort.headline}
+            about |= {"variable": groups.variable, "level": level}
+            yield "group_performance", [about | row for row in tested.metrics()]
 
 
 def _coefficients(cohort: Cohort, encoder: Encoder, coefficients: Coefficients) -> Iterator[Row]:
@@ -56,8 +62,12 @@ def _coefficients(cohort: Cohort, encoder: Encoder, coefficients: Coefficients) 
                 "per": prod(cohort.study.predictors[variable.name].per for variable, _ in factors),
             }
         )
+    units = [1, *map(encoder.unit_of, coefficients.terms)]
     for position, about in enumerate(terms):
-        row: Row = about | {name: own[position] for name, own in coefficients.columns.items()}
+        row: Row = about | {
+            name: own[position] / (1 if name == "p_value" else units[position])
+            for name, own in coefficients.columns.items()
+        }
         for ratio, estimate in RATIOS.items():
             if coefficients.has_ratio and estimate in row:
                 with np.errstate(over="ignore"):
@@ -78,19 +88,10 @@ def _of_validation(cohort: Cohort, tested: Tested) -> Tables:
         outcomes = {"observed": at.observed, "weight": at.weight, "risk": at.risk}
         yield "predictions", own | patients | outcomes
         is_drawn = is_headline or predictions.validation == "prospective"
-        if is_drawn and at.weight.any() and tested.varies(at.risk):
+        if is_drawn and at.has_enough_events and at.varies:
             grid, observed = calibration.smooth_curve(*at.known())
             curve = {"predicted_risk": grid, "observed_risk": observed, "curve": "smooth"}
             yield "calibration_curves", own | curve | {"point": np.arange(1, len(grid) + 1)}
-    groupings = cohort.subgroups if is_headline else {}
-    if predictions.validation == "by_site" and cohort.site is not None:
-        groupings = {cohort.study.site or "site": cohort.site}
-    for variable, levels in groupings.items():
-        codes = levels.codes[predictions.rows]
-        for code in np.unique(codes[codes >= 0]):
-            group = tested.among(codes == code)
-            own = about | {"variable": variable, "level": levels.categories[code]} | group.counts()
-            yield "group_performance", [own | row for row in group.metrics()]
 
 
 def imputed_values(cohort: Cohort) -> Tables:
@@ -102,5 +103,5 @@ def imputed_values(cohort: Cohort) -> Tables:
         if variable.levels:
             row["level"] = np.array(variable.levels)[values[is_gap].astype(int)]
         else:
-            row["number"] = values[is_gap]
+            row["number"] = values[is_gap] * variable.unit
         yield "imputed_values", row

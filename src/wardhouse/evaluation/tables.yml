@@ -49,7 +49,7 @@ models:
       - {name: reference_level, data_type: varchar, description: "The level that a dummy is compared with."}
       - {name: estimate, data_type: double, description: "Per unit of the original variable: log-odds, log rate or, for linear_rate, events a day."}
       - {name: std_error, data_type: double, description: "Null where it would mislead, as under a penalty."}
-      - {name: ci_lower, data_type: double, description: "The lower end of the 95% interval: Wald's or, under Firth, the profile's."}
+      - {name: ci_lower, data_type: double, description: "The lower end of the 95% interval: Wald's or, under Firth, the profile's. With `patient` it allows for a person's several rows."}
       - *ci_upper
       - {name: p_value, data_type: double, description: "Wald's or, under Firth, of the penalised likelihood ratio."}
       - {name: ratio, data_type: double, description: "The odds or rate ratio for `per` units. Null for the intercept and linear_rate."}
@@ -59,6 +59,25 @@ models:
       - {name: is_after_selection, data_type: boolean, description: "Whether the data chose the terms. If so, p-values are too small and intervals too narrow."}
       - *is_selected
       - {name: position, data_type: integer, description: "The order of the model's terms."}
+
+  - name: performance
+    description: One row per model, validation, metric and horizon.
+    config: {meta: {stored: evaluation, history: performance_history, grain: [analysis, model, validation, metric, horizon_days]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - *validation
+      - {name: metric, data_type: varchar, description: "auc, auc_trapezoid, concordance, brier, calibration_intercept, calibration_slope, calibration_in_the_large, sensitivity, specificity, ppv, npv, accuracy, r_squared or log_likelihood (per patient)."}
+      - *horizon_days
+      - {name: estimate, data_type: double, description: "The metric. Null where it is undefined."}
+      - *ci_lower
+      - *ci_upper
+      - *is_headline
+      - {name: n_patients, data_type: bigint, description: "Patients it was measured on."}
+      - {name: n_events, data_type: bigint, description: "Those of them who had the event or, at a horizon, were seen to have it by then."}
+      - {name: note, data_type: varchar, description: "Why the estimate is null."}
 
   - name: predictions
     description: >-
@@ -98,7 +117,7 @@ models:
       - *ci_upper
       - *is_headline
       - {name: n_patients, data_type: bigint, description: "Patients in the group."}
-      - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
+      - {name: n_events, data_type: bigint, description: "Those of them who had the event or, at a horizon, were seen to have it by then."}
       - {name: note, data_type: varchar, description: "Why the estimate is null."}
 
   - name: model_checks
@@ -109,8 +128,8 @@ models:
       - *run_id
       - *analysis
       - *model
-      - {name: check_name, data_type: varchar, description: "Such as sample_size, separation, convergence, variance_inflation, linearity, rare_levels, optimism, calibration or beats_chance."}
-      - {name: variable, data_type: varchar, description: "The predictor checked, if the check is of one."}
+      - {name: check_name, data_type: varchar, description: "Such as sample_size, separation, convergence, variance_inflation, linearity, rare_levels, optimism, calibration, site_calibration, dropped_patients or beats_chance."}
+      - {name: variable, data_type: varchar, description: "The predictor, site or subgroup checked, if the check is of one."}
       - *horizon_days
       - {name: status, data_type: varchar, description: "passed, caution, failed or not_applicable."}
       - {name: observed, data_type: double, description: "What was measured."}
@@ -131,7 +150,7 @@ models:
       - {name: level, data_type: varchar, description: "The likeliest level of a categorical variable."}
 
   - name: model_comparisons
-    description: One row per validation and pair of classifiers, by DeLong's paired test.
+    description: One row per validation and pair of classifiers, by DeLong's paired test, allowing for refitting.
     config: {meta: {stored: evaluation, grain: [validation, model_a, model_b]}}
     columns:
       - *study

@@ -65,11 +65,15 @@ def describe(
         # One imputation makes errors too small. The logit analysis pools many instead.
         estimates = inference.estimates_only(regression.design, fit)
     else:
-        estimates = inference.summarise(regression.design, data.event, fit)
+        estimates = inference.summarise(regression.design, data.event, fit, data.clusters)
     notes = redundancy_notes(data.encoder, regression.redundant)
     inferred = estimates.reindex(columns=["ci_lower", "ci_upper", "p_value"])
     if not fit.is_converged:
         notes.append("The fit stopped before it converged, so its estimates are not final.")
+    elif (
+        fit.is_firth and not data.is_imputed and not inference.has_profiles(regression.design, fit)
+    ):
+        notes.append("It is too large for profile intervals, so they are Wald's.")
     elif not data.is_imputed and inferred.isna().any(axis=None):
         notes.append("The penalised likelihood is too flat to find every interval and p-value.")
     return Fitted(

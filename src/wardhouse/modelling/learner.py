@@ -35,6 +35,7 @@ class Fitted(BaseModel):
     model: AnyModel | None  # None if it could not be fitted
     n_candidates: int  # parameters on offer before any selection, without the intercept
     status: str = "fitted"  # or not_converged, or not_estimable
+    is_penalised: bool = False  # so that Riley's minimum does not apply
     label: str | None = None
     note: str | None = None  # in words: why it has this status, or lost a term
     n_parameters: int | None = None  # with the intercept
@@ -53,6 +54,8 @@ class Predictions:
     risks: np.ndarray  # rows by horizons
     fold: np.ndarray | None = None  # pairs are compared only within a fold
     made_by: Sequence[tuple[Model, np.ndarray]] = ()  # each model, with its share of `rows`
+    # Where its models share training rows: the log-odds that each fold's gives the same few patients.
+    fold_scores: np.ndarray | None = None
     metrics: Mapping[str, float] = field(default_factory=dict)  # beyond those of every learner
 
 

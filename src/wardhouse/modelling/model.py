@@ -31,10 +31,29 @@ class Model(BaseModel, frozen=True):
         raise NotImplementedError
 
     def predict(self, patients: Dataset | pd.DataFrame) -> np.ndarray:
-        """The risks of any patients. A frame has a column of clean values for each predictor."""
+        """The risks of any patients. A frame has a column of clean values for each predictor.
+
+        A level that `refusals` would bar counts here as the reference, as it does in the fit.
+        """
         if isinstance(patients, pd.DataFrame):
             patients = Dataset.of(self.encoder, self.encoder.code(patients))
         return self.risks(self.encoder.transform(patients))
+
+    def refusals(self, clean: pd.DataFrame) -> pd.Series:
+        """For each patient in a level that it knows too little of, why it should give no risk."""
+        reasons = pd.Series(None, clean.index, dtype=object)
+        for variable in self.encoder.idle:
+            reasons[clean[variable.name].isin(variable.unlike)] = (
+                f"{variable.name} has a level that was too rare to fit, and whose patients fare differently"
+            )
+        for variable in (self.encoder.variables[index] for index in reversed(self.variables())):
+            if variable.levels and variable.other is None:
+                level = clean[variable.name]
+                is_unknown = level.notna() & ~level.isin(variable.levels)
+                reasons[is_unknown] = f"{variable.name} has a level that no training patient had"
+                is_rare = level.isin(variable.merged)
+                reasons[is_rare] = f"{variable.name} has a level that was too rare to fit"
+        return reasons
 
     def linear_terms(self) -> Sequence[int] | None:
         """The terms of a regression; None for a model that is not one."""

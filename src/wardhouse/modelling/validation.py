@@ -4,6 +4,7 @@ A learner gets only a fold's training rows, imputed from those rows alone.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,11 @@ from wardhouse.errors import StudyError
 from wardhouse.modelling import parallel
 from wardhouse.modelling.learner import Fitted, Learner, Predictions
 from wardhouse.modelling.model import AnyModel, Model
+from wardhouse.stats.calibration import log_odds
 
 N_FOLDS = 10
 MIN_CLASS = 5  # of each outcome, in the rows left when a site is held out
+N_PROBES = 1_000  # patients on whom the folds' models are compared
 
 
 class Split(NamedTuple):
@@ -113,12 +116,19 @@ def predict(cohort: Cohort, fit: Fit, splits: Sequence[Split]) -> Iterator[Predi
     """Each validation's risks, from the models that did not see its patients."""
     assert fit.fitted.model is not None
     yield apparent(cohort, fit.fitted.model)
+    # Rows are in the order of a hash, so the first are a random sample.
+    probes, pairs = (
+        cohort.raw_training.take(slice(N_PROBES)),
+        list(zip(splits, fit.refits, strict=True)),
+    )
+    folds = [model for split, model in pairs if split.validation == "cross_validation"]
+    scores = np.array([log_odds(model.predict(probes)[:, 0]) for model in folds])
     for validation in dict.fromkeys(split.validation for split in splits):
-        pairs = zip(splits, fit.refits, strict=True)
         own = [(split, model) for split, model in pairs if split.validation == validation]
         made_by = [(model, cohort.training_rows[split.held_out]) for split, model in own]
         fold = np.concatenate([np.full(len(split.held_out), split.number) for split, _ in own])
-        yield _held_out(cohort, validation, made_by, fold)
+        predictions = _held_out(cohort, validation, made_by, fold)
+        yield replace(predictions, fold_scores=scores) if len(own) > 1 else predictions
     if cohort.is_later.any():
         yield _held_out(
             cohort, "later", [(fit.fitted.model, np.flatnonzero(cohort.is_later))], None

@@ -224,6 +224,16 @@ class Column:
             return f"({self.text} collate nocase)"
         return "null" if kind == "empty" else identifier(self.name)
 
+    def rows_misordered(self, other: str) -> str | None:
+        """Those where, as text, it is not ordered against a number as it is meant. V45 is a code."""
+        own, rival = (f"wardhouse_text.point_number({text})" for text in (self.text, other))
+        return self.table.rows_where(
+            rf"""{rival} is not null and if(
+                {own} is null, not regexp_matches({self.text}, '^\pL\d'),
+                {own} <> {rival} and ({own} < {rival}) <> ({self.text} < {other})
+            )"""
+        )
+
     def _whole_if_possible(self, number: str) -> str:
         # Whole numbers can be added to dates, and read `1` and not `1.0` when cast to text.
         [is_whole] = self.table.one(f"bool_and({number} % 1 = 0 and abs({number}) < 9e15)")

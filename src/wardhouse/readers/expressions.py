@@ -11,7 +11,7 @@ import duckdb
 from wardhouse.errors import StudyError, name_rows
 from wardhouse.readers import header
 from wardhouse.readers.columns import ROW, Column, Table
-from wardhouse.spec.study import Study
+from wardhouse.spec.study import Study, is_number
 from wardhouse.sql import identifier, literal
 
 
@@ -64,6 +64,8 @@ class Scope:
             )
         except duckdb.Error as error:
             raise self._explain(error, names, place) from None
+        if not self.table.main:
+            self._refuse_ordering_text(text, place)
         self.checked[place] = expression
         return expression, kind
 
@@ -74,14 +76,55 @@ class Scope:
             expression = self.checked[place] = f"{expression}::varchar::boolean"
         return expression
 
-    def _names(self, text: str, place: str) -> list[str]:
+    def outside_ranges(self, text: str) -> list[str]:
+        """For each column in the expression that is a predictor with a `range`, SQL for leaving it."""
+        conditions = []
+        for name in (name for name in self._names(text, "") if name.lower() in self.used):
+            for own, predictor in self.study.predictors.items():
+                source = None if predictor.expression else self.table.find(predictor.column or own)
+                if predictor.range and source is self.used[name.lower()][0]:
+                    for sign, limit in zip("<>", predictor.range, strict=True):
+                        if limit is not None:
+                            conditions.append(f"{identifier(name)} {sign} {literal(limit)}")
+        return conditions
+
+    def _refuse_ordering_text(self, text: str, place: str) -> None:
+        """`lab >= '50'` is true of 6 and of `<5`, where a stray value has made `lab` text."""
+        for pair in _ordered_pairs(self._parse(text, place)):
+            for own, other in (pair, pair[::-1]):
+                column, bound = self._text_column(own), other.get("value", {}).get("value")
+                rows = None
+                if column and isinstance(bound, str) and is_number(bound):
+                    rows = column.rows_misordered(literal(bound))
+                elif column and (rival := self._text_column(other)):
+                    rows = column.rows_misordered(rival.text)
+                if column and rows:
+                    raise StudyError(
+                        f"{place} would compare `{column.name}` as text, and so misjudge {rows}. List "
+                        "what is not a number under `extract.missing`, or convert it with `try_cast`. "
+                        "If it holds codes, add `::varchar`.",
+                        check="values_are_readable",
+                        variable=column.name,
+                    )
+
+    def _text_column(self, node: dict[str, Any]) -> Column | None:
+        name = ".".join(node.get("column_names", ())).lower()
+        if name not in self.used:
+            return None
+        column, typed = self.used[name]
+        return column if typed in (column.text, column.as_kind("text")) else None
+
+    def _parse(self, text: str, place: str) -> list[dict[str, Any]]:
         try:
             duckdb.SQLExpression(text)
         except duckdb.Error as error:
             raise StudyError(f"{place} is not one SQL expression ({_first_line(error)}).") from None
         query = "select json_serialize_sql(?::varchar)"
         tree = self.table.cursor.execute(query, [f"select (\n{text}\n)"]).fetchall()[0][0]
-        nodes = list(_nodes(json.loads(tree)))
+        return list(_nodes(json.loads(tree)))
+
+    def _names(self, text: str, place: str) -> list[str]:
+        nodes = self._parse(text, place)
         self.functions |= {node["function_name"] for node in nodes if "function_name" in node}
         self.looks_elsewhere |= any(node.get("class") == "SUBQUERY" for node in nodes)
         columns = (node["column_names"] for node in nodes if node.get("class") == "COLUMN_REF")
@@ -145,7 +188,7 @@ class Scope:
                 )
                 hints.append(
                     f" `{column.name}` is text because {why}. To use it as a number, list such codes "
-                    "under `extract.missing` or convert them; quoting a number would compare text."
+                    "under `extract.missing` or convert them."
                 )
         if "TIMESTAMP" in _first_line(error):
             hints.append(" A column with a time of day needs `::date` before days are added.")
@@ -174,6 +217,15 @@ def blame(
                 check="values_are_readable",
             )
     return None
+
+
+def _ordered_pairs(nodes: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], ...]]:
+    """The two sides of each `<`, `>` and `between`."""
+    for node in nodes:
+        if re.match("COMPARE_(LESS|GREATER)", str(node.get("type"))):
+            yield node["left"], node["right"]
+        elif node.get("class") == "BETWEEN":
+            yield from ((node["input"], node[end]) for end in ("lower", "upper"))
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:

@@ -1,12 +1,22 @@
 """How `stg_rows` is to read one extract: a reader for each column, and the user's SQL, checked."""
 
+import re
 from dataclasses import dataclass, field
 
+from wardhouse.errors import StudyError
+from wardhouse.names import words_of
 from wardhouse.readers.columns import ROW, Table, as_number, as_text
 from wardhouse.readers.expressions import Scope
-from wardhouse.spec.study import Study
+from wardhouse.spec.study import Outcome, Study
 from wardhouse.spec.variables import Rules
 from wardhouse.sql import identifier
+
+UNIT_WORDS = {
+    "hours": r"hours?\b|\bhrs?\b",
+    "weeks": r"weeks?\b|\bwks?\b",
+    "months": r"months?\b|\b(mos?|mths?)\b",
+    "years": r"years?\b|\byrs?\b",
+}
 
 
 @dataclass
@@ -75,6 +85,7 @@ def _cell(scope: Scope, rules: Rules) -> Cell:
     name = rules.source
     if rules.role == "time" and table.find(rules.expression or ""):
         name = rules.expression
+        _check_time_unit(scope.study.outcome, name or "")
     if name:
         column = table.require(name, place)
         number = column.number(rules.decimal_mark) if rules.reads_numbers else "null"
@@ -83,6 +94,11 @@ def _cell(scope: Scope, rules: Rules) -> Cell:
         expression, kind = scope.condition(rules.expression or "", place), "BOOLEAN"
     else:
         expression, kind = scope.value(rules.expression or "", place)
+    if rules.role == "time" and kind == "INTERVAL" and scope.study.outcome.time_unit != "days":
+        raise StudyError("the time is a difference of dates, which is in days. Remove `time_unit`.")
+    # A value that its own predictor refuses must not come back inside another.
+    if rules.role == "predictor" and (outside := scope.outside_ranges(rules.expression or "")):
+        expression = f"(case when {' or '.join(outside)} then null else {expression} end)"
     value = identifier(f"{rules.column}: value")
     text = as_text(value, kind)
     if kind in ("DOUBLE", "FLOAT"):
@@ -95,3 +111,14 @@ def _cell(scope: Scope, rules: Rules) -> Cell:
     elif kind.startswith("VARCHAR") and not mark:
         number = f"if(contains({value}, ','), null, {number})"  # no column settles the mark
     return Cell(rules.position, number, text, expression)
+
+
+def _check_time_unit(outcome: Outcome, column: str) -> None:
+    for unit, words in UNIT_WORDS.items():
+        if "time_unit" not in outcome.model_fields_set and re.search(
+            words, " ".join(words_of(column))
+        ):
+            raise StudyError(
+                f"the time `{column}` seems to be in {unit}, and would be read as days. Give the "
+                f"outcome `time_unit: {unit}` or, if it is in days, `time_unit: days`."
+            )

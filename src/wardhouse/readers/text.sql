@@ -13,15 +13,15 @@ coalesce(lower(tidied) in ('', 'na', 'n/a', 'null', 'nan', '.', '?', '#n/a'), tr
 
 -- Two codes are one level when these agree. `1.0` is always `1`. `1.00` is too where every code
 -- of the column is whole; elsewhere, as in ICD-9, `250.00` is a code of its own. `1,000`
--- may be a thousand, so it stays.
+-- may be a thousand, so it stays. A full stop or comma after a word does not count.
 create or replace macro wardhouse_text.code(x, is_whole) as
 regexp_replace(
     regexp_replace(translate(lower(wardhouse_text.tidy(x)), '’‘“”–', '''''""-'), '[\s\x{a0}]+', ' ', 'g'),
-    if(is_whole, '^(-?\d+)[.,](00?|0{4,})$', '^(-?\d+)[.,]0$'),
-    '\1'
+    if(is_whole, '^(-?\d+)[.,](?:00?|0{4,})$', '^(-?\d+)[.,]0$') || '|(\pL) ?[.,;]+$',
+    '\1\2'
 );
 
--- In a column that holds only yes and no, every way to write either is one code.
+-- In a predictor, every way to write yes is one code, and so is every way to write no.
 create or replace macro wardhouse_text.answer(code, is_yes_no) as
 case
     when is_yes_no and code in ('y', 'true') then 'yes'

@@ -35,13 +35,19 @@ def score(
     own = coded[:, used]
     flags = pd.DataFrame(
         {
-            "reason": refusals.astype(object).fillna(_reasons(model, issues)),
+            "reason": refusals.astype(object)
+            .fillna(_reasons(model, issues))
+            .fillna(model.refusals(clean)),
             "has_missing_value": np.isnan(own).any(axis=1),
             "has_unseen_level": (is_level & (own == UNSEEN)).any(axis=1),
             "has_rare_level": (is_level & (own == RARE)).any(axis=1),
             "is_out_of_range": (~is_level & ((own < low) | (own > high))).any(axis=1),
         }
     )
+    for variable in model.encoder.idle:  # no model has a term for it, so none knows these levels
+        level = clean[variable.name]
+        flags["has_rare_level"] |= level.isin(variable.merged)
+        flags["has_unseen_level"] |= level.notna() & ~level.isin(variable.levels + variable.merged)
     can_score = np.flatnonzero(flags["reason"].isna())
     data = model.encoder.transform(Dataset.of(model.encoder, coded[can_score]))
     risks = model.risks(data)
@@ -55,8 +61,8 @@ def _reasons(model: Model, issues: pd.DataFrame) -> pd.Series:
     """By row, why a patient cannot be scored. A value that the model does not use is no bar."""
     used = [model.encoder.variables[index].name for index in model.variables()]
     bars = issues[issues["variable"].isin(used)]
-    if model.encoder.imputer:
-        bars = bars[bars["issue"].isin(["unreadable", "undeclared"])]
+    if model.encoder.imputer:  # a value that is there, but wrong or extreme, is not a typical one
+        bars = bars[~bars["issue"].isin(["blank", "missing_code"])]
     bars = bars.drop_duplicates("row").set_index("row").astype(object)
     return bars["variable"] + " " + bars["issue"].map(ISSUES).astype(object)
 

@@ -1,11 +1,13 @@
 """A model as the history keeps it: JSON that scores again, and a macro that needs no Python."""
 
 import json
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from wardhouse.data.encoder import Variable
 from wardhouse.modelling.learner import Row
 from wardhouse.modelling.model import Model, from_data
-from wardhouse.spec.study import Study
+from wardhouse.spec.study import Study, is_number
 from wardhouse.sql import identifier, literal
 
 
@@ -53,21 +55,53 @@ def _macro(name: str, study: Study, model: Model) -> str | None:
     risk = model.sql()
     if risk is None:
         return None
-    guards = []
-    for index in model.variables():
-        variable = model.encoder.variables[index]
-        if variable.levels:
-            known = [*variable.levels, *variable.merged]
-            refusal = f"Unknown level of {variable.name}. It is one of: {', '.join(known)}."
-            guards.append(
-                f"when {identifier(variable.name)}::varchar not in ({', '.join(map(literal, known))}) "
-                f"then error({literal(refusal)})"
-            )
+    encoder = model.encoder
+    guards = [guard for index in model.variables() for guard in _guards(encoder.variables[index])]
+    for variable in (variable for variable in encoder.idle if variable.unlike):
+        why = (
+            f"This level of {variable.name} was too rare to fit, and its patients fare differently."
+        )
+        guards.append(
+            _refuse(f"{identifier(variable.name)}::varchar in {_listed(variable.unlike)}", why)
+        )
     parameters = [f"{identifier(predictor)} := null" for predictor in study.predictors]
     if model.horizons:
         last = model.horizons[-1]
         refusal = f"horizon_days must be from 0 to {last}; risks are not extrapolated."
-        guards.append(f"when horizon_days not between 0 and {last} then error({literal(refusal)})")
+        guards.append(_refuse(f"horizon_days not between 0 and {last}", refusal))
         parameters.append("horizon_days := null")
     body = f"case {' '.join(guards)} else {risk} end" if guards else risk
     return f"create macro {name}({', '.join(parameters)}) as {body}"
+
+
+def _guards(variable: Variable) -> Iterator[str]:
+    """Where `scores` gives a reason in place of a risk, the macro gives it as an error."""
+    name, cleaning = variable.name, variable.cleaning
+    if not variable.levels:
+        number = f"{identifier(name)}::double"
+        if codes := [float(code) for code in cleaning.get("missing", []) if is_number(code)]:
+            yield f"when {number} in {_listed(codes)} then null"
+        low, high = cleaning.get("range") or (None, None)
+        limits = f"{literal(-1e20 if low is None else low)} and {literal(1e20 if high is None else high)}"
+        yield _refuse(f"{number} not between {limits}", f"{name} is outside its `range`.")
+        return
+    text = f"{identifier(name)}::varchar"
+    known = [level for index, level in enumerate(variable.levels) if index != variable.other]
+    if variable.merged and variable.other is None:
+        why = f"This level of {name} was too rare to fit, so it has no risk."
+        yield _refuse(f"{text} in {_listed(variable.merged)}", why)
+    is_unknown = f"{text} not in {_listed([*variable.levels, *variable.merged])}"
+    if variable.other is not None and not {"levels", "cuts"} & cleaning.keys():
+        # An unseen level counts as `other`, unless it is only a known one spelt another way.
+        is_unknown += f" and lower(trim({text})) in {_listed([level.lower() for level in known])}"
+    yield _refuse(
+        is_unknown, f"Unknown level of {name}. It is one of: {', '.join(variable.levels)}."
+    )
+
+
+def _refuse(condition: str, why: str) -> str:
+    return f"when {condition} then error({literal(why)})"
+
+
+def _listed(values: Iterable[str | float]) -> str:
+    return f"({', '.join(map(literal, values))})"

@@ -38,8 +38,8 @@ models:
       - {name: reason, data_type: varchar, description: "Why there is no risk."}
       - {name: main_terms, data_type: varchar, description: "Up to three terms that move this risk most, against a patient at the mean or reference."}
       - {name: has_missing_value, data_type: boolean, description: "Whether a value that the model uses is missing. If there is a risk, it was imputed."}
-      - {name: has_unseen_level, data_type: boolean, description: "Whether a level was not in the training rows. It counts as the reference."}
-      - {name: has_rare_level, data_type: boolean, description: "Whether a level was too rare to fit. It counts as the reference."}
+      - {name: has_unseen_level, data_type: boolean, description: "Whether a level was not in the training rows. If there is a risk, the level counted as `other`, or its predictor has no term."}
+      - {name: has_rare_level, data_type: boolean, description: "Whether a level was too rare to fit. Likewise."}
       - {name: is_out_of_range, data_type: boolean, description: "Whether a number is outside the range of the training rows."}
       - {name: restricted_mean_days, data_type: double, description: "Expected days without the event, up to the last horizon."}
       - {name: median_days, data_type: double, description: "The day on which the risk reaches a half. Null if not by the last horizon."}

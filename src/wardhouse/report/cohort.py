@@ -96,6 +96,21 @@ def missing(results: Results) -> Table | None:
     return Table(caption, ["Variable", "Patients", "Share"], rows) if rows else None
 
 
+def filled(results: Results) -> str | None:
+    """The blanks that the study block gave a meaning."""
+    parts = []
+    for row in results.rows(
+        f"from {results.of('missing_values')} where n_filled > 0 order by variable"
+    ):
+        n_filled, n_others = row["n_filled"], row["n_patients"] - row["n_filled"]
+        size = f"{n_filled:,} patients ({percent(n_filled / row['n_patients'])})"
+        if is_small(results.limit, n_filled, n_others):
+            size = "some patients"
+        name, value = results.variable_name(row["variable"]), row["filled_with"]
+        parts.append(f"{name} was blank for {size}, and was taken as {value}")
+    return f"As the study directs, {listing(parts, 30)}." if parts else None
+
+
 def dropped_differ(results: Results) -> list[str]:
     """Variables in which the patients dropped for missing values plainly differ from those kept."""
     found = results.rows(

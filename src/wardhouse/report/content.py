@@ -8,7 +8,8 @@ from wardhouse.report.results import Results
 
 def of(results: Results) -> dict[str, Any]:
     baseline = cohort.Baseline(results)
-    missing = cohort.missing(results)
+    table = cohort.missing(results)
+    missing = [cohort.filled(results), table and prose.missing_data(results), table]
     analyses = [(results.presenters[leader["analysis"]], leader) for leader in results.leaders]
     return {
         "study": results.study,
@@ -16,7 +17,7 @@ def of(results: Results) -> dict[str, Any]:
         "who": prose.who(results),
         "answers": [prose.answer(results, model) for model in results.leaders],
         "flow": [cohort.flow(results)],
-        "missing": [prose.missing_data(results), missing] if missing else ["No value was missing."],
+        "missing": missing if any(missing) else ["No value was missing."],
         "patients": [baseline.table(), cohort.z_scores(baseline), cohort.correlations(results)],
         "models": {
             presenter.settings.title: [prose.why(leader), *presenter.model(leader, baseline.masked)]

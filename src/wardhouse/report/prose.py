@@ -22,11 +22,16 @@ CONCERNS = {
     "beats_chance": "a result that is too good",
     "calibration": "whether its risks are accurate",
     "constant_hazard": "a rate that changes over time",
+    "dropped_patients": "the patients who were left out",
     "follow_up": "unequal follow-up",
     "independent_rows": "people with several rows",
     "linearity": "an effect that is not a straight line",
     "optimism": "overfitting",
+    "out_of_range": "values outside their range",
+    "prospective": "how it has done on new patients",
     "separation": "predictors that split the outcome perfectly",
+    "site_calibration": "its risks at some sites",
+    "subgroup_calibration": "its risks in some subgroups",
     "variance_inflation": "predictors that repeat each other",
 }
 DO_NOT_USE = ("bad", "Do not use it to make decisions about patients.")
@@ -153,10 +158,6 @@ def general_limits(results: Results) -> Iterator[str]:
             "Held-out patients came from the same extract. Another hospital, or next year, may "
             "give worse results."
         )
-    yield (
-        "Intervals for performance leave out the variation that comes from refitting, so they are "
-        "somewhat too narrow."
-    )
     if len(results.models) > 1:
         yield (
             "Models were compared on the same folds, so the figure of the best one is slightly "
@@ -183,11 +184,10 @@ def methods(results: Results) -> str:
         parts.append(
             f"It was taken as known where {cohort.without_ids(results, outcome.known_when)}."
         )
-    n_predictors = len(settings.predictors)
+    share, n_enough = (0.01, 10) if settings.min_frequency is None else (settings.min_frequency, 50)
     parts.append(
-        f"Candidate predictors: {n_predictors}. A level with under "
-        f"{100 * settings.min_frequency:g}% of patients, and fewer than 50, was counted with "
-        "the reference."
+        f"Candidate predictors: {len(settings.predictors)}. Levels with under {100 * share:g}% of "
+        f"patients, and fewer than {n_enough}, were pooled, and given a term if they then reached that."
     )
     if settings.missing == "impute":
         parts.append(
@@ -206,8 +206,11 @@ def methods(results: Results) -> str:
         f"Every step that used the outcome was repeated inside {folds['n']}-fold "
         "cross-validation, stratified by outcome"
         f"{', with each person in one fold' * bool(settings.patient)} (seed {settings.seed}), "
-        "and pairs of patients were compared within folds."
+        "and pairs of patients were compared within folds. Intervals for discrimination are DeLong's "
+        "or the jackknife's, widened by the share of the scores that varies between folds."
     )
+    if settings.patient:
+        parts.append("Standard errors and intervals were clustered by person.")
     if settings.site:
         parts.append(f"Each value of {settings.site} was also held out in turn.")
     if settings.train_where:
@@ -222,7 +225,8 @@ def methods(results: Results) -> str:
     versions = json.loads(run["versions"])
     libraries = ("wardhouse", "duckdb", "statsmodels", "scikit-learn")
     parts.append(
-        "Sample size was judged by Riley's criteria. Software: "
+        "Sample size was judged by Riley's criteria or, for a penalised model, by its stability "
+        "between folds. Software: "
         f"{listing([f'{name} {versions[name]}' for name in libraries])}."
     )
     return " ".join(parts)

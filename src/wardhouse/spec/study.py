@@ -33,6 +33,7 @@ MAX_LEVELS = 200
 MAX_LEVEL_LENGTH = 200
 MAX_TERMS = 2_500
 MAX_PRODUCTS = 10_000
+DAYS_IN = {"hours": 1 / 24, "days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
 
 
 class Predictor(Block):
@@ -131,6 +132,7 @@ class Outcome(Block):
     missing: Codes = Field(default_factory=list)
     expression: Text | None = None
     time: Text | None = None
+    time_unit: Literal["hours", "days", "weeks", "months", "years"] = "days"
     competing: Expression | Codes = Field(default_factory=list)
     known_when: Text | None = None
     label: Text | None = None
@@ -174,6 +176,8 @@ class Outcome(Block):
             raise ValueError("lists of codes go with `column`, not with `expression`.")
         if self.competing and not self.time:
             raise ValueError("`competing` needs `time`.")
+        if self.time_unit != "days" and not self.time:
+            raise ValueError("`time_unit` needs `time`.")
         return self
 
 
@@ -195,7 +199,7 @@ class Study(Block):
     analyses: Analyses
     max_missing: Share = 0.2
     max_rows_lost: Share = 0.3
-    min_frequency: Share = 0.01
+    min_frequency: Share | None = None
     missing: Literal["drop", "impute"] = "drop"
     site: Text | None = None
     subgroups: Texts = Field(default_factory=list)

@@ -1,14 +1,15 @@
 """Whether risks mean what they say: intercept, slope, Brier score and a smooth curve.
 
-`weights` undo censoring; rows of weight 0 must have been left out.
+`weights` undo censoring; rows of weight 0 must have been left out. Given `person`, errors allow
+for several rows of one.
 """
 
 import numpy as np
 from scipy.special import expit, logit
 
-from wardhouse.stats import logistic
+from wardhouse.stats import clusters, logistic
 from wardhouse.stats.discrimination import UNDEFINED, Estimate
-from wardhouse.stats.linear import standardise, weighted_gram
+from wardhouse.stats.linear import standardise
 
 CLIP = 1e-9
 CURVE_POINTS = 50
@@ -18,13 +19,18 @@ def log_odds(risk: np.ndarray) -> np.ndarray:
     return logit(risk.clip(CLIP, 1 - CLIP))
 
 
-def brier(y: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> Estimate:
+def brier(
+    y: np.ndarray, risk: np.ndarray, weights: np.ndarray, person: np.ndarray | None = None
+) -> Estimate:
     loss = (y - risk) ** 2
     mean = np.average(loss, weights=weights)
-    return Estimate(float(mean), float(np.linalg.norm(weights * (loss - mean)) / weights.sum()))
+    influence = clusters.totals(weights * (loss - mean), person) / weights.sum()
+    return Estimate(float(mean), float(np.linalg.norm(influence)))
 
 
-def in_the_large(y: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> Estimate:
+def in_the_large(
+    y: np.ndarray, risk: np.ndarray, weights: np.ndarray, person: np.ndarray | None = None
+) -> Estimate:
     """The shift in log-odds that would make expected events equal observed ones."""
     if y.min() == y.max():
         return UNDEFINED
@@ -32,11 +38,15 @@ def in_the_large(y: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> Estima
     shift = logistic.intercept_shift(offset, y, weights)
     fitted = expit(offset + shift)
     information = weights @ (fitted * (1 - fitted))
-    spread = information if (weights == 1).all() else np.square(weights * (y - fitted)).sum()
+    spread = information
+    if person is not None or (weights != 1).any():
+        spread = np.square(clusters.totals(weights * (y - fitted), person)).sum()
     return Estimate(shift, float(np.sqrt(spread) / information))
 
 
-def line(y: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> tuple[Estimate, Estimate]:
+def line(
+    y: np.ndarray, risk: np.ndarray, weights: np.ndarray, person: np.ndarray | None = None
+) -> tuple[Estimate, Estimate]:
     """The intercept and slope of the outcome's logistic regression on the risk's log-odds."""
     design = standardise(log_odds(risk)[:, None])
     if not len(design.kept) or y.min() == y.max():
@@ -45,9 +55,9 @@ def line(y: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> tuple[Estimate
     if not fit.is_converged:
         return UNDEFINED, UNDEFINED
     covariance = fit.covariance
-    if (weights != 1).any():
+    if person is not None or (weights != 1).any():
         residual = weights * (y - expit(design.z @ fit.beta))
-        covariance = covariance @ weighted_gram(design.z, residual**2) @ covariance
+        covariance = clusters.sandwich(covariance, design.z * residual[:, None], person)
     transform = design.to_original()
     values, errors = transform @ fit.beta, np.sqrt(np.diag(transform @ covariance @ transform.T))
     return Estimate(values[0], errors[0]), Estimate(values[1], errors[1])

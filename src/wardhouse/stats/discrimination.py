@@ -1,7 +1,7 @@
 """How well risks rank patients: the AUC with DeLong's variance, and Harrell's concordance.
 
 Given folds, only pairs within a fold count. Each fold has its own intercept, so pooled pairs
-are biased down.
+are biased down. Given `person`, errors allow for several rows of one.
 """
 
 from collections.abc import Iterator
@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+
+from wardhouse.stats import clusters
 
 Z_95 = 1.959963984540054
 SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
@@ -24,6 +26,9 @@ class Estimate:
     def interval(self, low: float = -np.inf, high: float = np.inf) -> tuple[float, float]:
         ends = np.clip(self.value + Z_95 * self.std_error * np.array([-1, 1]), low, high)
         return float(ends[0]), float(ends[1])
+
+    def widened(self, factor: float) -> "Estimate":
+        return Estimate(self.value, self.std_error * factor)
 
 
 UNDEFINED = Estimate(np.nan, np.nan)
@@ -58,7 +63,9 @@ def _pairs(y: np.ndarray, risk: np.ndarray, fold: np.ndarray | None) -> tuple[np
     return won, played
 
 
-def _delong(y: np.ndarray, won: np.ndarray, played: np.ndarray) -> Estimate:
+def _delong(
+    y: np.ndarray, won: np.ndarray, played: np.ndarray, person: np.ndarray | None
+) -> Estimate:
     n_pairs = played[y].sum()
     if n_pairs == 0:
         return UNDEFINED
@@ -68,20 +75,32 @@ def _delong(y: np.ndarray, won: np.ndarray, played: np.ndarray) -> Estimate:
     classes = [influence[rows & (played > 0)] for rows in (y, ~y)]
     if min(map(len, classes)) < 2:
         return Estimate(area, np.nan)
+    if person is not None:  # Obuchowski's form
+        return Estimate(area, float(np.linalg.norm(clusters.totals(influence, person))))
     return Estimate(area, np.sqrt(sum(len(part) * part.var(ddof=1) for part in classes)))
 
 
-def auc(y: np.ndarray, risk: np.ndarray, fold: np.ndarray | None = None) -> Estimate:
+def auc(
+    y: np.ndarray,
+    risk: np.ndarray,
+    fold: np.ndarray | None = None,
+    person: np.ndarray | None = None,
+) -> Estimate:
     """`y` is boolean. The direction is never flipped."""
-    return _delong(y, *_pairs(y, risk, fold))
+    won, played = _pairs(y, risk, fold)
+    return _delong(y, won, played, person)
 
 
 def auc_difference(
-    y: np.ndarray, risk_a: np.ndarray, risk_b: np.ndarray, fold: np.ndarray | None = None
+    y: np.ndarray,
+    risk_a: np.ndarray,
+    risk_b: np.ndarray,
+    fold: np.ndarray | None = None,
+    person: np.ndarray | None = None,
 ) -> Estimate:
     """A's AUC less B's, on the same patients: DeLong's paired test."""
     won_a, played = _pairs(y, risk_a, fold)
-    return _delong(y, won_a - _pairs(y, risk_b, fold)[0], played)
+    return _delong(y, won_a - _pairs(y, risk_b, fold)[0], played, person)
 
 
 def auc_trapezoid(y: np.ndarray, log_odds: np.ndarray) -> float:
@@ -95,7 +114,11 @@ def auc_trapezoid(y: np.ndarray, log_odds: np.ndarray) -> float:
 
 
 def concordance(
-    days: np.ndarray, event: np.ndarray, risk: np.ndarray, fold: np.ndarray | None = None
+    days: np.ndarray,
+    event: np.ndarray,
+    risk: np.ndarray,
+    fold: np.ndarray | None = None,
+    person: np.ndarray | None = None,
 ) -> Estimate:
     """Harrell's C, with the infinitesimal jackknife's standard error, as in R's survival.
 
@@ -113,7 +136,8 @@ def concordance(
     if not played.any():
         return UNDEFINED
     value = won.sum() / played.sum()
-    return Estimate(value, float(np.linalg.norm(won - value * played) / (played.sum() / 2)))
+    influence = clusters.totals(won - value * played, person) / (played.sum() / 2)
+    return Estimate(value, float(np.linalg.norm(influence)))
 
 
 def _later_and_lower(

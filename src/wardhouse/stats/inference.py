@@ -6,8 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from wardhouse.stats import clusters
 from wardhouse.stats.linear import Standardised
 from wardhouse.stats.logistic import Fit
+
+# Patients times terms cubed. Profiles take seconds at this size, and minutes for hundreds of terms.
+MAX_PROFILE_WORK = 3e8
 
 
 def wald(
@@ -30,17 +34,35 @@ def estimates_only(design: Standardised, fitted: Fit) -> pd.DataFrame:
     return pd.DataFrame({"estimate": design.to_original() @ fitted.beta})
 
 
-def summarise(design: Standardised, y: np.ndarray, fitted: Fit) -> pd.DataFrame:
+def has_profiles(design: Standardised, fitted: Fit) -> bool:
+    """Whether its intervals follow the penalised likelihood. Otherwise they are Wald's."""
+    return fitted.is_firth and len(design.z) * design.z.shape[1] ** 3 <= MAX_PROFILE_WORK
+
+
+def summarise(
+    design: Standardised, y: np.ndarray, fitted: Fit, person: np.ndarray | None = None
+) -> pd.DataFrame:
     """A row for the intercept and each kept column. A fit that did not converge gives no errors."""
     if not fitted.is_converged:
         return estimates_only(design, fitted)
-    return _profile(design, y, fitted) if fitted.is_firth else _statsmodels(design, y, fitted)
+    table = (_profile if has_profiles(design, fitted) else _statsmodels)(design, y, fitted)
+    if person is None:
+        return table
+    effects = clusters.design_effects(design.z, y, fitted, person, design.to_original())
+    estimate, std_error = table["estimate"].to_numpy(), table["std_error"] * np.sqrt(effects)
+    if not has_profiles(design, fitted) or "p_value" not in table:
+        return wald(estimate, std_error.to_numpy(), clusters.degrees_of_freedom(person))
+    ends = {
+        e: estimate + (table[e] - estimate) * np.sqrt(effects) for e in ("ci_lower", "ci_upper")
+    }
+    p_value = stats.chi2.sf(stats.chi2.isf(table["p_value"], 1) / effects, 1)
+    return table.assign(std_error=std_error, p_value=p_value, **ends)
 
 
 def _statsmodels(design: Standardised, y: np.ndarray, fitted: Fit) -> pd.DataFrame:
     from statsmodels.discrete.discrete_model import Logit
 
-    # The fit is already at the maximum; statsmodels gives the information there.
+    # The fit is already at its maximum; statsmodels gives the information there.
     model = Logit(y.astype(float), design.z, check_rank=False, hasconst=True)
     with np.errstate(over="ignore"):
         covariance = np.linalg.inv(-model.hessian(fitted.beta))

@@ -16,12 +16,16 @@ REFIT_ABOVE_LEVERAGE = 0.3
 POLISHED_WITHIN = 1e-8
 MAX_POLISHES = 12
 CELLS_PER_BLOCK = 200_000
-MAX_FIRTH_ROWS = 5_000  # under Firth every patient is a refit, which is quadratic
+MAX_WORK = 3e10  # multiplications, roughly: some seconds
 
 
-def log_odds(z: np.ndarray, y: np.ndarray, fit: logistic.Fit) -> np.ndarray:
-    y = y.astype(float)
+def log_odds(z: np.ndarray, y: np.ndarray, fit: logistic.Fit) -> np.ndarray | None:
+    """None if it would take long: when too many patients need steps of their own, as all do under Firth."""
+    y, per_refit = y.astype(float), 20 * z.size * z.shape[1]
     if fit.is_firth:
+        exact_curvature = 10 * z.size * len(z) * (len(z) <= logistic.EXACT_CURVATURE_ROWS)
+        if len(z) * (per_refit + exact_curvature) > MAX_WORK:
+            return None
         return np.array([_refit(z, y, fit, row) for row in range(len(z))])
     fitted = z @ fit.beta
     risk = expit(fitted)
@@ -45,6 +49,9 @@ def log_odds(z: np.ndarray, y: np.ndarray, fit: logistic.Fit) -> np.ndarray:
         to_polish[to_correct] = False
 
     rows, size = np.flatnonzero(to_polish), max(8, CELLS_PER_BLOCK // len(z))
+    # A large cohort may take as long as its ten folds would.
+    if 6 * z.size * len(rows) + per_refit * is_lever.sum() > max(MAX_WORK, 10 * per_refit):
+        return None
     for block in (rows[start : start + size] for start in range(0, len(rows), size)):
         found[block] = _polish(z, y, fit, block, pull[block], weight[block] / slack[block])
     for row in np.flatnonzero(is_lever | np.isnan(found)).tolist():

@@ -12,7 +12,7 @@ from scipy.linalg.lapack import dpotrf, dpotri, dpotrs, dtrtri
 from scipy.special import expit, logit
 
 from wardhouse.stats.linear import BLOCK_ROWS, summed, weighted_gram
-from wardhouse.stats.separation import separating_direction
+from wardhouse.stats.separation import separating_columns, separating_direction
 
 STEP_TOLERANCE = 1e-7  # convergence is quadratic, so the step after this would be about 1e-14
 PATIENCE = 15  # Newton steps before separation is suspected
@@ -20,6 +20,7 @@ MAX_STEPS = 200
 MAX_SHARED_STEPS, SHARED_STEP_TOLERANCE = 25, 1e-11  # there, convergence is only linear
 PILOT_ROWS = 50_000  # a large cohort starts from the fit to so many
 MAX_MOVE = 5.0
+WIDE = 100  # columns
 EXACT_CURVATURE_ROWS = 1_500  # Firth's exact Hessian is quadratic in rows
 
 
@@ -43,6 +44,9 @@ def fit(z: np.ndarray, y: np.ndarray, start: np.ndarray | None = None) -> Fit:
     The likelihood has one peak, so a start only saves steps. Firth's objective can have two.
     """
     near = start
+    # In a wide design, the few steps that show separation cost far more than this look.
+    if z.shape[1] > WIDE and separating_columns(z, y).any():
+        return firth(z, y, start)
     if start is None and len(z) > 5 * PILOT_ROWS:
         some = slice(None, None, len(z) // PILOT_ROWS)
         pilot = newton(np.asfortranarray(z[some]), y[some], max_steps=PATIENCE)
@@ -50,7 +54,8 @@ def fit(z: np.ndarray, y: np.ndarray, start: np.ndarray | None = None) -> Fit:
     first = newton(z, y, near, max_steps=PATIENCE)
     if first.is_converged:
         return first
-    if separating_direction(z, y) is None and (second := newton(z, y)).is_converged:
+    is_separated = separating_columns(z, y).any() or separating_direction(z, y) is not None
+    if not is_separated and (second := newton(z, y)).is_converged:
         return second
     # Separated, or so nearly that the maximum lies beyond what doubles can hold.
     return firth(z, y, start)

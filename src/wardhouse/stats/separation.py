@@ -6,6 +6,16 @@ ROWS_PER_ROUND = 2_000
 TOLERANCE = 1e-6
 
 
+def separating_columns(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Whether each column separates by itself: it varies, and no case is below a control, or above."""
+    (case_low, case_high), (low, high) = (
+        (x.min(axis=0, where=rows, initial=np.inf), x.max(axis=0, where=rows, initial=-np.inf))
+        for rows in (y[:, None] == 1, y[:, None] == 0)
+    )
+    varies = np.maximum(case_high, high) > np.minimum(case_low, low)
+    return varies & ((case_low >= high) | (case_high <= low))
+
+
 def separating_direction(z: np.ndarray, y: np.ndarray) -> np.ndarray | None:
     """A b with s * z'b >= 0 in every row and > 0 in some (s = 2y - 1), or None.
 

@@ -1,13 +1,21 @@
-"""Fisher's exact test, for a table of any number of levels by two outcomes."""
+"""Counts: Wilson's interval, and Fisher's exact test of any number of levels by two outcomes."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, ndtri
 
 MAX_TABLES = 500_000  # listed for each half of the levels
 N_DRAWS = 100_000
 TIE = 1e-7
+
+
+def wilson(share: float, n: float) -> tuple[float, float]:
+    """The 95% interval of a share of `n`, which need not be whole."""
+    pull = ndtri(0.975) ** 2 / n
+    margin = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    lower, upper = (share + pull / 2 + np.array([-margin, margin])) / (1 + pull)
+    return max(0.0, lower), min(1.0, upper)
 
 
 def fisher(events: Sequence[int], totals: Sequence[int]) -> tuple[str, float]:

@@ -31,7 +31,7 @@ def run(inputs: Inputs, plan: Row) -> Row:
     # BLAS gets one thread: on small matrices more are far slower, and results would depend on
     # their number. The folds use the cores.
     with threadpool_limits(1):
-        cohort = read_cohort(inputs)
+        cohort = read_cohort(inputs, json.loads(plan["recipe"])["readings"][0]["numbered_rows"])
         fingerprint = _fingerprint(cohort)
         is_refitted = fingerprint != plan["previous_fit_fingerprint"] or plan["is_full_refresh"]
         fits = {} if is_refitted else _stored_fits(inputs, plan["previous_files"]["fits"])
@@ -40,10 +40,7 @@ def run(inputs: Inputs, plan: Row) -> Row:
                 analysis = resolve_name(settings.analysis)(settings, cohort)
                 if is_refitted:
                     log.info(f"{inputs.name}: fitting {name}")
-                    models = analysis.describe()
-                    fits[name] = validation.refit(
-                        cohort, analysis.learners(), models, analysis.splits
-                    )
+                    fits[name] = analysis.fit()
                 _judge(inputs, name, analysis, fits[name], results)
             except StudyError as error:
                 raise StudyError(f"{name}: {error}", check=error.check) from None
@@ -101,7 +98,7 @@ def _judge(
             apparent = [validation.apparent(cohort, rival.model)] if rival.model else []
             rivals.append(evaluate(cohort, rival, apparent))
     pairs = comparison.compare(evaluations, cohort.headline) if analysis.compares_pairs else []
-    selection = analysis.select(evaluations, pairs)
+    selection = analysis.choose(evaluations, pairs)
     results.add([("model_comparisons", pairs), *analysis.tables(fits)], analysis=name)
     for evaluation in [*evaluations, *rivals]:
         results.add(

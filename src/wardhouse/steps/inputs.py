@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 
 from wardhouse import environment
-from wardhouse.data.cohort import Cohort
+from wardhouse.data import coding
+from wardhouse.data.cohort import Cohort, Dropped
 from wardhouse.data.dataset import Dataset
-from wardhouse.data.encoder import Encoder, Factor, Term, Variable
-from wardhouse.errors import StudyError
+from wardhouse.readers import people
 from wardhouse.spec.study import Study
 from wardhouse.spec.variables import rules_of
 from wardhouse.sql import identifier, literal, rows_of
-
-NOT_CLEANING = {"label", "unit", "per", "max_missing"}
 
 
 @dataclass
@@ -39,10 +37,13 @@ class Inputs:
         return self.cursor.sql(query).to_arrow_table().to_pandas()
 
 
-def read_cohort(inputs: Inputs) -> Cohort:
+def read_cohort(inputs: Inputs, extract: str) -> Cohort:
+    """`extract` is a subquery for the numbered rows that the study was read from."""
     study = inputs.study
     levels = inputs.frame(f"from {inputs.rows('levels')} order by not is_reference, level_order")
-    encoder = _read_encoder(inputs, levels)
+    terms = rows_of(inputs.cursor, f"from {inputs.rows('terms')} where is_kept order by term_order")
+    rare_levels = coding.rare_levels(levels)
+    encoder = coding.encoder_of(study, terms, levels, rare_levels)
     patients = inputs.frame(
         f"""select source_row, patient_id, person, site, part = 'later' as is_later, outcome,
             has_competing_event, days
@@ -51,67 +52,51 @@ def read_cohort(inputs: Inputs) -> Cohort:
     design = _read_design(inputs, patients["source_row"].to_numpy(), len(encoder.terms))
     order, person = _order(study, patients, Dataset(encoder, design))
     patients = patients.iloc[order].reset_index(drop=True)
-    for column in design.T:
-        column[:] = column[order]
+    for term, column in enumerate(design.T):
+        column[:] = column[order] / encoder.unit_of(term)
     has_time = study.outcome.time is not None
+    labelled = Dataset(
+        encoder,
+        design,
+        event=patients["outcome"].to_numpy() == 1,
+        days=patients["days"].to_numpy() if has_time else None,
+        competing=patients["has_competing_event"].to_numpy(dtype=bool) if has_time else None,
+        person=person,
+    )
+    [dropped] = inputs.cursor.execute(
+        f"""select count(*), coalesce(sum(outcome), 0), coalesce(sum(days), 0)
+        from {inputs.rows("cohort")} where starts_with(rule, 'predictor')"""
+    ).fetchall()
+    source_rows = patients["source_row"].to_numpy()
     return Cohort(
         name=inputs.name,
         study=study,
-        labelled=Dataset(
-            encoder,
-            design,
-            event=patients["outcome"].to_numpy() == 1,
-            days=patients["days"].to_numpy() if has_time else None,
-            competing=patients["has_competing_event"].to_numpy(dtype=bool) if has_time else None,
-            person=person,
-        ),
+        labelled=labelled,
         is_later=patients["is_later"].to_numpy(dtype=bool),
         patient_id=patients["patient_id"],
         site=pd.Categorical(patients["site"]) if study.site else None,
         subgroups=_read_subgroups(inputs, patients["source_row"]),
-        rare_levels=levels[levels["drop_reason"] == "too few patients"].merge(
-            levels[levels["is_reference"]], on="variable", suffixes=("", "_reference")
+        rare_levels=rare_levels,
+        out_of_range=_read_out_of_range(inputs),
+        dropped=Dropped(*dropped),
+        person_like=people.find(
+            inputs.cursor, extract, study, source_rows, lambda rows: labelled.take(rows).values
         ),
         correlations=lambda: inputs.frame(f"from {inputs.rows('correlations')}"),
     )
 
 
-def _read_encoder(inputs: Inputs, levels: pd.DataFrame) -> Encoder:
-    terms = rows_of(inputs.cursor, f"from {inputs.rows('terms')} where is_kept order by term_order")
-    if not terms:
-        raise StudyError(
-            "every predictor is constant, or has only rare levels, among the patients to fit. "
-            "Add a predictor that varies, or lower `min_frequency`."
-        )
-    kept, merged = (
-        own.groupby("variable")["level"].agg(tuple).to_dict()
-        for own in (levels[levels["drop_reason"].isna()], levels[levels["drop_reason"].notna()])
-    )
-    variables = {}
-    for term in (term for term in terms if len(term["factors"]) == 1):
-        name, predictor = term["variable"], inputs.study.predictors[term["variable"]]
-        if predictor.type == "numeric":
-            coding = {key: term[key] for key in ("mean", "low", "high")}
-        else:
-            coding = {"levels": kept[name], "merged": merged.get(name, ())}
-        cleaning = predictor.model_dump(mode="json", exclude=NOT_CLEANING, exclude_defaults=True)
-        variables[name] = Variable(name=name, cleaning=cleaning, **coding)
-    index = {name: number for number, name in enumerate(variables)}
-
-    def factor(variable: str, level: str | None, centre: float) -> Factor:
-        code = None if level is None else variables[variable].levels.index(level)
-        return Factor(index[variable], code, centre)
-
-    return Encoder(
-        variables=tuple(variables.values()),
-        terms=tuple(
-            Term(
-                name=term["term"],
-                factors=[factor(**own) for own in term["factors"]],
-                sql=term["sql"],
-            )
-            for term in terms
-        ),
+def _read_out_of_range(inputs: Inputs) -> pd.DataFrame:
+    return inputs.frame(
+        f"""select
+            variable,
+            sum(if(issue is null, 0, own.n_patients))::bigint as n_patients,
+            sum(if(issue is null, 0, own.n_patients * outcome))::bigint as n_events,
+            sum(if(issue is null, own.n_patients, 0))::bigint as n_rest,
+            sum(if(issue is null, own.n_patients * outcome, 0))::bigint as n_rest_events
+        from {inputs.rows("summaries")} as own
+        where role = 'predictor' and outcome is not null and coalesce(issue = 'out_of_range', true)
+        group by position, variable having count(issue) > 0 order by position"""
     )
 
 

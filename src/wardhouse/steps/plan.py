@@ -12,7 +12,15 @@ from wardhouse import environment, fingerprints, log
 from wardhouse.errors import StudyError, nearest
 from wardhouse.readers import reading
 from wardhouse.readers.extract import Source
-from wardhouse.spec.study import MAX_LEVEL_LENGTH, MAX_LEVELS, MAX_PRODUCTS, MAX_TERMS, Study
+from wardhouse.spec.study import (
+    DAYS_IN,
+    MAX_LEVEL_LENGTH,
+    MAX_LEVELS,
+    MAX_PRODUCTS,
+    MAX_TERMS,
+    Outcome,
+    Study,
+)
 from wardhouse.spec.variables import rules_of
 from wardhouse.steps import work
 from wardhouse.store.history import Damage, History, Run, check_name
@@ -82,6 +90,7 @@ def _plan(cursor: duckdb.DuckDBPyConnection, node: Row, row: Row) -> None:
         ],
         "searches": [key for key, settings in study.chosen.items() if settings.is_search],
         "needs_non_events": not all(settings.is_timed for settings in study.chosen.values()),
+        "days_per_time_unit": DAYS_IN[study.outcome.time_unit],
         "limits": LIMITS,
     }
 
@@ -123,7 +132,8 @@ def _last_good(study: str, *, is_forgiving: bool) -> tuple[Run | None, dict[str,
 def _of_previous(previous: Run, study: Study, *, is_shrinkage_accepted: bool) -> Row:
     now, then = json.loads(study.to_json()), json.loads(previous.settings or "{}")
     for settings in now, then:
-        settings["outcome"].pop("label", None)
+        # Parsed again, since a key that is new in this release must not count as an edit.
+        settings["outcome"] = Outcome.model_validate(settings["outcome"] | {"label": None})
     row: Row = {
         "previous": previous.model_dump(mode="json", exclude={"settings"}),
         # Scores of another outcome, or under other ids, say nothing of this one.

@@ -46,11 +46,11 @@ class Gate:
         return [
             check
             for entry in _read_suite(environment.suites("every_study")[0])
-            for check in _measure_checks(entry, self.measures[entry["meta"]["table"]])
+            for check in _checks(entry, self.measures[entry["meta"]["table"]])
         ]
 
     def check(self, study: str) -> list[Row]:
-        checks = [check for check in self._shipped if check["study"] == study]
+        checks = [check for check in self._shipped if check.get("study", study) == study]
         checks += self._own_checks(study)
         seen: Counter[tuple[str, Any]] = Counter()
         for check in checks:
@@ -61,7 +61,8 @@ class Gate:
     def _own_checks(self, study: str) -> Iterator[Row]:
         listed = [entry for path in environment.suites(study)[1:] for entry in _read_suite(path)]
         tables = {
-            name: own[own["study"] == study].reset_index() for name, own in self.measures.items()
+            name: own[own["study"] == study].reset_index(drop=True)
+            for name, own in self.measures.items()
         }
         if on_patients := [entry for entry in listed if entry["meta"]["table"] == "patients"]:
             tables["patients"] = self._patients(study, tables["variables"], on_patients)
@@ -69,15 +70,16 @@ class Gate:
             table = entry["meta"]["table"]
             if table not in tables:
                 raise StudyError(f"{entry['file']}: `table` must be patients, variables or study.")
-            is_of_measures = "message" in entry["meta"] and table != "patients"
-            yield from (_measure_checks if is_of_measures else _plain_check)(entry, tables[table])
+            yield from _checks(entry, tables[table])
 
     def _patients(self, study: str, variables: pd.DataFrame, entries: list[Row]) -> pd.DataFrame:
         """The eligible patients, with a column for each cleaned variable that a suite mentions."""
         mentioned = repr([entry["kwargs"] for entry in entries])
+        is_whole = not all(map(_columns, entries))  # a check of the table must see every column
         columns = {name: f"cohort.{name}" for name in ("patient_id", "outcome", "days")}
         for row in variables.to_dict("records"):
-            if row["role"] not in ("outcome", "time") and repr(row["variable"])[1:-1] in mentioned:
+            is_wanted = is_whole or repr(row["variable"])[1:-1] in mentioned
+            if is_wanted and row["role"] not in ("outcome", "time"):
                 columns[row["variable"]] = f"clean.{identifier(row['column_name'])}"
         selected = ", ".join(f"{value} as {identifier(name)}" for name, value in columns.items())
         return self.session.sql(
@@ -153,13 +155,10 @@ def _columns(entry: Row) -> list[str]:
 
 
 def _status(entry: Row, is_met: bool) -> str:
-    return (
-        "passed"
-        if is_met
-        else "warning"
-        if entry.get("severity") in ("warning", "info")
-        else "failed"
-    )
+    if is_met:
+        return "passed"
+    severity = entry["kwargs"].get("severity") or entry.get("severity")
+    return "warning" if str(severity).lower() in ("warning", "info") else "failed"
 
 
 def _limit(kwargs: Row) -> float | None:
@@ -167,63 +166,78 @@ def _limit(kwargs: Row) -> float | None:
     return next((limit for limit in limits if isinstance(limit, int | float)), None)
 
 
-def _measure_checks(entry: Row, frame: pd.DataFrame) -> Iterator[Row]:
-    """One check for each row of a table of measures. A null measure does not apply."""
-    kwargs = entry["kwargs"]
-    failed = set(_validate(entry, frame, "COMPLETE").result.get("unexpected_index_list") or [])
-    measure = kwargs.get("column") or kwargs["column_B"]
-    for index, row in frame.dropna(subset=_columns(entry)).to_dict("index").items():
-        message = None
-        if index in failed:
-            words = {key: _words(row, key) for key in row}
-            try:
-                message = entry["meta"]["message"].format_map(words)
-            except (KeyError, ValueError, IndexError, TypeError):
-                raise StudyError(f"{entry['file']}: a `message` names an unknown column.") from None
+def _checks(entry: Row, frame: pd.DataFrame) -> Iterator[Row]:
+    """Great Expectations' `success` decides. Its unexpected rows say only where to put the blame."""
+    is_by_row = "message" in entry["meta"] and entry["meta"]["table"] != "patients"
+    result = _validate(entry, frame, "COMPLETE" if is_by_row else "BASIC")
+    unexpected = result.result.get("unexpected_index_list")
+    if is_by_row and unexpected is not None and (result.success or unexpected):
+        yield from _check_of_each_row(entry, frame, set() if result.success else set(unexpected))
+    elif not (is_by_row and frame.empty):
+        yield _check_of_table(entry, frame, result)
+
+
+def _check_of_each_row(entry: Row, frame: pd.DataFrame, failed: set[int]) -> Iterator[Row]:
+    """Of a table of measures. A null measure does not apply, unless it was found at fault."""
+    kwargs, columns = entry["kwargs"], _columns(entry)
+    applies = frame[columns].notna().all(axis=1) | frame.index.isin(failed)
+    for index, row in frame[applies].to_dict("index").items():
         yield {
             "study": row["study"],
             "variable": row.get("variable"),
             "expectation": entry["meta"]["name"],
             "status": _status(entry, index not in failed),
-            "observed": row[measure],
-            "threshold": row[kwargs["column_A"]] if "column_A" in kwargs else _limit(kwargs),
-            "message": message,
+            "observed": _number(row[columns[-1]]),
+            "threshold": _number(row[columns[0]]) if "column_A" in kwargs else _limit(kwargs),
+            "message": _message(entry, row) if index in failed else None,
         }
+
+
+def _number(value: Any) -> float | None:
+    return float(value) if pd.api.types.is_number(value) and pd.notna(value) else None
+
+
+def _message(entry: Row, row: Row) -> str:
+    try:
+        return entry["meta"]["message"].format_map({key: _words(row, key) for key in row})
+    except (KeyError, ValueError, IndexError, TypeError):
+        raise StudyError(f"{entry['file']}: a `message` names an unknown column.") from None
 
 
 def _words(row: Row, key: str) -> Any:
     """A measure as a message shows it. `x_rows` lists the first of `n_x` rows."""
     value = row[key]
-    if key.endswith("_rows") and hasattr(value, "__len__"):
+    if key.endswith("_rows") and pd.api.types.is_list_like(value):
         total = row[f"n_{key.removesuffix('_rows')}"]
-        return name_rows(list(value), int(total)) if pd.notna(total) else ""
-    if key.startswith("n_") and pd.notna(value):
+        return name_rows(list(value), int(total)) if _number(total) is not None else ""
+    if key.startswith("n_") and _number(value) is not None:
         return f"{int(value):,}"
-    if key.startswith(("share_", "max_")) and pd.notna(value):
+    if key.startswith(("share_", "max_")) and _number(value) is not None:
         return f"{100 * value:.3g}%"
     return value
 
 
-def _plain_check(entry: Row, frame: pd.DataFrame) -> Iterator[Row]:
-    result = _validate(entry, frame, "BASIC")
-    n_unexpected = result.result.get("unexpected_count")
-    observed = result.result.get("observed_value", n_unexpected)
-    variable = ", ".join(_columns(entry)) or None
-    # An observed maximum is one patient's value, so the message gives only a count.
-    extent = "" if n_unexpected is None else f" in {n_unexpected:,} of {len(frame):,} rows"
-    message = (
-        f"{variable or 'the extract'} fails `{entry['meta']['name']}` of {entry['file']}{extent}."
-    )
-    yield {
-        "variable": variable,
+def _check_of_table(entry: Row, frame: pd.DataFrame, result: Any) -> Row:
+    n_unexpected, variable = result.result.get("unexpected_count"), ", ".join(_columns(entry))
+    threshold, extent, message = _limit(entry["kwargs"]), "", None
+    if n_unexpected is not None:
+        n_values = len(frame) - (result.result.get("missing_count") or 0)
+        threshold = (1 - entry["kwargs"].get("mostly", 1)) * n_values
+        extent = f" in {n_unexpected:,} of {len(frame):,} rows"
+    if not result.success:
+        advice = entry["meta"].get("message", "")
+        if advice and entry["meta"]["table"] != "patients":
+            # Over several variables, only what they all share can fill the message.
+            shared = frame.astype(str).nunique() == 1
+            advice = _message(entry, frame.iloc[0].where(shared, "several").to_dict())
+        # An observed maximum is one patient's value, so the message gives only a count.
+        name = f"`{entry['meta']['name']}` of {entry['file']}"
+        message = f"{variable or 'the extract'} fails {name}{extent}. {advice}".strip()
+    return {
+        "variable": variable or None,
         "expectation": entry["meta"]["name"],
         "status": _status(entry, bool(result.success)),
-        "observed": observed if pd.api.types.is_number(observed) else None,
-        "threshold": _limit(entry["kwargs"])
-        if n_unexpected is None
-        else (1 - entry["kwargs"].get("mostly", 1))
-        * (len(frame) - (result.result.get("missing_count") or 0)),
-        "message": None
-        if result.success
-        else f"{message} {entry['meta'].get('message', '')}".strip(),
+        "observed": _number(result.result.get("observed_value", n_unexpected)),
+        "threshold": threshold,
+        "message": message,
     }

@@ -47,13 +47,14 @@ class Comparison(Analysis[Classifiers]):
 
         pairs = [row for row in comparisons if row["validation"] == "cross_validation"]
         lost = [row for row in pairs if row["better_model"] == best]
-        worse = {row[side] for row in lost for side in ("model_a", "model_b")} - {best}
+        worse = {row[side] for row in lost for side in ("model_a", "model_b")}
+        worse &= areas.keys() - {best}
         sizes = {e.name: len(e.fitted.model.variables()) for e in evaluations if e.fitted.model}
         briers = {own.name: own.metric("brier")["estimate"] for own in evaluations}
         chosen = min((n for n in useful if n not in worse), key=lambda n: (sizes[n], briers[n]))
 
         def why(name: str) -> str:
-            if name == chosen and len(worse) == len(areas) - 1:
+            if name == chosen and len(worse) == len(areas) - 1 > 0:
                 return (
                     f"Selected: its cross-validated AUC ({area}) is shown to be higher than the "
                     "others'."

@@ -74,5 +74,6 @@ class MachineLearner(Learner):
             method=self.machine.method,
             model=model,
             n_candidates=len(data.encoder.main_terms()),
+            is_penalised=isinstance(self.machine, machines.Svm),
             tables={"variable_importance": selection.importance_rows(data.encoder, importance)},
         )

@@ -13,7 +13,7 @@ from wardhouse.learners.classifiers import machines
 from wardhouse.learners.logistic import Regression, regress
 from wardhouse.modelling.learner import Fitted, Row
 from wardhouse.modelling.model import Model
-from wardhouse.stats import discrimination, logistic
+from wardhouse.stats import clusters, discrimination, logistic
 
 ALPHA = 0.05
 SHORTLIST = 8
@@ -26,14 +26,14 @@ def eliminate(data: Dataset) -> Iterator[tuple[int, float]]:
     """Each variable that leaves, in order, with its likelihood-ratio p-value."""
     kept = list(range(len(data.encoder.variables)))
     while kept:
-        variable, p_value = _weakest(regress(data, data.encoder.main_terms(kept)), data.event, kept)
+        variable, p_value = _weakest(regress(data, data.encoder.main_terms(kept)), data, kept)
         if p_value <= ALPHA:
             return
         kept.remove(variable)
         yield variable, p_value
 
 
-def _weakest(regression: Regression, y: np.ndarray, variables: list[int]) -> tuple[int, float]:
+def _weakest(regression: Regression, data: Dataset, variables: list[int]) -> tuple[int, float]:
     """The variable with the largest likelihood-ratio p-value; of tied ones, the last.
 
     Each test is a refit, so only the few that Wald's test ranks weakest are made, unless none of
@@ -47,19 +47,21 @@ def _weakest(regression: Regression, y: np.ndarray, variables: list[int]) -> tup
     if not np.isfinite(fit.covariance).all():
         return variables[-1], 0.0
 
+    z, y = regression.design.z, data.event
+    effects = clusters.design_effects(z, y, fit, data.clusters)
+
     def wald(variable: int) -> float:
         own = columns[variable]
-        return chdtrc(
-            len(own),
-            fit.beta[own] @ np.linalg.solve(fit.covariance[np.ix_(own, own)], fit.beta[own]),
-        )
+        statistic = fit.beta[own] @ np.linalg.solve(fit.covariance[np.ix_(own, own)], fit.beta[own])
+        return chdtrc(len(own), statistic / effects[own].mean())
 
     tested: list[tuple[float, int]] = []
     for variable in sorted(variables, key=wald, reverse=True):
         if len(tested) >= SHORTLIST and max(tested)[0] > ALPHA:
             break
-        statistic = logistic.drop_test(regression.design.z, y, fit, columns[variable])[0]
-        tested.append((round(chdtrc(len(columns[variable]), statistic), 10), variable))
+        own = columns[variable]
+        statistic = logistic.drop_test(z, y, fit, own)[0] / effects[own].mean()
+        tested.append((round(chdtrc(len(own), statistic), 10), variable))
     p_value, variable = max(tested)
     return variable, p_value
 

@@ -17,6 +17,7 @@ from wardhouse.modelling.learner import Fitted, Learner, Predictions
 from wardhouse.modelling.model import Model
 from wardhouse.stats import discrimination, leave_one_out, logistic
 from wardhouse.stats.linear import standardise
+from wardhouse.stats.separation import separating_columns
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Formula(Learner):
     def fit_many(self, data: Dataset, whole: Model, kept: np.ndarray) -> Sequence[Model | None]:
         assert isinstance(whole, LogisticModel)
         design = standardise(data.matrix(whole.terms))
+        if design.z.shape[1] > logistic.WIDE and separating_columns(design.z, data.event).any():
+            return [None] * kept.shape[1]
         found = logistic.on_subsets(design.z, data.event, whole.standardised(design), kept)
         transform = design.to_original()
         return [None if b is None else whole.with_coefficients(transform @ b) for b in found]
@@ -50,15 +53,15 @@ class Formula(Learner):
     def validate(
         self, cohort: Cohort, fitted: Fitted, predictions: list[Predictions]
     ) -> list[Predictions]:
-        """Adds leave-one-out, unless the patient left out would still shape the model."""
+        """Adds leave-one-out, unless the patient left out would still shape the model, or it is slow."""
         data = cohort.training
-        has_repeats = data.person is not None and len(np.unique(data.person)) < len(data)
-        is_too_slow = fitted.method == "firth" and len(data) > leave_one_out.MAX_FIRTH_ROWS
-        if data.is_imputed or has_repeats or is_too_slow or fitted.status != "fitted":
+        if data.is_imputed or data.clusters is not None or fitted.status != "fitted":
             return predictions
         assert isinstance(fitted.model, LogisticModel)
         regression = regress(data, fitted.model.terms)
         log_odds = leave_one_out.log_odds(regression.design.z, data.event, regression.fit)
+        if log_odds is None:
+            return predictions
         metrics = {"auc_trapezoid": discrimination.auc_trapezoid(data.event, log_odds)}
         risks = expit(log_odds)[:, None]
         own = Predictions("leave_one_out", cohort.training_rows, risks, metrics=metrics)

@@ -10,7 +10,7 @@ from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
 from wardhouse.modelling import parallel
 from wardhouse.modelling.learner import Coefficients, Fitted
-from wardhouse.stats import inference, logistic
+from wardhouse.stats import clusters, inference, logistic
 from wardhouse.stats.linear import standardise
 
 N_IMPUTATIONS = 20
@@ -40,7 +40,9 @@ def pool(cohort: Cohort, models: list[Fitted]) -> None:
         results = fit_all([any(draw[0] for draw in draws) for draws in results])
     for fitted, terms, draws in zip(models, designs, results, strict=True):
         is_firth, is_converged, estimates, variances = map(np.array, zip(*draws, strict=True))
-        pooled = inference.pool(estimates, variances, len(cohort.raw_training) - len(terms) - 1)
+        data = cohort.raw_training
+        df = min(len(data) - len(terms) - 1, clusters.degrees_of_freedom(data.clusters))
+        pooled = inference.pool(estimates, variances, df)
         fitted.coefficients = Coefficients(terms=terms, columns=pooled.to_dict("list"))
         fitted.method = "firth" if is_firth.any() else "maximum_likelihood"
         fitted.status = fitted.status if is_converged.all() else "not_converged"
@@ -67,5 +69,8 @@ def fit_one_draw(
         fit = (logistic.firth if is_firth else logistic.fit)(design.z, data.event)
         transform = design.to_original()
         variances = np.diag(transform @ fit.covariance @ transform.T)
+        variances = variances * clusters.design_effects(
+            design.z, data.event, fit, data.clusters, transform
+        )
         results.append((fit.is_firth, fit.is_converged, transform @ fit.beta, variances))
     return results

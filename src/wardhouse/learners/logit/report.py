@@ -21,13 +21,10 @@ class FormulaPresenter(Presenter):
         formulas = "; ".join(f"{m['name']}: {m['label'] or 'all predictors'}" for m in self.models)
         parts = [f"Logistic regression was fitted ({formulas})."]
         if by_firth := [model["name"] for model in self.models if model["method"] == "firth"]:
-            parts.append(
-                f"As the data were separated, {listing(by_firth)} used Firth's penalty with "
-                "profile intervals."
-            )
+            parts.append(f"As the data were separated, {listing(by_firth)} used Firth's penalty.")
         if self.results.settings.missing == "impute":
             parts.append(
                 "For its coefficients, 20 imputations that included the outcome were pooled by "
                 "Rubin's rules."
             )
-        return " ".join([*parts, "AUC intervals are DeLong's."])
+        return " ".join(parts)

@@ -10,6 +10,7 @@ from scipy.special import expit
 from wardhouse.data.cohort import Cohort
 from wardhouse.data.dataset import Dataset
 from wardhouse.evaluation.analysis import Analysis
+from wardhouse.evaluation.checks.verdict import ALPHA
 from wardhouse.learners.logistic import LogisticModel, Regression, describe, regress
 from wardhouse.learners.model_search import goodness, ledger, search
 from wardhouse.learners.model_search.candidates import Candidate, all_possible
@@ -50,12 +51,10 @@ class Search(Learner):
 
         regression = regress(data, model.terms)
         residuals, risk = _residuals(data, regression), model.risks(data)[:, 0]
-        tests = goodness.tests(
-            regression.design.z, data.event, residuals, risk, self.settings.alpha
-        )
+        tests = goodness.tests(regression.design.z, data, residuals, risk, self.settings.alpha)
         best.tables["goodness_of_fit"] = tests
         best.tables["residual_curves"] = goodness.curves(residuals).to_dict("records")
-        if tests[0]["is_rejected"]:
+        if tests[0]["p_value"] < ALPHA:
             best.cautions["goodness_of_fit"] = (
                 "The model's form does not fit the data well. Look for a missing predictor, or one "
                 "whose effect bends."
@@ -70,7 +69,7 @@ class Search(Learner):
         yield "residuals", residuals.assign(patient_id=ids, outcome=data.event.astype(int))
 
         searched, is_centred = self.settings.searched(cohort.study), self.settings.centre
-        centres = {v.name: v.mean if is_centred else 0.0 for v in encoder.variables}
+        centres = {v.name: v.mean * v.unit if is_centred else 0.0 for v in encoder.variables}
         rows = [{"variable": name, "centre": centres[name]} for name in searched if name in centres]
         yield "search_centres", rows
 

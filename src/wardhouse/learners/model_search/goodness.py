@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, chdtri, ndtr
 
+from wardhouse.data.dataset import Dataset
 from wardhouse.modelling.learner import Row
+from wardhouse.stats import clusters
 from wardhouse.stats.linear import weighted_gram
 
 SPANS = (0.2, 0.5, 0.8)
@@ -48,7 +50,9 @@ def curves(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(frames)
 
 
-def le_cessie(z: np.ndarray, y: np.ndarray, risk: np.ndarray) -> float:
+def le_cessie(
+    z: np.ndarray, y: np.ndarray, risk: np.ndarray, person: np.ndarray | None = None
+) -> float:
     """le Cessie and van Houwelingen's z for the sum of squared residuals; NaN if it cannot vary.
 
     The sum less its expectation is (1 - 2p)'(y - p). Taking from 1 - 2p what the design explains
@@ -56,7 +60,7 @@ def le_cessie(z: np.ndarray, y: np.ndarray, risk: np.ndarray) -> float:
     """
     weight, tilt = risk * (1 - risk), 1 - 2 * risk
     tilt = tilt - z @ np.linalg.lstsq(weighted_gram(z, weight), (weight * tilt) @ z)[0]
-    variance = weight @ tilt**2
+    variance = weight @ tilt**2 * clusters.design_effect(tilt * (y - risk), person)
     return float(tilt @ (y - risk) / np.sqrt(variance)) if variance > 1e-12 * len(y) else np.nan
 
 
@@ -77,10 +81,11 @@ def chi_square(test: str, statistic: float, df: int, alpha: float) -> Row:
 
 
 def tests(
-    z: np.ndarray, y: np.ndarray, table: pd.DataFrame, risk: np.ndarray, alpha: float
+    z: np.ndarray, data: Dataset, table: pd.DataFrame, risk: np.ndarray, alpha: float
 ) -> list[Row]:
     """`table` has the residuals at the reported coefficients; `risk` is what the model predicts."""
-    df, statistic = len(y) - z.shape[1], le_cessie(z, y, risk)
+    y = data.event
+    df, statistic = len(y) - z.shape[1], le_cessie(z, y, risk, data.clusters)
     rows: list[Row] = [
         {
             "test": "le_cessie_van_houwelingen",

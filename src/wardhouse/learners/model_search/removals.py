@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, chdtri
 
-from wardhouse.stats import logistic
+from wardhouse.stats import clusters, logistic
 
 TIE = 1e-9
 
@@ -77,6 +77,7 @@ def eliminate(
     may_go: MayGo = any_may_go,
     separating: frozenset[int] = frozenset(),
     is_exact: bool = True,
+    person: np.ndarray | None = None,
 ) -> Iterator[Removal]:
     """Backward elimination from `fit`, whose design `z` is an intercept and then `terms`.
 
@@ -85,14 +86,16 @@ def eliminate(
     """
     terms, z, critical = list(terms), z.copy(order="F"), chdtri(1, alpha)
     while terms and np.isfinite(fit.covariance).all():
-        wald = fit.beta[1:] ** 2 / fit.covariance.diagonal()[1:]
+        effects = clusters.design_effects(z, y, fit, person)[1:]
+        wald = fit.beta[1:] ** 2 / fit.covariance.diagonal()[1:] / effects
         weakest = np.lexsort((-np.arange(len(terms)), wald.round(9)))
         weakest = weakest[may_go(terms)[weakest]]
         for j in weakest if fit.is_firth else weakest[:1]:
             column = np.array([j + 1])
             if fit.is_firth:
-                bound = -np.inf if is_exact else critical * (1 - 1e-6)
+                bound = -np.inf if is_exact else critical * effects[j] * (1 - 1e-6)
                 statistic, start = logistic.drop_test(z, y, fit, column, below=bound)
+                statistic /= effects[j]
             else:
                 statistic, start = wald[j], np.delete(logistic.without(fit, column), column)
             if statistic < critical:

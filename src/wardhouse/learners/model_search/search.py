@@ -14,8 +14,9 @@ from wardhouse.learners.model_search import criteria, removals
 from wardhouse.learners.model_search.candidates import Candidate, contains
 from wardhouse.learners.model_search.removals import Removal
 from wardhouse.learners.model_search.settings import ModelSearch
-from wardhouse.stats import logistic
+from wardhouse.stats import clusters, logistic
 from wardhouse.stats.linear import independent_columns
+from wardhouse.stats.separation import separating_columns
 
 
 def terms_of(candidates: Sequence[Candidate]) -> list[int]:
@@ -32,12 +33,7 @@ class Pool:
         self.contained_in = contains(data.encoder, self.terms)
         design = data.matrix(self.terms)
         self.is_constant = np.ptp(design, axis=0) == 0
-        cases, controls = design[data.event], design[~data.event]
-        # A term separates by itself if no case is below a control, or none above.
-        is_apart = (cases.min(axis=0) >= controls.max(axis=0)) | (
-            cases.max(axis=0) <= controls.min(axis=0)
-        )
-        self.separating = frozenset(np.flatnonzero(is_apart & ~self.is_constant).tolist())
+        self.separating = frozenset(np.flatnonzero(separating_columns(design, data.event)).tolist())
         design = design - design.mean(axis=0)
         design /= np.where(self.is_constant, np.inf, design.std(axis=0))
         self.z = design
@@ -127,6 +123,7 @@ def _reduce(pool: Pool, settings: ModelSearch, in_full: bool, candidate: Candida
         may_go=may_go,
         separating=pool.separating,
         is_exact=in_full,
+        person=pool.data.clusters,
     )
     final = regress(pool.data, [pool.terms[term] for term in left()])
     tests = {}
@@ -134,22 +131,23 @@ def _reduce(pool: Pool, settings: ModelSearch, in_full: bool, candidate: Candida
         whole = pool.design(pool.independent(offered))
         eliminated = [j for j, term in enumerate(start, 1) if term not in left()]
         tests = {
-            **_test("global_before", whole, y, logistic.fit(whole, y)),
-            **_test("global_after", final.design.z, y, final.fit),
-            **_test("removals", z, y, fit, eliminated),
+            **_test("global_before", whole, pool.data, logistic.fit(whole, y)),
+            **_test("global_after", final.design.z, pool.data, final.fit),
+            **_test("removals", z, pool.data, fit, eliminated),
         }
     deviance = -2 * final.fit.log_likelihood
     return Reduced(candidate, final.model, None, final.fit.is_converged, deviance, steps, tests)
 
 
 def _test(
-    name: str, z: np.ndarray, y: np.ndarray, fit: logistic.Fit, columns: list[int] | None = None
+    name: str, z: np.ndarray, data: Dataset, fit: logistic.Fit, columns: list[int] | None = None
 ) -> dict[str, float]:
     """The likelihood-ratio test of some columns, by default of all but the intercept."""
     columns = list(range(1, z.shape[1])) if columns is None else columns
     if not columns:
         return {f"{name}_df": 0}
-    statistic = logistic.drop_test(z, y, fit, np.array(columns))[0]
+    statistic = logistic.drop_test(z, data.event, fit, np.array(columns))[0]
+    statistic /= clusters.design_effects(z, data.event, fit, data.clusters)[columns].mean()
     p_value = chdtrc(len(columns), statistic)
     return {f"{name}_statistic": statistic, f"{name}_df": len(columns), f"{name}_p_value": p_value}
 

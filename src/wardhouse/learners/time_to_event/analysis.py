@@ -10,6 +10,7 @@ from wardhouse.data.cohort import Cohort
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
 from wardhouse.evaluation.analysis import Analysis, Selection
+from wardhouse.evaluation.checks.verdict import ALPHA
 from wardhouse.evaluation.evaluate import Evaluation
 from wardhouse.learners.time_to_event import fitting, hazard, tables
 from wardhouse.learners.time_to_event.fitting import RateFit
@@ -26,8 +27,11 @@ from wardhouse.modelling.learner import (
     redundancy_notes,
 )
 from wardhouse.modelling.model import Model
+from wardhouse.stats import clusters
 from wardhouse.stats.inference import wald
 
+FIRST_YEAR, LATER_YEARS = (30, 90, 365), (1096, 1826)  # the default horizons
+MIN_FOLLOWED = 10
 EVENTS_PER_TERM = 10  # of the competing event, for its rate to depend on the predictors
 
 
@@ -63,7 +67,8 @@ class RateLearner(Learner):
         estimate = np.array([fit.rate.baselines[0], *fit.rate.weights])
         estimates, notes = pd.DataFrame({"estimate": estimate}), []
         if fit.covariance is not None and not data.is_imputed:
-            estimates = wald(estimate, np.sqrt(fit.covariance.diagonal()))
+            df = clusters.degrees_of_freedom(data.clusters)
+            estimates = wald(estimate, np.sqrt(fit.covariance.diagonal()), df)
         elif not is_penalised and fit.is_converged and not data.is_imputed:
             notes.append("Some rates rest on the floor, where standard errors do not hold.")
         notes += redundancy_notes(data.encoder, fit.redundant)
@@ -74,6 +79,7 @@ class RateLearner(Learner):
             method="l1_penalised" if is_penalised else "maximum_likelihood",
             model=model,
             n_candidates=len(data.encoder.main_terms()),
+            is_penalised=is_penalised,
             status="fitted" if fit.is_converged else "not_converged",
             note=" ".join(notes) or None,
             n_parameters=fit.n_baselines + len(fit.rate.terms),
@@ -107,14 +113,18 @@ class RateLearner(Learner):
 class Rates(Analysis[TimeToEvent]):
     @property
     def horizons(self) -> tuple[int, ...]:
-        """Those that somebody was followed to."""
-        asked, longest = self.settings.horizons, np.max(self.cohort.raw_training.follow_up)
-        if asked[0] > longest:
+        """Those that somebody was followed to. The longer defaults need several patients."""
+        days = self.cohort.raw_training.follow_up
+        asked = self.settings.horizons or (
+            *FIRST_YEAR,
+            *(horizon for horizon in LATER_YEARS if (days >= horizon).sum() >= MIN_FOLLOWED),
+        )
+        if asked[0] > days.max():
             raise StudyError(
                 f"nobody was followed to day {asked[0]}, the first of `horizons`, and risks are not "
-                "extrapolated. Check that `outcome.time` is in days, or set earlier `horizons`."
+                "extrapolated. Check the outcome's `time_unit`, or set earlier `horizons`."
             )
-        return tuple(horizon for horizon in asked if horizon <= longest)
+        return tuple(horizon for horizon in asked if horizon <= days.max())
 
     def learners(self) -> Sequence[Learner]:
         return [RateLearner(f, self.horizons, self.settings.penalty) for f in self.settings.models]
@@ -131,12 +141,12 @@ class Rates(Analysis[TimeToEvent]):
         models[0].tables["return_histogram"] = bins.to_dict("records")
         models[0].tables["hazard_tests"] = [constancy, hazard.g_test(bins)]
         for fitted in models:
-            if dropped := self.settings.horizons[len(self.horizons) :]:
+            if dropped := (self.settings.horizons or ())[len(self.horizons) :]:
                 fitted.cautions["horizons"] = (
                     f"Nobody was followed to day {dropped[0]}, so no risk is given from then on. "
                     "Set `horizons` within the follow-up."
                 )
-            if constancy.get("is_rejected") and fitted.name != "piecewise_rate":
+            if constancy.get("p_value", 1) < ALPHA and fitted.name != "piecewise_rate":
                 fitted.cautions["constant_hazard"] = (
                     "This model takes the rate of events as constant over time, and the data show "
                     "that it is not. Prefer `piecewise_rate`."
@@ -160,8 +170,5 @@ class Rates(Analysis[TimeToEvent]):
             )
 
     def select(self, evaluations: Sequence[Evaluation], comparisons: list[Row]) -> Selection:
-        def standing(own: Evaluation) -> tuple[bool, float]:
-            return own.fitted.status == "fitted", round(own.metric("log_likelihood")["estimate"], 9)
-
-        name = max(evaluations, key=standing).name
+        name = max(evaluations, key=lambda e: round(e.metric("log_likelihood")["estimate"], 9)).name
         return Selection(name, {name: "Selected: it has the highest cross-validated likelihood."})

@@ -12,6 +12,7 @@ from wardhouse.learners.time_to_event import linear_rate, log_rate
 from wardhouse.learners.time_to_event.log_rate import Solution
 from wardhouse.learners.time_to_event.models import Rate, exposure
 from wardhouse.modelling.learner import Row
+from wardhouse.stats import clusters
 from wardhouse.stats.linear import standardise
 
 N_PENALTIES = 20
@@ -89,6 +90,8 @@ def fit(
         found.runaway = tuple(terms[j] for j in kept[runaway])
         found.redundant = tuple(term for j, term in enumerate(terms) if j not in kept)
         if solution.is_converged and (covariance := problem.covariance(solution)) is not None:
+            if data.clusters is not None:
+                covariance = clusters.sandwich(covariance, problem.scores(solution), data.clusters)
             own = [0, *range(len(cuts) + 1, len(covariance))]
             transform = design.to_original()
             found.covariance = transform @ covariance[np.ix_(own, own)] @ transform.T

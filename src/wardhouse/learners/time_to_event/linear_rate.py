@@ -69,6 +69,11 @@ class Problem:
             return None
         return np.linalg.inv(information)
 
+    def scores(self, solution: Solution) -> np.ndarray:
+        """Each patient's part in the gradient, for the baseline and then the weights."""
+        pull = self.event / (solution.baselines[0] + self.x @ solution.weights) - self.days
+        return np.column_stack([pull, self.x * pull[:, None]])
+
     def loss_of(self, others: "Problem", solution: Solution) -> float:
         """Minus the log-likelihood of other patients under this problem's solution."""
         rate = (solution.baselines[0] + others.x @ solution.weights).clip(FLOOR * self.crude)

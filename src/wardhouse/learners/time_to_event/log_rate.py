@@ -111,6 +111,13 @@ class Problem:
         slopes = weighted_gram(self.x, expected.sum(axis=1))
         return np.linalg.inv(np.block([[np.diag(self.n_events), sums.T], [sums, slopes]]))
 
+    def scores(self, solution: Solution) -> np.ndarray:
+        """Each patient's part in the gradient, for the baselines and then the weights."""
+        residual = -self._state(self.x @ solution.weights)[2]
+        last_interval = ((self.exposure > 0).sum(axis=1) - 1).clip(0)
+        residual[np.arange(len(residual)), last_interval] += self.event
+        return np.hstack([residual, self.x * residual.sum(axis=1, keepdims=True)])
+
     def loss_of(self, others: "Problem", solution: Solution) -> float:
         """Minus the log-likelihood of other patients under this problem's solution."""
         effect = (others.x @ solution.weights).clip(-50, 50)

@@ -52,7 +52,7 @@ class RatePresenter(Presenter):
         )
         competing = ", and the competing event had its own rate" if outcome.competing else ""
         return (
-            f"Time to the event ({cohort.without_ids(results, outcome.time or '')}, in days) was "
+            f"Time to the event ({cohort.without_ids(results, outcome.time or '')}, in {outcome.time_unit}) was "
             f"modelled by {listing([model['name'] for model in self.models])} models, fitted "
             f"{PENALTIES.get(penalty, f'with an L1 penalty of {penalty}')} and compared by held-out "
             f"likelihood. Censored patients were kept{competing}. Risks are cumulative incidences "
@@ -161,9 +161,11 @@ def actual_against_fitted(results: Results, model: Row) -> tuple[Figure, str] | 
         groups = results.frame(
             f"""select median(mean_days) as fitted, avg(days) as actual from (
                 select *, ceil({n_groups} * cume_dist() over (order by mean_days)) as slice
-                from {results.of("return_times", model)} where {condition} and outcome = 1
+                from {results.of("return_times", model)} where {condition} and outcome = 1 and mean_days > 0
             ) group by slice having count(*) >= {results.limit}"""
         )
+        if len(groups) < 2:
+            return None
         fit = "" if r_squared[not k] is None else f", R² {r_squared[not k]:.2f}"
         axes.plot(
             groups["fitted"],

@@ -22,10 +22,11 @@ class TimeToEvent(AnalysisSettings):
     is_timed = True
 
     models: Annotated[tuple[Form, ...], BeforeValidator(as_list), Field(min_length=1)] = FORMS
-    horizons: Annotated[
-        tuple[Day, ...], BeforeValidator(as_list), Field(min_length=1, max_length=12)
-    ] = (30, 90, 365)
-    penalty: float | Literal["one_standard_error", "minimum"] = "one_standard_error"
+    horizons: (
+        Annotated[tuple[Day, ...], BeforeValidator(as_list), Field(min_length=1, max_length=12)]
+        | None
+    ) = None
+    penalty: float | Literal["one_standard_error", "minimum"] = "minimum"
     bin_days: Annotated[float, Field(ge=1)] | None = None
 
     @field_validator("penalty", mode="before")
@@ -38,11 +39,11 @@ class TimeToEvent(AnalysisSettings):
 
     @field_validator("models", "horizons")
     @classmethod
-    def _in_order_and_once(cls, listed: tuple[Any, ...]) -> tuple[Any, ...]:
-        return tuple(
+    def _in_order_and_once(cls, listed: tuple[Any, ...] | None) -> tuple[Any, ...] | None:
+        return listed and tuple(
             sorted(set(listed), key=lambda item: FORMS.index(item) if item in FORMS else item)
         )
 
     def check(self, study: "Study") -> None:
         if not study.outcome.time:
-            raise ValueError("`time_to_event` needs `outcome.time`, the days of follow-up.")
+            raise ValueError("`time_to_event` needs `outcome.time`, the length of follow-up.")

@@ -28,7 +28,7 @@ def factor_weights(data: Dataset, model: ReturnModel) -> Iterator[Row]:
                 "cause": cause,
                 "term": term.name,
                 "variable": encoder.variables[term.factors[0].variable].name,
-                "estimate": estimate[j],
+                "estimate": estimate[j] / encoder.unit_of(terms[j]),
                 "weight_per_sd": estimate[j] * sd[j],
                 "weight_per_range": estimate[j] * span[j],
                 "rank": int(rank[j]) if estimate[j] else None,
@@ -77,14 +77,15 @@ def metrics(cohort: Cohort, predictions: Predictions) -> dict[str, float]:
 def return_times(cohort: Cohort, predictions: Predictions) -> Iterator[Row]:
     for model, data, rows in _shares(cohort, predictions):
         mean_days = model.mean_days(data)
+        is_past_follow_up = mean_days > cohort.raw_training.follow_up.max()
         yield model.times(data) | {
             "validation": predictions.validation,
             "is_headline": predictions.validation == cohort.headline,
             "patient_id": cohort.ids(rows),
             "outcome": data.event.astype(int),
             "days": data.follow_up,
-            "mean_days": mean_days,
-            "is_past_follow_up": mean_days > cohort.raw_training.follow_up.max(),
+            "mean_days": np.where(is_past_follow_up, np.nan, mean_days),
+            "is_past_follow_up": is_past_follow_up,
         }
 
 

@@ -64,8 +64,8 @@ models:
       - {name: days, data_type: double, description: "The actual days to the event, or of follow-up."}
       - {name: restricted_mean_days, data_type: double, description: "Expected days without the event, up to the last horizon."}
       - {name: median_days, data_type: double, description: "The day on which the risk reaches a half. Null if not by the last horizon."}
-      - {name: mean_days, data_type: double, description: "The paper's 1 / rate."}
-      - {name: is_past_follow_up, data_type: boolean, description: "Whether mean_days is longer than anyone was followed, and so a guess."}
+      - {name: mean_days, data_type: double, description: "The paper's 1 / rate. Null where that is longer than anyone was followed."}
+      - {name: is_past_follow_up, data_type: boolean, description: "Whether mean_days is null for that reason."}
       - {name: is_rate_floored, data_type: boolean, description: "Whether a linear rate was held up at its floor."}
       - *is_headline
 

@@ -1,0 +1,205 @@
+"""Do intervals cover the truth, and do verdicts tell sound models from faulty ones?
+
+Each setting draws many cohorts from one simulated population. That goes through the real SQL once,
+and each cohort through the real learners, validation and checks. benchmarks/validity.py runs these.
+"""
+
+import os
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from wardhouse.data.cohort import Dropped
+from wardhouse.evaluation.evaluate import evaluate
+from wardhouse.modelling import validation
+from wardhouse.stats.discrimination import auc, concordance
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from cohorts import Simulation
+
+N_RUNS = 400
+N_POPULATION, N_FRESH = 240_000, 20_000
+LOGIT = {"logit": {}}
+RATE = {"time_to_event": {"models": "log_rate", "penalty": 0}}
+LASSO = {"time_to_event": {"models": "log_rate"}}
+NAMES = {"logit": "logit", "time_to_event": "rate"}
+
+
+@dataclass(frozen=True)
+class Setting:
+    analyses: dict
+    n: int
+    n_predictors: int
+    signal: float  # the SD of the true log-odds or log rate, shared by up to five predictors
+    rows_each: int = 1
+    has_groups: bool = False
+    fault: str | None = None
+
+    @property
+    def is_timed(self):
+        return "time_to_event" in self.analyses
+
+    def __str__(self):
+        kind = "lasso rate" if self.analyses == LASSO else NAMES[next(iter(self.analyses))]
+        extras = [f"{self.rows_each} rows each"] * (self.rows_each > 1)
+        extras += ["sites and subgroups"] * self.has_groups + [self.fault] * bool(self.fault)
+        return ", ".join(
+            [kind, f"{self.n} x {self.n_predictors}", f"signal {self.signal}", *extras]
+        )
+
+
+def population(setting):
+    """With repeats, a person keeps most of their predictors and has a risk of their own."""
+    random, n, k = np.random.default_rng(0), N_POPULATION, setting.n_predictors
+    person = np.arange(n) // setting.rows_each
+    x = 0.9 * random.standard_normal((n, k))[person] + 0.436 * random.standard_normal((n, k))
+    effect = setting.signal * x[:, :5].sum(axis=1) / np.sqrt(min(k, 5))
+    effect += (setting.rows_each > 1) * random.standard_normal(n)[person]
+    frame = pd.DataFrame(x).add_prefix("x")
+    columns = {"person": person, "site": random.choice(list("ABCD"), n)}
+    columns |= {"sex": random.choice(["f", "m"], n), "band": random.choice(list("abcde"), n)}
+    if setting.fault == "a bend":
+        effect += 0.3 * (x[:, -1] ** 2 - 1)  # in a predictor with no straight effect
+    if setting.fault == "a miscalibrated site":
+        effect += 0.8 * (columns["site"] == "A")
+    event = random.random(n) < expit(effect - 1.2)
+    if setting.is_timed:
+        days, limit = random.exponential(900 * np.exp(-effect)), random.uniform(100, 900, n)
+        event, columns["days"] = days <= limit, np.minimum(days, limit).clip(0.5)
+    keys = {"site": "site", "subgroups": ["sex", "band"]} if setting.has_groups else {}
+    keys |= {"patient": "person"} if setting.rows_each > 1 else {}
+    return Simulation(frame, event, setting.analyses, columns=columns, **keys)
+
+
+def draw(whole, setting, random):
+    """A cohort of whole people, none of whom is among the fresh patients."""
+    people = random.choice(
+        (N_POPULATION - N_FRESH) // setting.rows_each, setting.n // setting.rows_each, replace=False
+    )
+    rows = (np.sort(people)[:, None] * setting.rows_each + np.arange(setting.rows_each)).ravel()
+    # A tenth lack a predictor, or else far more of those with the event do.
+    event = whole.labelled.event[rows]
+    share = (
+        np.where(event, 0.35, 0.05)
+        if setting.fault == "biased dropping"
+        else 0.1 * setting.has_groups
+    )
+    is_lost = random.random(len(rows)) < share
+    days = whole.labelled.days[rows[is_lost]].sum() if setting.is_timed else 0
+    rows, dropped = rows[~is_lost], Dropped(is_lost.sum(), event[is_lost].sum(), days)
+    return replace(
+        whole,
+        labelled=whole.labelled.take(rows),
+        is_later=np.zeros(len(rows), dtype=bool),
+        site=None if whole.site is None else whole.site[rows],
+        subgroups={name: levels[rows] for name, levels in whole.subgroups.items()},
+        dropped=dropped,
+    )
+
+
+def runs(setting):
+    """A row for each cohort: its headline, the model's figure on fresh patients, and its checks."""
+    os.environ["WARDHOUSE_JOBS"] = "1"  # the settings share the cores
+    study, rows = population(setting), []
+    fresh = study.cohort.labelled.take(slice(-N_FRESH, None))
+    for seed in range(N_RUNS):
+        cohort = draw(study.cohort, setting, np.random.default_rng(seed))
+        analysis = replace(study.analysis, cohort=cohort)
+        [fit] = analysis.fit()
+        found = evaluate(cohort, fit.fitted, list(validation.predict(cohort, fit, analysis.splits)))
+        risk = fit.fitted.model.predict(fresh)[:, 0]
+        truth = (
+            concordance(fresh.days, fresh.event, risk)
+            if setting.is_timed
+            else auc(fresh.event, risk)
+        )
+        headline = found.metric("auc", "concordance")
+        concerns = [own for own in found.checks if own.status in ("caution", "failed")]
+        rows.append(
+            {
+                "is_covered": headline["ci_lower"] <= truth.value <= headline["ci_upper"],
+                "beats_chance": headline["ci_lower"] > 0.5,
+                "is_clear": found.verdict == "no concerns found",
+                "has_failed": any(own.status == "failed" for own in concerns),
+                "concerns": concerns,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def each(settings):
+    pool = joblib.Parallel(n_jobs=-1, batch_size=1)
+    return dict(zip(map(str, settings), pool(map(joblib.delayed(runs), settings)), strict=True))
+
+
+def intervals():
+    """The share of headline intervals that hold the model's AUC or concordance on fresh patients."""
+    sizes = [(200, 5), (200, 20), (600, 10), (2000, 20)]
+    settings = [Setting(LOGIT, *size, signal) for size in sizes for signal in (0, 0.5, 1, 2)]
+    settings += [Setting(RATE, *size, signal) for size in sizes[::2] for signal in (0, 0.5, 1.5)]
+    settings += [
+        Setting(RATE, 2000, 20, 0.3),
+        Setting(LASSO, 200, 20, 0),
+        Setting(LASSO, 400, 10, 0.5),
+    ]
+    settings += [Setting(own, 1000, 5, signal, 4) for own in (LOGIT, RATE) for signal in (0, 1)]
+    found = each(settings)
+    table = pd.DataFrame(
+        {name: own[["is_covered", "beats_chance"]].mean() for name, own in found.items()}
+    ).T
+    is_timed, is_noise = ([getattr(own, key) for own in settings] for key in ("is_timed", "signal"))
+    covered = table.is_covered.groupby(is_timed).mean()
+    noise = table.beats_chance[np.equal(is_noise, 0)]
+    return (
+        f"{table.round(3).to_string()}\nAUC covers {covered[False]:.1%}, concordance {covered[True]:.1%}; "
+        f"noise beats chance in {noise.mean():.1%}, at worst {noise.max():.1%}"
+    )
+
+
+def sound_models():
+    """The verdicts on a true model of an adequate cohort, and the checks that raised any concern."""
+    settings = [
+        Setting(analyses, n, k, signal, has_groups=has_groups)
+        for analyses, n, k, signal in [
+            (LOGIT, 1500, 5, 1),
+            (LOGIT, 5000, 20, 1),
+            (RATE, 2000, 5, 0.7),
+        ]
+        for has_groups in (False, True)
+    ]
+    settings += [Setting(LASSO, 2000, 8, 0.7, has_groups=True), Setting(LOGIT, 4000, 5, 1, 4)]
+    lines = []
+    for name, own in each(settings).items():
+        raised = own.concerns.map(lambda checks: list({c.check_name for c in checks})).explode()
+        counts = ", ".join(f"{check} {n}" for check, n in raised.value_counts().items())
+        lines.append(
+            f"{name}: clear {own.is_clear.mean():.1%}, failed {own.has_failed.mean():.1%} ({counts})"
+        )
+    return "\n".join(lines)
+
+
+def planted_faults():
+    """How often a check names the fault, with its predictor or site."""
+    naming = {
+        "a bend": ("linearity", "x5 bends"),
+        "a miscalibrated site": ("site_calibration", "site is A"),
+        "biased dropping": ("dropped_patients", "more often"),
+    }
+    settings = [
+        Setting(analyses, 2000, 6, 0.8, has_groups=True, fault=fault)
+        for analyses in (LOGIT, RATE)
+        for fault in naming
+    ]
+    lines = []
+    for setting, (name, own) in zip(settings, each(settings).items(), strict=True):
+        check, words = naming[setting.fault]
+        is_named = [
+            any(c.check_name == check and words in c.message for c in row) for row in own.concerns
+        ]
+        lines.append(f"{name}: named in {np.mean(is_named):.1%}")
+    return "\n".join(lines)

@@ -1,0 +1,85 @@
+"""From a study's rows of `int_levels` and `int_terms` to its encoder."""
+
+from math import frexp, ldexp
+from typing import Any
+
+import pandas as pd
+
+from wardhouse.data.encoder import Encoder, Factor, Term, Variable
+from wardhouse.errors import StudyError
+from wardhouse.spec.study import Study
+from wardhouse.stats.tables import fisher
+
+NOT_CLEANING = {"label", "unit", "per", "max_missing"}
+MINUTE = 1e-12  # a number that never passes this is held in a smaller unit
+UNLIKE_BELOW = 0.01  # the p-value at which a rare level is shown to differ
+
+
+def rare_levels(levels: pd.DataFrame) -> pd.DataFrame:
+    """Each level that was too rare for a term, against the other patients that it is fitted with:
+    the rest of `other` or, where there is none, the reference."""
+    hosts = levels[levels["is_reference"] | levels["is_pool"]].drop_duplicates(
+        "variable", keep="last"
+    )
+    rare = levels[levels["drop_reason"] == "too few patients"].merge(
+        hosts, on="variable", suffixes=("", "_host")
+    )
+    rare["n_rest"] = rare["n_patients_host"] - rare["n_patients"] * rare["is_pool_host"]
+    rare["n_rest_events"] = rare["n_events_host"] - rare["n_events"] * rare["is_pool_host"]
+    rare["p_value"] = [
+        fisher([row["n_events"], row["n_rest_events"]], [row["n_patients"], row["n_rest"]])[1]
+        for row in rare.to_dict("records")
+    ]
+    return rare
+
+
+def encoder_of(
+    study: Study, terms: list[dict[str, Any]], levels: pd.DataFrame, rare: pd.DataFrame
+) -> Encoder:
+    """`levels` has each reference first, and `terms` only those that are kept."""
+    if not terms:
+        raise StudyError(
+            "every predictor is constant, or has only rare levels, among the patients to fit. "
+            "Add a predictor that varies, or lower `min_frequency`."
+        )
+    unlike = rare[rare["p_value"] < UNLIKE_BELOW]
+    if study.min_frequency is not None:  # the user chose to do without those levels
+        unlike = unlike[:0]
+    is_dropped = levels["drop_reason"].notna() & ~levels["is_reference"]
+    kept, merged, pools, differing = (
+        own.groupby("variable")["level"].agg(tuple).to_dict()
+        for own in (levels[~is_dropped], levels[is_dropped], levels[levels["is_pool"]], unlike)
+    )
+
+    def variable(name: str, **coding: Any) -> Variable:
+        predictor = study.predictors[name]
+        cleaning = predictor.model_dump(mode="json", exclude=NOT_CLEANING, exclude_defaults=True)
+        if predictor.type == "categorical":
+            coding = {"levels": kept[name], "merged": merged.get(name, ())}
+            coding["other"] = kept[name].index(pools[name][0]) if name in pools else None
+        return Variable(name=name, cleaning=cleaning, unlike=differing.get(name, ()), **coding)
+
+    singles = {term["variable"]: term for term in terms if len(term["factors"]) == 1}
+    variables = {name: variable(name, **_moments(term)) for name, term in singles.items()}
+    index = {name: number for number, name in enumerate(variables)}
+
+    def factor(variable: str, level: str | None, centre: float) -> Factor:
+        code = None if level is None else variables[variable].levels.index(level)
+        return Factor(index[variable], code, centre / variables[variable].unit)
+
+    return Encoder(
+        variables=tuple(variables.values()),
+        terms=tuple(
+            Term(name=own["term"], factors=[factor(**f) for f in own["factors"]], sql=own["sql"])
+            for own in terms
+        ),
+        idle=tuple(variable(name) for name in kept if name not in variables),
+    )
+
+
+def _moments(term: dict[str, Any]) -> dict[str, float]:
+    if term["level"] is not None:
+        return {}
+    largest = max(abs(term["low"]), abs(term["high"]))
+    unit = ldexp(1, frexp(largest)[1]) if largest < MINUTE else 1  # a power of 2 loses no digit
+    return {"unit": unit} | {key: term[key] / unit for key in ("mean", "low", "high")}

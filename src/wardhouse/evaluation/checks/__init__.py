@@ -1,0 +1,38 @@
+"""Whether to rely on a model: a row per check, in plain words.
+
+A caution is for something that should change a decision, so it needs a fault that is both large
+enough to matter and beyond chance. Sentences reach the report, and hold no count that could be small.
+"""
+
+from wardhouse.data.cohort import Cohort
+from wardhouse.evaluation.checks import calibration, fit, patients, ranking
+from wardhouse.evaluation.checks.calibration import Groups
+from wardhouse.evaluation.checks.verdict import Check
+from wardhouse.evaluation.metrics import Tested
+from wardhouse.modelling.learner import Fitted
+
+
+def check(
+    cohort: Cohort, fitted: Fitted, tested: dict[str, Tested], groups: list[Groups]
+) -> list[Check]:
+    if fitted.model is None:
+        return [Check("convergence", "not_applicable", fitted.note or "It could not be fitted.")]
+    checks = [
+        fit.sample_size(cohort, fitted, tested.get("cross_validation")),
+        fit.convergence(fitted),
+        fit.separation(fitted),
+    ]
+    if (headline := tested.get(cohort.headline)) is None:
+        why = "This candidate was not tested on new patients. Use the selected model."
+        return [*checks, Check("beats_chance", "not_applicable", why)]
+    return [
+        *checks,
+        ranking.beats_chance(headline),
+        ranking.optimism(tested["apparent"], headline),
+        *calibration.overall(headline),
+        *calibration.in_groups(cohort, headline, groups),
+        *ranking.prospective(cohort, headline, tested.get("prospective")),
+        *fit.form(cohort, fitted.model),
+        *patients.checks(cohort, fitted.model),
+        *(Check(name, "caution", message) for name, message in fitted.cautions.items()),
+    ]

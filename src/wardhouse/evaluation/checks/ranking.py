@@ -1,0 +1,84 @@
+"""Whether a model tells patients apart: held out, and among those that it scored in advance."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from wardhouse.data.cohort import Cohort
+from wardhouse.evaluation.checks import calibration
+from wardhouse.evaluation.checks.verdict import Check
+from wardhouse.evaluation.metrics import MIN_EVENTS, Tested
+
+MAX_OPTIMISM = 0.05
+# Standard errors. The same patients are looked at every night, and some night would pass the usual 2.
+EVERY_NIGHT = 3.5
+
+
+def beats_chance(headline: Tested) -> Check:
+    estimate, (lower, upper) = headline.ranking.value, headline.ranking.interval(0, 1)
+    if np.isnan(lower):
+        why = "Too few held-out patients have each outcome to test it. Wait for more outcomes."
+        return Check("beats_chance", "not_applicable", why)
+    status, advice = "passed", ""
+    if lower <= 0.5:
+        status, advice = "failed", " It is no better than chance. Do not use it on patients."
+    elif estimate > 0.99:
+        status = "caution"
+        advice = " That is almost perfect: make sure no predictor gives the outcome away."
+    facts = (
+        f"On held-out patients its {headline.ranking_name} is {estimate:.2f} "
+        f"(95% interval {lower:.2f} to {upper:.2f}), where a coin gives 0.50."
+    )
+    return Check("beats_chance", status, facts + advice, lower, 0.5)
+
+
+def optimism(apparent: Tested, held_out: Tested) -> Check:
+    gap = apparent.ranking.value - held_out.ranking.value
+    if np.isnan(gap):
+        return Check("optimism", "not_applicable", "There is no held-out figure to compare.")
+    facts = (
+        f"Its {apparent.ranking_name} is {apparent.ranking.value:.2f} on the patients it learned "
+        f"from and {held_out.ranking.value:.2f} on others."
+    )
+    # Later patients are other patients, so some gap is chance.
+    is_chance = held_out.predictions.validation == "later" and gap < 2 * held_out.ranking.std_error
+    if gap <= MAX_OPTIMISM or is_chance:
+        return Check("optimism", "passed", facts, gap, MAX_OPTIMISM)
+    advice = "Part of what it learned is peculiar to those patients. Quote only the second figure."
+    return Check("optimism", "caution", f"{facts} {advice}", gap, MAX_OPTIMISM)
+
+
+def prospective(cohort: Cohort, headline: Tested, tested: Tested | None) -> Iterator[Check]:
+    """Its first scores, against the outcomes that have arrived since."""
+    if not cohort.study.id:
+        why = "The study has no `id`, so scores cannot be matched with the outcomes that arrive later."
+        yield Check("prospective", "not_applicable", why)
+    if tested is None:
+        return
+    found = [
+        fault._replace(
+            words=f"its risks{f' at {at.horizon} days' * bool(at.horizon)} were {fault.words}"
+        )
+        for at in tested.outcomes
+        for fault in calibration.faults(at, EVERY_NIGHT)
+    ]
+    is_judged = tested.event.sum() >= MIN_EVENTS and not np.isnan(tested.ranking.std_error)
+    promised, own = headline.ranking.value, tested.ranking
+    if is_judged and own.value < promised - MAX_OPTIMISM:
+        best_case = own.value + EVERY_NIGHT * own.std_error
+        words = f"its {tested.ranking_name} was {own.value:.2f}, against {promised:.2f} held out"
+        limit = promised - MAX_OPTIMISM
+        found.append(
+            calibration.Fault(words, own.value, limit, best_case < promised, best_case < limit)
+        )
+    if shown := sorted((f for f in found if f.is_shown), key=lambda fault: not fault.is_certain):
+        message = (
+            f"For patients whom it scored in advance, {' and '.join(f.words for f in shown[:2])}. "
+            "Find out what has changed before acting on its scores."
+        )
+        status = "failed" if shown[0].is_certain else "caution"
+        yield Check("prospective", status, message, shown[0].estimate, shown[0].limit)
+    elif is_judged:
+        yield Check("prospective", "passed", "Its scores agree with the outcomes that followed.")
+    else:
+        yield Check("prospective", "not_applicable", "Too few events have followed its scores yet.")
