@@ -133,7 +133,7 @@ def test_a_u_shape_is_found_in_a_predictor_that_the_penalty_dropped():
 
 def test_a_penalised_model_is_judged_by_its_stability_and_not_by_rileys_minimum():
     def status(n_true):
-        factors, event, days = simulate.timed(1500, 200, n_true=n_true)
+        factors, event, days = simulate.timed(600, 60, n_true=n_true)
         settings = {"time_to_event": {"models": "log_rate"}}
         return (
             Simulation(factors, event, settings, columns={"days": days}).check("sample_size").status

@@ -92,10 +92,10 @@ class Scope:
         """`lab >= '50'` is true of 6 and of `<5`, where a stray value has made `lab` text."""
         for pair in _ordered_pairs(self._parse(text, place)):
             for own, other in (pair, pair[::-1]):
-                column, bound = self._text_column(own), other.get("value", {}).get("value")
+                column, bound = self._text_column(own), other.get("literal", {})
                 rows = None
-                if column and isinstance(bound, str) and is_number(bound):
-                    rows = column.rows_misordered(literal(bound))
+                if column and bound.get("kind") == "STRING" and is_number(bound["text"]):
+                    rows = column.rows_misordered(literal(bound["text"]))
                 elif column and (rival := self._text_column(other)):
                     rows = column.rows_misordered(rival.text)
                 if column and rows:

@@ -50,7 +50,7 @@ def log_odds(z: np.ndarray, y: np.ndarray, fit: logistic.Fit) -> np.ndarray | No
 
     rows, size = np.flatnonzero(to_polish), max(8, CELLS_PER_BLOCK // len(z))
     # A large cohort may take as long as its ten folds would.
-    if 6 * z.size * len(rows) + per_refit * is_lever.sum() > max(MAX_WORK, 10 * per_refit):
+    if 6 * z.size * len(rows) + per_refit * is_lever.sum() > max(MAX_WORK, 2 * per_refit):
         return None
     for block in (rows[start : start + size] for start in range(0, len(rows), size)):
         found[block] = _polish(z, y, fit, block, pull[block], weight[block] / slack[block])
