@@ -23,8 +23,9 @@ bench: .venv/dev-installed
 	$(BIN)/python benchmarks/validity.py
 
 $(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] < (3, 14))' || { \
+		echo "Wardhouse needs Python 3.11, 3.12 or 3.13. Name one, as in: make build PYTHON=python3.13"; exit 1; }
 	$(PYTHON) -m venv .venv
-
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@

@@ -1,6 +1,7 @@
 # The gate that every study passes before anything is fitted. These are ordinary Great Expectations.
 # `meta.table` says what each runs on: `variables` (a row per variable, from int_variable_measures),
-# `study` (one row, from int_study_measures) or, by default, `patients` (a row per eligible patient).
+# `study` (one row, from int_study_measures), `changes` (against earlier nights) or, by default,
+# `patients` (a row per eligible patient).
 # If several fail, the build's message is the first one's. docs/quality-gate.md shows how to add yours.
 name: every_study
 expectations:
@@ -17,7 +18,7 @@ expectations:
       name: extract_has_not_shrunk
       table: study
       message: >-
-        The extract has {share_shrunk} fewer patients than at the last good run (the limit is 20%).
+        The extract has {share_shrunk} fewer patients than at its largest in the last month (the limit is 20%).
         If it is cut short, deliver it again. If that is right, build once with
         --vars '{{accept_shrinkage: [{study}]}}'.
 
@@ -79,6 +80,62 @@ expectations:
       message: >-
         The time is over 125 years in {endless_time_rows}. Set the outcome's `time_unit`, or correct
         the dates, which may be placeholders.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_withdrawn, max_value: 0}
+    meta:
+      name: data_was_not_withdrawn
+      table: study
+      message: >-
+        The extract has the same data as a run that was withdrawn. Mend it or, if it is right after
+        all, build once with --vars '{{accept_change: [{study}]}}'.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_unended, max_value: 0}
+    meta:
+      name: file_is_whole
+      table: study
+      message: >-
+        The extract's file no longer ends in a line break, so it may be cut inside its last field.
+        Deliver it again or, if it is whole, build once with --vars '{{accept_change: [{study}]}}'.
+
+  - type: expect_column_pair_values_a_to_be_greater_than_b
+    kwargs: {column_A: max_id_change, column_B: id_change, or_equal: true, ignore_row_if: either_value_is_missing}
+    meta:
+      name: ids_are_kept
+      table: changes
+      message: &changed >-
+        {what}. Mend the extract or, if that is right, build once with --vars '{{accept_change: [{study}]}}'.
+
+  - type: expect_column_pair_values_a_to_be_greater_than_b
+    kwargs: {column_A: max_outcome_change, column_B: outcome_change, or_equal: true, ignore_row_if: either_value_is_missing}
+    meta:
+      name: outcomes_are_kept
+      table: changes
+      message: *changed
+
+  - type: expect_column_pair_values_a_to_be_greater_than_b
+    kwargs: {column_A: max_value_change, column_B: value_change, or_equal: true, ignore_row_if: either_value_is_missing}
+    meta:
+      name: values_are_kept
+      table: changes
+      message: *changed
+
+  - type: expect_column_pair_values_a_to_be_greater_than_b
+    kwargs: {column_A: max_shift, column_B: shift, or_equal: true, ignore_row_if: either_value_is_missing}
+    meta:
+      name: new_patients_are_alike
+      table: changes
+      message: *changed
+
+  - type: expect_column_pair_values_a_to_be_greater_than_b
+    kwargs: {column_A: max_early_events, column_B: early_events, or_equal: true, ignore_row_if: either_value_is_missing}
+    meta:
+      name: outcomes_arrive_together
+      table: changes
+      message: >-
+        {what}. Events seem to be recorded sooner than their absence, which would raise every risk. Say
+        when an outcome is due with the outcome's `known_when`, as in discharged::date + 30 <= current_date.
 
   - type: expect_column_pair_values_a_to_be_greater_than_b
     kwargs: {column_A: max_missing, column_B: share_missing, or_equal: true, ignore_row_if: either_value_is_missing}

@@ -1,4 +1,5 @@
-{# Stops a build whose project lacks one of the lines that Wardhouse needs, and says which. #}
+{# Stops a build whose project lacks one of the lines that Wardhouse needs, and says which. Then
+   settles where this target publishes. #}
 {% macro check_setup() %}
     {% if execute %}
         {% set missing = [] %}
@@ -20,6 +21,9 @@
             {{ exceptions.raise_compiler_error('Wardhouse needs these lines ' ~ missing | join('\nand these ')) }}
         {% endif %}
 
+        {% set start = {'target': target.name, 'profile': target.profile_name} %}
+        {% do adapter.store_relation('wardhouse', none, [], '', 'start', tojson(start)) %}
+
         {% if 'studies' not in invocation_args_dict.get('vars', {}) %}
             {% for node in graph.nodes.values() | list + graph.sources.values() | list %}
                 {% set name = (node.source_name ~ '.' if node.resource_type == 'source' else '') ~ node.name %}
@@ -37,9 +41,10 @@
     {% if execute %}
         {% set broken = results | selectattr('status', 'in', ['error', 'fail']) | map(attribute='node.name') | list %}
         {% for result in results if result.node.unique_id == 'model.wardhouse.published' and result.status != 'success' %}
-            {# dbt's own message may quote patients' values, so only the names are kept. #}
+            {# dbt's own message may quote patients' values, so only the names are kept. The run's
+               own id is left for `dbt retry` to publish under. #}
             {% set build = {
-                'run_id': invocation_id,
+                'run_id': invocation_id ~ '-stopped',
                 'started_at': run_started_at.isoformat(),
                 'studies': wardhouse.study_nodes() | map(attribute='name') | list,
                 'reason': 'The build stopped before publishing, because ' ~ (broken | join(', ') or 'a step') ~ ' failed. See the log of the build.',

@@ -55,21 +55,29 @@
 {%- endmacro %}
 
 
-{# The rows that the last good run of each of these studies stored in a mart. `columns` maps names to types. #}
+{# The rows that the last good run of each of these studies stored in a mart. `columns` maps names to types;
+   one that is newer than that run is null. #}
 {% macro previous(studies, mart, columns) -%}
     {%- set files = [] -%}
     {%- for study in studies if mart in (study.previous_files or {}) -%}
         {%- do files.append(wardhouse.sql_text(modules.re.sub('([*?[])', '[\\1]', study.previous_files[mart]))) -%}
     {%- endfor -%}
-    select
-        null::varchar as study
-        {%- for name, type in columns.items() %}, null::{{ type }} as {{ name }}{% endfor %}
-    where false
-    {%- if files %}
-    union all
-    select study, {{ columns | join(', ') }}
-    from read_parquet([{{ files | join(', ') }}], union_by_name = true, hive_partitioning = false)
-    {%- endif %}
+    select study, {{ columns | join(', ') }} from (
+        select
+            null::varchar as study
+            {%- for name, type in columns.items() %}, null::{{ type }} as {{ name }}{% endfor %}
+        where false
+        {%- if files %}
+        union all by name
+        select * from read_parquet([{{ files | join(', ') }}], union_by_name = true, hive_partitioning = false)
+        {%- endif %}
+    )
+{%- endmacro %}
+
+
+{# When this build began, in UTC. #}
+{% macro tonight() -%}
+    {{ wardhouse.sql_text(run_started_at if execute) }}::timestamp
 {%- endmacro %}
 
 

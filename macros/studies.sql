@@ -45,6 +45,16 @@
 {% endmacro %}
 
 
+{# Whether a var is true, or names this node. #}
+{% macro is_named_in(name, node) %}
+    {% set names = var(name, []) %}
+    {% set names = [names] if names is string else names %}
+    {{ return(names is sameas true or (
+        names is iterable and (node.name in names or node.get('source_name') ~ '.' ~ node.name in names)
+    )) }}
+{% endmacro %}
+
+
 {# A row of stg_studies. #}
 {% macro study_row(node, all_nodes) %}
     {% set ns = namespace(problem=none, score_meta=none) %}
@@ -70,8 +80,6 @@
         {% endif %}
     {% endif %}
 
-    {% set accepted = var('accept_shrinkage', []) %}
-    {% set accepted = [accepted] if accepted is string else accepted %}
     {{ return({
         'study': node.name,
         'run_id': invocation_id,
@@ -82,8 +90,9 @@
         'score_relation': score.relation_name if score else none,
         'score_meta': toyaml(ns.score_meta),
         'problem': ns.problem,
-        'is_shrinkage_accepted': accepted is sameas true or (accepted is iterable and (
-            node.name in accepted or node.get('source_name') ~ '.' ~ node.name in accepted)),
+        'is_shrinkage_accepted': wardhouse.is_named_in('accept_shrinkage', node),
+        'is_change_accepted': wardhouse.is_named_in('accept_change', node),
+        'is_acceptance_standing': 'accept_change' not in invocation_args_dict.get('vars', {}),
         'is_full_refresh': flags.FULL_REFRESH | default(false, true),
     }) }}
 {% endmacro %}

@@ -29,7 +29,8 @@ MODELS = {p.stem: p for p in [*ROOT.glob("models/**/*.sql"), *ROOT.glob("python_
 MACROS = ["cleaning", "per_study", "quoting", "statistics"]
 LISTED = """study varchar, run_id varchar, description varchar, defined_in varchar, relation varchar,
     meta varchar, score_relation varchar, score_meta varchar, problem varchar,
-    is_shrinkage_accepted boolean, is_full_refresh boolean"""
+    is_shrinkage_accepted boolean, is_change_accepted boolean, is_acceptance_standing boolean,
+    is_full_refresh boolean"""
 JINJA = jinja2.Environment(extensions=["jinja2.ext.do"])
 
 

@@ -50,7 +50,14 @@ _READING = {
     "cells": _CELLS,
 }
 _LIMITS = dict.fromkeys(["levels", "length", "terms", "products"], 1)
-_STUDY = {"study": "clinic", "n_staged": 1, "has_time": True, "is_imputed": True} | {
+_STUDY = {
+    "study": "clinic",
+    "n_staged": 1,
+    "has_time": True,
+    "is_imputed": True,
+    "has_same_ids": True,
+    "unseen_version": 1,
+} | {
     "recipe": {"variables": _VARIABLES, "readings": [_READING], "limits": _LIMITS}
     | {"days_per_time_unit": 1}
 }

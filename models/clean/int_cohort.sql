@@ -1,12 +1,15 @@
 -- One row per extract row: its outcome, its `part` in the study, and the first `rule` that kept it
--- from being fitted or tested. A row that is fitted may be scored too.
+-- from being fitted or tested. A row that is fitted may be scored too. The last columns carry
+-- forward what earlier nights knew of its id.
 {{ config(materialized='per_study') }}
 {% set rows, values, issues = ref('stg_rows'), ref('int_values'), ref('int_issues') %}
 
 create table {{ this }} (
     study varchar, source_row bigint, patient_id varchar, person varchar, site varchar,
     outcome integer, has_competing_event boolean, days double, part varchar, rule varchar,
-    is_from_score_extract boolean, is_eligible boolean, is_due boolean, is_scored boolean
+    is_from_score_extract boolean, is_eligible boolean, is_due boolean, is_scored boolean,
+    days_followed double, was_seen boolean, was_scored boolean, had_outcome boolean,
+    first_seen_at timestamp, first_version integer
 );
 
 {% call(study) wardhouse.for_each_study(ref('int_studies')) %}
@@ -26,6 +29,22 @@ gaps as (
     select source_row, min(position) as first_gap
     from {{ issues }}
     where study = {{ wardhouse.sql_text(study.study) }} and role = 'predictor'
+    group by all
+),
+
+earlier as (
+    select
+        patient_id,
+        bool_or(is_scored) as was_scored,
+        bool_or(outcome is not null) as had_outcome,
+        min(first_seen_at) as first_seen_at,
+        -- Format 1 did not say, so any version may have seen them.
+        min(coalesce(first_version, if(is_training, 1, null))) as first_version
+    from ({{ wardhouse.previous([study], 'patients', {
+        'patient_id': 'varchar', 'outcome': 'integer', 'is_eligible': 'boolean', 'is_scored': 'boolean',
+        'is_training': 'boolean', 'first_seen_at': 'timestamp', 'first_version': 'integer'
+    }) }})
+    where (is_eligible or is_scored or first_version is not null) and {{ study.has_same_ids }}
     group by all
 ),
 
@@ -58,7 +77,7 @@ judged as (
 select
     {{ wardhouse.sql_text(study.study) }} as study,
     source_row,
-    patient_id,
+    judged.patient_id,
     person,
     site,
     (ending = 'event')::integer as outcome,
@@ -78,6 +97,13 @@ select
     is_from_score_extract,
     is_eligible,
     is_due,
-    is_scored
-from judged;
+    is_scored,
+    time_in_days as days_followed,
+    earlier.patient_id is not null as was_seen,
+    coalesce(earlier.was_scored, false) as was_scored,
+    coalesce(earlier.had_outcome, false) as had_outcome,
+    if(was_seen, earlier.first_seen_at, if(is_eligible or is_scored, {{ wardhouse.tonight() }}, null)) as first_seen_at,
+    coalesce(earlier.first_version, if(part = 'train', {{ study.unseen_version }}, null)) as first_version
+from judged
+left join earlier using (patient_id);
 {% endcall %}

@@ -7,7 +7,7 @@
 create table {{ this }} (
     study varchar, position integer, variable varchar, role varchar, level varchar, issue varchar,
     part varchar, is_due boolean, outcome integer, is_new boolean, is_outcome_new boolean,
-    n_patients bigint, mean double, squares double, low double, high double
+    n_patients bigint, mean double, squares double, kurtosis double, low double, high double
 );
 
 {% call(study) wardhouse.for_each_study(studies) %}
@@ -15,24 +15,14 @@ create table {{ this }} (
 {% set numbers = study.recipe.variables | selectattr('type', 'eq', 'numeric') | list %}
 {% set categoricals = study.recipe.variables | selectattr('type', 'eq', 'categorical') | list %}
 insert into {{ this }} by name
-with previous as (
-    select patient_id, bool_or(outcome is not null) as had_outcome
-    from ({{ wardhouse.previous([study], 'patients', {
-        'patient_id': 'varchar', 'outcome': 'integer', 'is_eligible': 'boolean', 'is_scored': 'boolean'
-    }) }})
-    where is_eligible or is_scored
-    group by all
-),
-
-patients as (
+with patients as (
     select
         source_row as ":source_row",
         part as ":part",
         is_due as ":is_due",
         outcome as ":event",
-        had_outcome as ":had_outcome"  -- null for a new patient
+        if(was_seen, had_outcome, null) as ":had_outcome"
     from {{ cohort }}
-    left join previous using (patient_id)
     where study = {{ name }}
 ),
 
@@ -76,6 +66,7 @@ summaries as (
         count(*) as n_patients,
         avg(number) as mean,
         var_pop(number) * count(*) as squares,
+        kurtosis_pop(number) + 3 as kurtosis,
         min(number) as low,
         max(number) as high
     from (

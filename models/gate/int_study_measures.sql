@@ -54,9 +54,17 @@ select
     if(settings.has_time, counts.n_negative_time, null) as n_negative_time,
     if(settings.has_time, counts.n_endless_time, null) as n_endless_time,
     greatest(
-        (settings.previous_n_rows - counts.n_rows) / settings.previous_n_rows,
-        (settings.previous_n_eligible - counts.n_eligible) / settings.previous_n_eligible
-    ) as share_shrunk
+        (settings.peak_n_rows - counts.n_rows) / settings.peak_n_rows,
+        (settings.peak_n_eligible - counts.n_eligible) / settings.peak_n_eligible
+    ) as share_shrunk,
+    case
+        when (settings.previous ->> 'ends_in_line_break')::boolean and not settings.is_change_accepted
+            then (not settings.ends_in_line_break)::integer
+    end as n_unended,
+    case
+        when len(settings.withdrawn_data) > 0 and not settings.is_change_accepted
+            then list_contains(settings.withdrawn_data, settings.data_fingerprint)::integer
+    end as n_withdrawn
 from counts
 inner join settings using (study)
 left join repeats using (study)

@@ -6,3 +6,7 @@ models:
   - {name: int_earlier_scores, description: "One row per first score kept by each study's last good run."}
   - {name: int_rows_to_score, description: "One row per patient to score."}
   - {name: int_attempts, description: "One row per listed study, with how this build's attempt ended."}
+  - {name: scores, description: "Tonight's new rows of that mart."}
+  - {name: coefficients, description: "Tonight's new rows of that mart."}
+  - {name: performance, description: "Tonight's new rows of that mart."}
+  - {name: fitted_models, description: "Tonight's new rows of that mart."}

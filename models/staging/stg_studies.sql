@@ -22,5 +22,7 @@ select
     listed ->> 'score_meta' as score_meta,
     listed ->> 'problem' as problem,
     (listed ->> 'is_shrinkage_accepted')::boolean as is_shrinkage_accepted,
+    (listed ->> 'is_change_accepted')::boolean as is_change_accepted,
+    (listed ->> 'is_acceptance_standing')::boolean as is_acceptance_standing,
     (listed ->> 'is_full_refresh')::boolean as is_full_refresh
 from unnest({{ wardhouse.sql_text(tojson(studies)) }}::json[]) as studies (listed)

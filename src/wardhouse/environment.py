@@ -1,12 +1,24 @@
 """Where things are, and how much of the machine a build may use."""
 
 import os
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import psutil
 
 from wardhouse.errors import StudyError
+
+
+@dataclass
+class Build:
+    """What the hook at the start of a build found out."""
+
+    target: str | None = None
+    output: Path | None = None
+
+
+build = Build()
 
 
 def package_project() -> Path:
@@ -29,8 +41,13 @@ def project() -> Path:
 
 
 def warehouse(project_dir: Path | None = None) -> Path:
-    """The output folder."""
+    """The output folder, as the user set it."""
     return (project_dir or project()) / (os.environ.get("WARDHOUSE_DIR") or "warehouse")
+
+
+def output() -> Path:
+    """Where this build publishes: the output folder or, if another target owns it, one inside it."""
+    return build.output or warehouse()
 
 
 def suites(study: str) -> list[Path]:

@@ -2,32 +2,39 @@
 
 import gc
 import json
+import threading
 from pathlib import Path
 from typing import Any
 
 import duckdb
 from dbt.adapters.duckdb.plugins import BasePlugin
 from dbt.adapters.duckdb.utils import SourceConfig, TargetConfig
+from dbt_common.events.contextvars import get_node_info
 from dbt_common.exceptions import DbtRuntimeError
 
-from wardhouse import environment
+from wardhouse import environment, log
 from wardhouse.errors import StudyError
-from wardhouse.sql import create_text_macros
+from wardhouse.sql import create_text_macros, identifier
 from wardhouse.stats import sql_functions
 from wardhouse.steps import per_study
+from wardhouse.store import owner
 from wardhouse.store.folder import claim
 
 
 class Plugin(BasePlugin):
     def initialize(self, plugin_config: dict[str, Any]) -> None:
-        self.sources: dict[str, Any] = {}
+        self.loading = threading.Lock()
         # dbt and our libraries make millions of lasting objects. At Python's default of 700, looking
         # among them for garbage takes a tenth of a small build.
         gc.set_threshold(50_000)
 
     def update_connection_config(self, creds: Any, config: dict[str, Any]) -> None:
         try:
-            claim(environment.warehouse())
+            warehouse, database = environment.warehouse(), environment.project() / creds.path
+            # dbt takes the profile's path from the current folder, which need not be the project's.
+            if database.resolve().is_relative_to(warehouse.resolve()):
+                claim(warehouse)
+                creds.path = str(database)
             # DuckDB spills to disk above its limit. The rest is for the fits, which cannot.
             config.setdefault("memory_limit", f"{environment.memory() * 0.25:.0f}B")
         except StudyError as error:
@@ -40,32 +47,43 @@ class Plugin(BasePlugin):
         sql_functions.register(conn)
 
     def load(self, source_config: SourceConfig) -> Any:
-        """A file that a user's model selects from. dbt asks for it once for each use."""
+        """A file that a user's model selects from. dbt asks for it at each use, from any thread."""
+        import pyarrow
+
+        with self.loading, self.connection.cursor() as cursor:
+            try:
+                self._load_source(cursor, source_config)
+            except StudyError as error:
+                if get_node_info():  # otherwise dbt is only parsing, in a process that built before
+                    raise DbtRuntimeError(f"{source_config.name}: {error}") from None
+        # dbt-duckdb now replaces a table with what we return, while other threads read ours or do
+        # the same. So it gets a table of its own, which lasts as long as its cursor.
+        source_config.database, source_config.schema = None, ""
+        source_config.identifier = "wardhouse_unused"
+        source_config.meta = {"materialization": "temp table"}
+        return pyarrow.table({"unused": [0]})
+
+    def _load_source(self, cursor: duckdb.DuckDBPyConnection, source: SourceConfig) -> None:
         from wardhouse.readers import files, load
         from wardhouse.spec.extract import Extract
 
-        name = source_config.table_name()
-        if name not in self.sources:
-            with self.connection.cursor() as cursor:
-                try:
-                    settings = Extract.of(source_config.meta)
-                    if not settings.path:
-                        raise StudyError("give the file's `extract: {path: ...}` in its meta.")
-                    paths = files.find(settings.path, environment.project())
-                    cursor.execute(
-                        f"create temp table source as {files.select(cursor, paths, settings)}"
-                    )
-                    load.disambiguate(cursor, "source", settings)
-                except StudyError as error:
-                    raise DbtRuntimeError(f"{source_config.name}: {error}") from None
-                self.sources[name] = cursor.table("source").to_arrow_table()
-        return self.sources[name]
+        settings = Extract.of(source.meta)
+        if not settings.path:
+            raise StudyError("give the file's `extract: {path: ...}` in its meta.")
+        paths = files.find(settings.path, environment.project())
+        relation = ".".join(
+            map(identifier, (source.database or "", source.schema, source.identifier))
+        )
+        key = load.fingerprint(paths, settings)
+        load.load(cursor, relation, paths, settings, key=key, feeds_a_model=True)
 
     def store(self, target_config: TargetConfig) -> None:
         """What our macros ask for. This is the one call that dbt lets Jinja make to a plugin."""
         assert target_config.location is not None
         request: Any = target_config.config
         match target_config.location.format:
+            case "start":
+                _start(**json.loads(request))
             case "per_study":
                 per_study.run(self.connection, str(target_config.relation), **request)
             case "failed_build":
@@ -91,3 +109,21 @@ class Plugin(BasePlugin):
                 if feeds_a_model:
                     raise DbtRuntimeError(str(error)) from None
                 load.load_problem(cursor, relation, error)
+
+
+def _start(target: str, profile: str) -> None:
+    """Settles where this build publishes."""
+    from dbt.config.profile import read_profile
+    from dbt.flags import get_flags
+
+    targets = list(read_profile(get_flags().PROFILES_DIR).get(profile, {}).get("outputs", ()))
+    warehouse, environment.build = environment.warehouse(), environment.Build()
+    try:
+        output = owner.folder_for(warehouse, target, targets)
+        claim(output)
+    except StudyError as error:
+        raise DbtRuntimeError(str(error)) from None
+    if output != warehouse:
+        own = owner.owner_of(warehouse)
+        log.info(f"{warehouse} belongs to the target {own}, so {target} publishes to {output}")
+    environment.build = environment.Build(target, output)

@@ -338,7 +338,7 @@ def test_every_mart_and_column_is_commented_and_documented(built):
         {"study", "run_id"} <= set(own) for _, own in marts.groupby("table_name").column_name
     )
     documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/marts.md").read_text()))
-    assert marts.table_name.nunique() == 50 and set(marts.table_name) <= documented
+    assert marts.table_name.nunique() == 55 and set(marts.table_name) <= documented
     # A mart's model must be handed to the publisher.
     published = (ROOT / "python_models/published.py").read_text()
     assert all(f'ref("{path.stem}")' in published for path in ROOT.glob("models/marts/*/*.sql"))

@@ -279,15 +279,12 @@ def test_the_week_flags_only_the_planted_shift(night):
 
 def test_prospective_performance_is_of_each_patients_first_score(night):
     project = night(6)
-    scores = pd.concat(night(day).frame("from scores where study = 'ward'") for day in range(6))
-    first = scores.drop_duplicates("patient_id").merge(
-        extract(6), left_on="patient_id", right_on="id"
-    )
+    first = night(1).frame("from scores where study = 'ward'")
+    first = first.merge(extract(6), left_on="patient_id", right_on="id")
     ours = project.one(
-        "select n_patients, estimate from performance where validation = 'prospective' and metric = 'auc'"
+        "select n_patients, estimate from prospective_performance where model_version = 1 and metric = 'auc'"
     )
-    # Day 4's patients were never scored, since that build failed.
-    assert ours == (600, approx(roc_auc_score(first.result == "yes", first.risk)))
+    assert ours == (150, approx(roc_auc_score(first.result == "yes", first.risk)))
     assert "has no `id`" in project.one(
         "select message from model_checks where study = 'other' and check_name = 'prospective'"
     )

@@ -17,6 +17,15 @@ class Nights(Project):
 
     def night(self, *studies, **flags):
         """Each study's message, or None. `said` is then what the build logged. It draws no report."""
+        self.said = []
+        with (
+            patch.multiple(log, warning=self.said.append, info=self.said.append),
+            patch.object(pages, "refresh", lambda _: []),
+        ):
+            self.dag = self._dag(studies, flags).build("published")
+        return dict(self.dag.connection.sql("from published").fetchall())
+
+    def _dag(self, studies, flags):
         metas = {
             name: {
                 "study": self.blocks[name],
@@ -24,13 +33,15 @@ class Nights(Project):
             }
             for name in studies or self.blocks
         }
-        self.said = []
-        with (
-            patch.multiple(log, warning=self.said.append, info=self.said.append),
-            patch.object(pages, "refresh", lambda _: []),
-        ):
-            self.dag = Dag(metas, self.warehouse, **flags).build("published")
-        return dict(self.dag.connection.sql("from published").fetchall())
+        return Dag(metas, self.warehouse, **flags)
+
+    def refusal(self, extract, **flags):
+        """What the gate would say of its one study, given this extract. Nothing is stored."""
+        [study] = self.blocks
+        self.write(f"seeds/{study}.csv", extract)
+        dag = self._dag([study], flags).build("int_gate")
+        failed = dag.frame("from int_gate where status = 'failed' order by position")
+        return dag.problems.get(study) or " ".join(failed.message) or None
 
     def latest(self, study):
         return self.rows(f"select status from runs where study = '{study}' order by finished_at")[

@@ -97,11 +97,31 @@ def test_its_models_give_the_scores_that_they_gave_then(project):
 def test_the_next_night_builds_on_it(project):
     project.write("seeds/ward.csv", clinic().assign(is_due=True))
     assert project.night() == {"ward": None, "returns": None}
-    prospective = "select distinct n_patients from performance where validation = 'prospective'"
-    assert project.one(f"{prospective} and study = 'ward'") == 60
+    record = "select distinct model_version, n_patients from prospective_performance order by 1"
+    assert project.rows(record) == [(1, 30), (2, 30)]
+    versions = (
+        "select distinct version, n_patients from model_versions where study = 'ward' order by 1"
+    )
+    assert project.rows(versions) == [(1, 120), (2, 150), (3, 200)]
     assert project.one("select count(*) from runs") == 12
     assert project.one("select count(*) from ward.design") == 200
     assert project.one("select count(*) from patient_values where study = 'ward'") == 600
+
+
+def test_its_fits_can_be_served_and_its_data_guards_the_next_night(project):
+    marts.refresh(History(project.warehouse))
+    scores = "select patient_id, risk from scores where study = 'ward' and model = 'main'"
+    then, patients = (
+        dict(project.rows(scores)),
+        clinic()[:180].assign(is_due=lambda f: f.index < 150),
+    )
+    project.blocks = {"ward": project.blocks["ward"] | {"serve": {"model": "main", "version": 2}}}
+    assert "age changed for" in project.refusal(patients.assign(age=patients.age * 12))
+    project.write("seeds/ward.csv", patients)
+    assert project.night() == {"ward": None}
+    assert dict(project.rows(f"{scores} and is_in_service and model_version = 2")) == approx(
+        then, abs=1e-15
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The same results on one core, on several, and on a real Dask cluster on loopback."""
 
+import os
 import socket
 import subprocess
 import threading
@@ -77,6 +78,32 @@ def test_a_cluster_changes_nothing_even_when_a_worker_is_killed_midway(on_one_co
     assert np.array_equal(risks(), on_one_core)
     killer.join()
     assert was_busy and len(client.nthreads()) == 1
+
+
+def test_the_one_worker_that_holds_the_data_may_die(cluster, tmp_path):
+    client, (first, second) = cluster
+    second.kill()
+    while len(client.nthreads()) > 1:
+        time.sleep(0.05)
+
+    def die_once(shared, item):
+        if not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return shared + item
+
+    def replace_it():
+        first.wait()
+        spare.append(subprocess.Popen(first.args, stderr=subprocess.DEVNULL))
+
+    spare = []
+    threading.Thread(target=replace_it).start()
+    try:
+        assert parallel.run(die_once, 10, range(4), doing="") == [10, 11, 12, 13]
+    finally:
+        for process in spare:
+            process.kill()
+            process.wait()
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):

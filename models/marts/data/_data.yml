@@ -25,6 +25,8 @@ models:
       - {name: is_training, data_type: boolean, description: "Whether the published models were fitted on it."}
       - {name: is_later, data_type: boolean, description: "Whether `train_where` held it back for the later validation."}
       - {name: is_scored, data_type: boolean, description: "Whether it is due a row in `scores`."}
+      - {name: first_seen_at, data_type: timestamp, description: "When a build first found this id eligible or scored it, in UTC."}
+      - {name: first_version, data_type: integer, description: "The first version that was, or may have been, fitted on it."}
 
   - name: baseline_characteristics
     description: >-

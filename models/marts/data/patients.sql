@@ -13,6 +13,8 @@ select
     cohort.is_eligible,
     cohort.part = 'train' as is_training,
     cohort.part = 'later' as is_later,
-    cohort.is_scored
+    cohort.is_scored,
+    cohort.first_seen_at,
+    cohort.first_version
 from {{ ref('int_cohort') }} as cohort
 left join {{ ref('int_rules') }} as rules using (study, rule)

@@ -1,4 +1,5 @@
 anchors:
+  - &model_version {name: model_version, data_type: integer, description: "{{ doc('model_version') }}"}
   - &study {name: study, data_type: varchar, description: "{{ doc('study') }}"}
   - &run_id {name: run_id, data_type: varchar, description: "{{ doc('run_id') }}"}
   - &analysis {name: analysis, data_type: varchar, description: "{{ doc('analysis') }}"}
@@ -13,8 +14,8 @@ models:
   - name: first_scores
     description: >-
       The first risk that each model gave a patient before their outcome was known. The prospective
-      validation judges these. Empty for a study without an `id`.
-    config: {meta: {stored: data, grain: [analysis, model, patient_id, horizon_days]}}
+      validation judges some of these. Empty for a study without an `id`.
+    config: {meta: {stored: data, grain: [analysis, model, patient_id, horizon_days, model_version]}}
     columns:
       - *study
       - *run_id
@@ -24,6 +25,9 @@ models:
       - *horizon_days
       - {name: risk, data_type: double, description: "The risk as it was then."}
       - {name: scored_at, data_type: timestamp, description: "When, in UTC."}
+      - *model_version
+      - {name: scored_by, data_type: varchar, description: "The run that gave it."}
+      - {name: is_prospective, data_type: boolean, description: "Whether it was given as the patient's follow-up began. Only these are judged."}
 
   - name: drift
     description: >-
@@ -35,16 +39,16 @@ models:
       - *run_id
       - {name: comparison, data_type: varchar, description: "all_patients, or new_patients (ids that the earlier run lacked; for the outcome, those newly known). Either is set against all of the earlier run's patients."}
       - *variable
-      - {name: statistic, data_type: varchar, description: "mean, share (of a level) or share_missing."}
+      - {name: statistic, data_type: varchar, description: "mean, sd, share (of a level) or share_missing."}
       - *level
       - {name: n_patients, data_type: bigint, description: "Patients it is measured on."}
       - {name: value, data_type: double, description: "The statistic now."}
       - {name: sd, data_type: double, description: "The standard deviation of the values behind it."}
       - {name: previous_n_patients, data_type: bigint, description: "Patients in the earlier run. Null in a first run."}
       - {name: previous_value, data_type: double, description: "The statistic then."}
-      - {name: standardised_difference, data_type: double, description: "Now less then, in standard deviations."}
-      - {name: p_value, data_type: double, description: "Of Student's t or Fisher's test."}
-      - {name: is_shifted, data_type: boolean, description: "Whether it moved by 0.1 standard deviations or more, in 10 patients or more, with p under 0.01 after Bonferroni's correction."}
+      - {name: standardised_difference, data_type: double, description: "Now less then, in standard deviations. For sd, the logarithm of their ratio."}
+      - {name: p_value, data_type: double, description: "Of Student's t, Fisher's test or, for sd, a z test that allows for heavy tails."}
+      - {name: is_shifted, data_type: boolean, description: "Whether it moved by 0.1 standard deviations (0.2 for sd) or more, in 10 patients or more, with p under 0.01 after Bonferroni's correction."}
 
   - name: term_changes
     description: One row per term that entered a model, left it or changed sign at its latest fit.

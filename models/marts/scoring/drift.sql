@@ -68,6 +68,37 @@ paired as (
     ) = 1
 ),
 
+-- A heavy tail makes a standard deviation vary far more than it would in a bell curve.
+tails as (
+    select
+        study,
+        position,
+        least(greatest(weighted_avg(kurtosis, n_patients), 3), 1000) as kurtosis
+    from summaries
+    group by all
+),
+
+spreads as (
+    select
+        * exclude (statistic, mean, previous_value),
+        'sd' as statistic,
+        sqrt(variance) as mean,
+        if(previous_value is null, null, sqrt(previous_variance)) as previous_value,
+        ln(nullif(variance, 0) / nullif(previous_variance, 0)) / 2 as standardised_difference,
+        case
+            when previous_value is null then null
+            when variance = previous_variance then 1
+            when least(variance, previous_variance) = 0 then 0
+            else wardhouse_t_p(
+                2 * standardised_difference / sqrt((kurtosis - 1) * (1 / n_patients + 1 / previous_n_patients)),
+                least(n_patients, previous_n_patients) - 1
+            )
+        end as p_value
+    from paired
+    inner join tails using (study, position)
+    where paired.statistic = 'mean' and n_patients > 1
+),
+
 tested as (
     select
         *,
@@ -90,6 +121,8 @@ tested as (
             )
         end as p_value
     from paired
+    union all by name
+    select * from spreads
 )
 
 select
@@ -108,7 +141,7 @@ select
     p_value,
     -- Big enough to matter, and beyond chance for a check that is made on every variable every night.
     coalesce(
-        coalesce(abs(standardised_difference) >= 0.1, true) and n_patients >= 10
+        coalesce(abs(standardised_difference) >= if(statistic = 'sd', 0.2, 0.1), true) and n_patients >= 10
         and p_value * count(*) over (partition by study, comparison) < 0.01,
         false
     ) as is_shifted

@@ -9,10 +9,21 @@ already_known as (
     where outcome = 1 or has_competing_event or (outcome = 0 and coalesce(days > 1, true))
 ),
 
+-- A patient who has waited for some days is known not to have had an early event. Without a time,
+-- those are all who wait on the first night, or when an edit of the block brings them in.
 tonight as (
-    select scores.*, {{ wardhouse.learner() }} as learner
+    select
+        scores.*,
+        {{ wardhouse.learner() }} as learner,
+        scores.run_id as scored_by,
+        not patients.was_scored and coalesce(
+            patients.days_followed <= 1,
+            coalesce(studies.has_same_outcome and not (edits ->> 'rows')::boolean, false)
+            and not (edits ->> 'outcome')::boolean
+        ) and (study, patient_id) not in (select (study, patient_id) from previous) as is_prospective
     from {{ wardhouse.written_by(ref('predict'), 'scores') }} as scores
     inner join {{ ref('int_studies') }} as studies using (study)
+    inner join {{ ref('int_rows_to_score') }} as patients using (study, patient_id)
     anti join already_known using (study, patient_id)
     where scores.risk is not null and studies.has_id
 ),
@@ -32,5 +43,8 @@ select
     patient_id,
     horizon_days,
     risk,
-    scored_at
+    scored_at,
+    model_version,
+    scored_by,
+    is_prospective
 from together

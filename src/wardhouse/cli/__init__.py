@@ -54,7 +54,14 @@ def _parser() -> argparse.ArgumentParser:
     prune = command("prune", "Delete the patient-level files of old runs. Published results stay.")
     prune.add_argument("study", nargs="?", metavar="STUDY")
     prune.add_argument("--older-than", type=int, default=90, metavar="DAYS", help="by default 90")
-    for deleting in (remove, prune):
+    withdraw = command("withdraw", "Take back the scores and models of runs that had bad data.")
+    withdraw.add_argument("study", metavar="STUDY")
+    withdraw.add_argument("runs", nargs="*", metavar="RUN_ID", help="by default the published run")
+
+    assign = command("assign", "Say which dbt target owns the output folder.")
+    assign.add_argument("target", metavar="TARGET")
+
+    for deleting in (remove, prune, withdraw):
         deleting.add_argument("--yes", action="store_true", help="do not ask first")
     return parser
 
@@ -62,9 +69,8 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(_parser().parse_args(argv))
     name = arguments.pop("command")
-    module = importlib.import_module(
-        f"wardhouse.cli.{'delete' if name in ('remove', 'prune') else name}"
-    )
+    is_of_history = name in ("remove", "prune", "withdraw", "assign")
+    module = importlib.import_module(f"wardhouse.cli.{'history' if is_of_history else name}")
     try:
         getattr(module, name)(**arguments)
     except StudyError as error:

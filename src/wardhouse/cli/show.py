@@ -22,6 +22,10 @@ SECTIONS = {
         select status, count(*) as checks, string_agg(message, ' ') as message
         from (from quality_checks where study = $study {LATEST_ATTEMPT})
         group by status, message order by status = 'passed', status""",
+    "In service": """
+        select coalesce(model, 'none') as model, version, verdict, approved_by as "approved by",
+            reason as message
+        from service where study = $study""",
     "Models (* selected)": """
         select analysis, model || if(is_selected, ' *', '') as model, method, verdict from fitted_models
         semi join stored_models using (study, analysis, model) where study = $study""",
@@ -33,7 +37,8 @@ SECTIONS = {
     "Concerns about the selected models": """
         select model, model_checks.status, message from model_checks
         join fitted_models using (study, analysis, model)
-        where study = $study and is_selected and model_checks.status in ('failed', 'caution')
+        where study = $study and model_checks.model_version is not distinct from fitted_models.model_version
+            and is_selected and model_checks.status in ('failed', 'caution')
         order by analysis, model, model_checks.status desc""",
     "Coefficients (95% interval)": f"""
         select model, term, printf('%.4g', estimate) as estimate,

@@ -7,10 +7,10 @@ import pandas as pd
 
 from wardhouse.data.encoder import Encoder, Factor, Term, Variable
 from wardhouse.errors import StudyError
+from wardhouse.spec import edits
 from wardhouse.spec.study import Study
 from wardhouse.stats.tables import fisher
 
-NOT_CLEANING = {"label", "unit", "per", "max_missing"}
 MINUTE = 1e-12  # a number that never passes this is held in a smaller unit
 UNLIKE_BELOW = 0.01  # the p-value at which a rare level is shown to differ
 
@@ -53,7 +53,7 @@ def encoder_of(
 
     def variable(name: str, **coding: Any) -> Variable:
         predictor = study.predictors[name]
-        cleaning = predictor.model_dump(mode="json", exclude=NOT_CLEANING, exclude_defaults=True)
+        cleaning = edits.cleaning(name, predictor)
         if predictor.type == "categorical":
             coding = {"levels": kept[name], "merged": merged.get(name, ())}
             coding["other"] = kept[name].index(pools[name][0]) if name in pools else None

@@ -1,14 +1,17 @@
-"""Comparing models on the same held-out patients, by DeLong's paired test, allowing for refitting."""
+"""Comparing models on the same held-out patients, by paired tests that allow for refitting."""
 
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations, product
 
 import numpy as np
 from scipy.special import ndtr
 
 from wardhouse.evaluation.evaluate import Evaluation
-from wardhouse.modelling.learner import Row
-from wardhouse.stats import discrimination, refitting
+from wardhouse.evaluation.metrics import Tested
+from wardhouse.modelling.learner import Predictions, Row
+from wardhouse.stats import calibration, discrimination, refitting
+from wardhouse.stats.discrimination import Estimate
 
 ALPHA = 0.05
 
@@ -42,17 +45,64 @@ def compare(evaluations: Sequence[Evaluation], headline: str) -> list[Row]:
 
 
 def _pair(a: Evaluation, b: Evaluation, validation: str) -> Row:
-    own, other = a.tested[validation].predictions, b.tested[validation].predictions
-    event, person = a.tested[validation].event, a.tested[validation].person
-    found = discrimination.auc_difference(
-        event, own.risks[:, 0], other.risks[:, 0], own.fold, person
-    ).widened(refitting.paired_widening(own.fold_scores, other.fold_scores))
+    return {"model_a": a.name, "model_b": b.name} | _test(
+        ranking_difference(a.tested[validation], b.tested[validation])
+    )
+
+
+def ranking_difference(a: Tested, b: Tested) -> Estimate:
+    """A's AUC or concordance less B's, within A's folds."""
+    own, other = a.predictions, b.predictions
+    shared = a.event, own.risks[:, 0], other.risks[:, 0], own.fold, a.person
+    if a.horizons:
+        found = discrimination.concordance_difference(a.labelled.follow_up[own.rows], *shared)
+    else:
+        found = discrimination.auc_difference(*shared)
+    if other.fold_scores is None:
+        return found.widened(refitting.widening(own.fold_scores))
+    return found.widened(refitting.paired_widening(own.fold_scores, other.fold_scores))
+
+
+def challenge(challenger: Tested, served: Predictions, horizons: tuple[int, ...]) -> Iterator[Row]:
+    """Rows of `challengers`: one of tonight's models against a version, on patients that neither saw."""
+    rows = challenger.predictions.rows
+    ours = challenger.take(np.isin(rows, served.rows))
+    if not len(ours.event) or bool(horizons) != bool(ours.horizons):
+        return
+    risks = served.risks[np.searchsorted(served.rows, ours.predictions.rows)]
+    predictions = replace(ours.predictions, risks=risks, fold_scores=None)
+    theirs = Tested(predictions, ours.labelled, horizons)
+
+    def row(metric: str, own: float, other: float, gap: Estimate, sign: int) -> Row:
+        found = _test(gap)
+        del found["z"]
+        is_better = bool(sign * gap.value > 0) if found["p_value"] < ALPHA else None
+        about = {
+            "metric": metric,
+            "estimate": own,
+            "served_estimate": other,
+            "is_better": is_better,
+        }
+        return ours.counts() | about | found
+
+    gap = ranking_difference(ours, theirs)
+    yield row(ours.ranking_name.lower(), ours.ranking.value, theirs.ranking.value, gap, 1)
+    for a, b in product(ours.outcomes, theirs.outcomes):
+        if a.horizon == b.horizon and a.has_enough_events:
+            (seen, own, weight), other = a.known(), b.known()[1]
+            gap = calibration.mean_of(
+                (seen - own) ** 2 - (seen - other) ** 2, weight, a.known_people
+            )
+            briers = (calibration.brier(*at.known()).value for at in (a, b))
+            found = row("brier", next(briers), next(briers), gap, -1)
+            yield found | {"horizon_days": a.horizon, "n_events": a.n_events}
+
+
+def _test(found: Estimate) -> Row:
     with np.errstate(divide="ignore", invalid="ignore"):
         z = 0.0 if found.value == 0 else np.divide(found.value, found.std_error)
     lower, upper = found.interval(-1, 1)
     return {
-        "model_a": a.name,
-        "model_b": b.name,
         "difference": found.value,
         "ci_lower": lower,
         "ci_upper": upper,

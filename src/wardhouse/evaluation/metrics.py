@@ -86,14 +86,14 @@ class Tested:
 
     def by(self, levels: pd.Categorical) -> dict[str, "Tested"]:
         """Those of each site or subgroup. `levels` is of all labelled rows."""
-        old, groups = self.predictions, {}
-        codes = levels.codes[old.rows]
-        for code in np.unique(codes[codes >= 0]):
-            own = np.flatnonzero(codes == code)
-            fold = None if old.fold is None else old.fold[own]
-            new = replace(old, rows=old.rows[own], risks=old.risks[own], fold=fold)
-            groups[levels.categories[code]] = replace(self, predictions=new)
-        return groups
+        codes = levels.codes[self.predictions.rows]
+        return {levels.categories[c]: self.take(codes == c) for c in np.unique(codes[codes >= 0])}
+
+    def take(self, chosen: np.ndarray) -> "Tested":
+        old = self.predictions
+        fold = None if old.fold is None else old.fold[chosen]
+        new = replace(old, rows=old.rows[chosen], risks=old.risks[chosen], fold=fold)
+        return replace(self, predictions=new)
 
     @cached_property
     def event(self) -> np.ndarray:
@@ -137,6 +137,15 @@ class Tested:
     @property
     def ranking_name(self) -> str:
         return "concordance" if self.horizons else "AUC"
+
+    @property
+    def log_likelihood(self) -> float:
+        """Per patient, of the outcome by each horizon, so that any two kinds of model compare."""
+        means = [
+            np.average(np.log(np.where(seen, risk, 1 - risk).clip(1e-12)), weights=weight)
+            for seen, risk, weight in (at.known() for at in self.outcomes if at.weight.any())
+        ]
+        return float(np.mean(means)) if means else -np.inf
 
     def counts(self) -> Row:
         return {"n_patients": len(self.event), "n_events": self.event.sum()}

@@ -1,4 +1,5 @@
 anchors:
+  - &model_version {name: model_version, data_type: integer, description: "{{ doc('model_version') }}"}
   - &study {name: study, data_type: varchar, description: "{{ doc('study') }}"}
   - &run_id {name: run_id, data_type: varchar, description: "{{ doc('run_id') }}"}
   - &analysis {name: analysis, data_type: varchar, description: "{{ doc('analysis') }}"}
@@ -34,6 +35,7 @@ models:
       - {name: verdict, data_type: varchar, description: "What `model_checks` adds up to: no concerns found, use with caution, not validated, not fitted, or the failures."}
       - {name: threshold, data_type: double, description: "The risk at or above which a patient is classed as positive."}
       - {name: note, data_type: varchar, description: "Why it was or was not selected or fitted, and any term it left out."}
+      - *model_version
 
   - name: coefficients
     description: One row per model and term in it.
@@ -59,10 +61,11 @@ models:
       - {name: is_after_selection, data_type: boolean, description: "Whether the data chose the terms. If so, p-values are too small and intervals too narrow."}
       - *is_selected
       - {name: position, data_type: integer, description: "The order of the model's terms."}
+      - *model_version
 
   - name: performance
     description: One row per model, validation, metric and horizon.
-    config: {meta: {stored: evaluation, history: performance_history, grain: [analysis, model, validation, metric, horizon_days]}}
+    config: {meta: {stored: evaluation, history: performance_history, grain: [analysis, model, validation, metric, horizon_days, model_version]}}
     columns:
       - *study
       - *run_id
@@ -78,6 +81,7 @@ models:
       - {name: n_patients, data_type: bigint, description: "Patients it was measured on."}
       - {name: n_events, data_type: bigint, description: "Those of them who had the event or, at a horizon, were seen to have it by then."}
       - {name: note, data_type: varchar, description: "Why the estimate is null."}
+      - *model_version
 
   - name: predictions
     description: >-
@@ -122,7 +126,7 @@ models:
 
   - name: model_checks
     description: One row per model and check of whether to rely on it.
-    config: {meta: {stored: evaluation, grain: [analysis, model, check_name, variable, horizon_days]}}
+    config: {meta: {stored: evaluation, grain: [analysis, model, check_name, variable, horizon_days, model_version]}}
     columns:
       - *study
       - *run_id
@@ -135,6 +139,7 @@ models:
       - {name: observed, data_type: double, description: "What was measured."}
       - {name: threshold, data_type: double, description: "The limit it is held to."}
       - {name: message, data_type: varchar, description: "What it means and what to do, in plain words."}
+      - *model_version
 
   - name: imputed_values
     description: >-

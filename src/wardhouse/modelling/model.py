@@ -39,10 +39,20 @@ class Model(BaseModel, frozen=True):
             patients = Dataset.of(self.encoder, self.encoder.code(patients))
         return self.risks(self.encoder.transform(patients))
 
+    def inputs(self) -> set[str]:
+        """The predictors whose values can change a score, or bar one."""
+        encoder = self.encoder
+        used = (
+            encoder.variables
+            if encoder.imputer
+            else [encoder.variables[i] for i in self.variables()]
+        )
+        return {own.name for own in [*used, *(own for own in encoder.idle if own.unlike)]}
+
     def refusals(self, clean: pd.DataFrame) -> pd.Series:
         """For each patient in a level that it knows too little of, why it should give no risk."""
         reasons = pd.Series(None, clean.index, dtype=object)
-        for variable in self.encoder.idle:
+        for variable in (own for own in self.encoder.idle if own.unlike):
             reasons[clean[variable.name].isin(variable.unlike)] = (
                 f"{variable.name} has a level that was too rare to fit, and whose patients fare differently"
             )

@@ -1,7 +1,9 @@
 """Independent fits, side by side: on this machine's cores, or on a Dask cluster."""
 
+import pickle
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -109,8 +111,10 @@ def _on_cluster(
             client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
         except TimeoutError:
             raise StudyError(f"the Dask cluster at {address} has no worker. {remedy}") from None
-        # Sent once, with a copy on every worker, so that the loss of one loses nothing.
-        [remote] = client.scatter([shared], broadcast=True, hash=False)
+        # As a task, and not scattered: the scheduler then keeps it, and can make it again on any
+        # worker. Dask drops spare copies of scattered data, and the last may die with its worker.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that it is large
+            remote = client.submit(pickle.loads, pickle.dumps(shared), pure=False)
         futures = [
             client.submit(_call_on_worker, function, remote, item, pure=False) for item in items
         ]

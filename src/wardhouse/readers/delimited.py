@@ -25,6 +25,10 @@ def read(path: Path, settings: Extract) -> pa.Table:
     data = _utf8(path.read_bytes(), settings.encoding)
     if not data or data.isspace():
         raise unreadable("the file is empty. Export it again.")
+    if data.endswith(b"\0") or b"\0" * 512 in data:
+        raise unreadable(
+            "it is padded with NUL bytes, as a copy that did not finish is. Deliver it again."
+        )
     skip = settings.skip or 0
     lines = list(islice(_lines(data), skip + 10 * SEARCHED_ROWS))
     try:

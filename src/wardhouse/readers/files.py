@@ -60,6 +60,16 @@ def select(cursor: duckdb.DuckDBPyConnection, paths: list[Path], settings: Extra
     )
 
 
+def end_in_line_breaks(paths: list[Path]) -> bool | None:
+    """Whether each text file does. One that was cut inside its last field shows nothing else."""
+    endings = []
+    for path in (own for own in paths if own.suffix.lower() not in (".parquet", *READERS)):
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - 4))
+            endings.append(file.read().rstrip(b"\0\x1a").endswith((b"\n", b"\r")))
+    return all(endings) if endings else None
+
+
 def _source(cursor: duckdb.DuckDBPyConnection, path: Path, settings: Extract) -> str:
     suffix = path.suffix.lower()
     if suffix == ".parquet":

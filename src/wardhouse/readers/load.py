@@ -18,6 +18,9 @@ PROBLEM = "wardhouse problem"
 MARK = "Wardhouse read this from files with the fingerprint "
 
 
+ENDINGS = {True: "Its text ended in a line break. ", False: "Its text ended without a line break. "}
+
+
 def fingerprint(paths: list[Path], settings: Extract) -> str:
     try:
         contents = [(path.name, fingerprints.checksum(path)) for path in paths]
@@ -30,6 +33,12 @@ def fingerprint_of(cursor: duckdb.DuckDBPyConnection, relation: str) -> str | No
     """That of the files which a table was loaded from. None for any other relation."""
     comment = (comment_on(cursor, relation) or "").partition(MARK)
     return comment[2] or None
+
+
+def ends_in_line_break(cursor: duckdb.DuckDBPyConnection, relation: str) -> bool | None:
+    """Of the text files that a table was loaded from. None for any other relation."""
+    comment = comment_on(cursor, relation) or ""
+    return next((answer for answer, words in ENDINGS.items() if comment.startswith(words)), None)
 
 
 def comment_on(cursor: duckdb.DuckDBPyConnection, relation: str) -> str | None:
@@ -54,8 +63,9 @@ def load(
     cursor.execute(f"create or replace table {relation} as {files.select(cursor, paths, settings)}")
     if feeds_a_model:
         disambiguate(cursor, relation, settings)
-    if key:
-        cursor.execute(f"comment on table {relation} is {literal(MARK + key)}")
+    ending = files.end_in_line_breaks(paths)
+    comment = ("" if ending is None else ENDINGS[ending]) + (MARK + key if key else "")
+    cursor.execute(f"comment on table {relation} is {literal(comment)}")
 
 
 def load_problem(cursor: duckdb.DuckDBPyConnection, relation: str, error: StudyError) -> None:

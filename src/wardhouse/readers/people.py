@@ -20,6 +20,13 @@ PERSON = re.compile(
 )
 
 
+def undeclared(cursor: duckdb.DuckDBPyConnection, extract: str, study: Study) -> list[str]:
+    """The extract's columns that are neither the study's id nor one of its variables."""
+    declared = {folded(name or "") for name in (study.id, ROW[1:-1], study.outcome.time)}
+    declared |= {folded(rules.source or "") for rules in rules_of(study)}
+    return [own for own in cursor.sql(f"from {extract}").columns if folded(own) not in declared]
+
+
 def find(
     cursor: duckdb.DuckDBPyConnection,
     extract: str,
@@ -29,9 +36,7 @@ def find(
 ) -> str | None:
     """An undeclared column that repeats among these rows, and either is named for a person or has
     predictors that stay the same with it. `values_of` gives the predictors of some of the rows."""
-    declared = {folded(name or "") for name in (study.id, ROW[1:-1], study.outcome.time)}
-    declared |= {folded(rules.source or "") for rules in rules_of(study)}
-    names = [own for own in cursor.sql(f"from {extract}").columns if folded(own) not in declared]
+    names = undeclared(cursor, extract, study)
     if study.patient or not names:
         return None
     # The first rows of the file, since a person's rows often stand together.

@@ -4,18 +4,26 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
+from wardhouse.data.dataset import Dataset
 from wardhouse.data.encoder import Variable
+from wardhouse.errors import StudyError
 from wardhouse.modelling.learner import Row
 from wardhouse.modelling.model import Model, from_data
 from wardhouse.spec.study import Study, is_number
 from wardhouse.sql import identifier, literal
+
+N_PROBES = 8
 
 
 def row(name: str, study: Study, learner: str, model: Model) -> Row:
     """Columns of `stored_models`. The macro is named for the learner, so queries outlive a search."""
     macro = _macro(f"{identifier(name)}.{identifier(f'risk_{learner}')}", study, model)
     return {
-        "definition": model.model_dump_json(),
+        "definition": json.dumps(
+            model.model_dump(mode="json") | {"probe_risks": _probe(model).tolist()}
+        ),
         "macro_name": macro and f"{name}.risk_{learner}",
         "macro_sql": macro,
     }
@@ -24,6 +32,28 @@ def row(name: str, study: Study, learner: str, model: Model) -> Row:
 def load(definition: str) -> Model:
     data = json.loads(definition)
     return from_data(data if "format" in data else _from_format_1(data))
+
+
+def load_unchanged(definition: str) -> Model:
+    """Refuses a model that this release would score differently from the one that stored it."""
+    model, then = load(definition), json.loads(definition).get("probe_risks")
+    if then is not None and not np.allclose(_probe(model), then, rtol=0, atol=1e-12):
+        raise StudyError(
+            "this release of Wardhouse does not give the risks that it gave. Go back to the release "
+            "that fitted it, or approve a new version."
+        )
+    return model
+
+
+def _probe(model: Model) -> np.ndarray:
+    """Its risks for a few made-up patients, who step through each range and level at different speeds."""
+    variables = model.encoder.variables
+    steps = np.outer(np.arange(1, N_PROBES + 1), np.sqrt(np.arange(len(variables)) + 0.5)) % 1
+    low, high, n_levels = np.array([(own.low, own.high, len(own.levels)) for own in variables]).T
+    coded = np.where(n_levels > 0, np.floor(steps * n_levels), low + steps * (high - low))
+    if model.encoder.imputer:
+        coded[steps > 0.8] = np.nan
+    return model.predict(Dataset(model.encoder, coded=coded))
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:

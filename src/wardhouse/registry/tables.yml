@@ -1,4 +1,5 @@
 anchors:
+  - &model_version {name: model_version, data_type: integer, description: "{{ doc('model_version') }}"}
   - &study {name: study, data_type: varchar, description: "{{ doc('study') }}"}
   - &run_id {name: run_id, data_type: varchar, description: "{{ doc('run_id') }}"}
   - &analysis {name: analysis, data_type: varchar, description: "{{ doc('analysis') }}"}
@@ -9,8 +10,8 @@ anchors:
 
 models:
   - name: stored_models
-    description: One row per model that scores patients, as data.
-    config: {meta: {stored: evaluation, grain: [analysis, model]}}
+    description: One row per model that scores patients, as data. They are the latest fit's, and any earlier one in service.
+    config: {meta: {stored: evaluation, grain: [analysis, model, model_version]}}
     columns:
       - *study
       - *run_id
@@ -20,10 +21,13 @@ models:
       - {name: definition, data_type: varchar, description: "Its levels, imputation equations and coefficients, as JSON."}
       - {name: macro_name, data_type: varchar, description: "The macro in this database that gives its risk. Null for naive Bayes and the SVM."}
       - {name: macro_sql, data_type: varchar, description: "That macro's source."}
+      - *model_version
+      - {name: is_in_service, data_type: boolean, description: "Whether this is the study's one model in service; see `service`."}
+      - {name: verdict, data_type: varchar, description: "That version's verdict, with how it has done since."}
 
   - name: scores
-    description: One row per model, patient to score and horizon.
-    config: {meta: {stored: data, grain: [analysis, model, patient_id, horizon_days], holds: "coalesce(risk between 0 and 1, reason is not null)"}}
+    description: One row per model, version, patient to score and horizon. Act on those that are `is_in_service`.
+    config: {meta: {stored: data, grain: [analysis, model, patient_id, horizon_days, model_version], holds: "coalesce(risk between 0 and 1, reason is not null)"}}
     columns:
       - *study
       - *run_id
@@ -34,7 +38,7 @@ models:
       - *horizon_days
       - {name: risk, data_type: double, description: "The predicted probability of the event. Null if the patient cannot be scored."}
       - {name: scored_at, data_type: timestamp, description: "When the build that scored it began, in UTC."}
-      - {name: was_in_training, data_type: boolean, description: "Whether the model was fitted on a row of this id or person."}
+      - {name: was_in_training, data_type: boolean, description: "Whether this version, or an earlier one, was fitted on a row of this id or person."}
       - {name: reason, data_type: varchar, description: "Why there is no risk."}
       - {name: main_terms, data_type: varchar, description: "Up to three terms that move this risk most, against a patient at the mean or reference."}
       - {name: has_missing_value, data_type: boolean, description: "Whether a value that the model uses is missing. If there is a risk, it was imputed."}
@@ -44,3 +48,83 @@ models:
       - {name: restricted_mean_days, data_type: double, description: "Expected days without the event, up to the last horizon."}
       - {name: median_days, data_type: double, description: "The day on which the risk reaches a half. Null if not by the last horizon."}
       - {name: is_rate_floored, data_type: boolean, description: "Whether a linear rate was held up at its floor."}
+      - *model_version
+      - {name: is_in_service, data_type: boolean, description: "Whether this is the study's one model in service; see `service`."}
+      - {name: verdict, data_type: varchar, description: "That version's verdict, with how it has done since."}
+
+  - name: service
+    description: One row per study, with its model in service.
+    config: {meta: {stored: evaluation, history: service_history, grain: [study]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - {name: model, data_type: varchar, description: "The model's name. Null if none is in service."}
+      - {name: version, data_type: integer, description: "Its version."}
+      - {name: verdict, data_type: varchar, description: "Its verdict, with how it has done since it was fitted."}
+      - {name: reason, data_type: varchar, description: "Why it is in service, or why none is."}
+      - {name: is_approved, data_type: boolean, description: "Whether `serve` names this version, so that no night replaces it."}
+      - {name: approved_by, data_type: varchar, description: "As `serve` gives it."}
+
+  - name: model_versions
+    description: One row per model that any fit has stored.
+    config: {meta: {stored: derived}}
+    columns:
+      - *study
+      - {name: run_id, data_type: varchar, description: "The run that fitted it."}
+      - *analysis
+      - *model
+      - {name: version, data_type: integer, description: "The number of that fit, from 1."}
+      - {name: fitted_at, data_type: timestamp, description: "When that run ended, in UTC."}
+      - {name: n_patients, data_type: bigint, description: "Patients it was fitted on."}
+      - {name: verdict, data_type: varchar, description: "Its verdict when it was fitted or, if it has been in service, when it last was."}
+      - {name: is_in_service, data_type: boolean, description: "Whether it is the study's model in service."}
+      - {name: approved_by, data_type: varchar, description: "Who last approved it, as `serve` gave it."}
+      - {name: approved_at, data_type: timestamp, description: "When that approval first took effect, in UTC."}
+      - {name: is_withdrawn, data_type: boolean, description: "Whether the run that fitted it was withdrawn."}
+
+  - name: prospective_performance
+    description: >-
+      How each version's first scores compare with the outcomes that followed. One row per model, version,
+      metric and horizon, for the version in service and the 30 latest with such outcomes.
+    config: {meta: {stored: evaluation, grain: [analysis, model, model_version, metric, horizon_days]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - *model_version
+      - {name: metric, data_type: varchar, description: "As in `performance`."}
+      - *horizon_days
+      - {name: estimate, data_type: double, description: "The metric. Null where it is undefined."}
+      - {name: ci_lower, data_type: double, description: "{{ doc('ci_lower') }}"}
+      - {name: ci_upper, data_type: double, description: "{{ doc('ci_upper') }}"}
+      - {name: n_patients, data_type: bigint, description: "Patients whom it scored as their follow-up began, and whose outcome is known."}
+      - {name: n_events, data_type: bigint, description: "Those of them who had the event or, at a horizon, were seen to have it by then."}
+      - {name: note, data_type: varchar, description: "Why the estimate is null."}
+
+  - name: challengers
+    description: >-
+      Each of the latest fit's models against the earlier version in service, on patients that neither
+      saw. One row per model, validation, metric and horizon. It needs an `id`.
+    config: {meta: {stored: evaluation, grain: [analysis, model, validation, metric, horizon_days]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - *model_version
+      - {name: served_model, data_type: varchar, description: "The model in service."}
+      - {name: served_version, data_type: integer, description: "Its version."}
+      - {name: validation, data_type: varchar, description: "How the challenger held them out: cross_validation or later."}
+      - {name: metric, data_type: varchar, description: "auc, concordance or brier."}
+      - *horizon_days
+      - {name: n_patients, data_type: bigint, description: "Patients that both were tested on."}
+      - {name: n_events, data_type: bigint, description: "Those of them who had the event or, at a horizon, were seen to have it by then."}
+      - {name: estimate, data_type: double, description: "The challenger's figure."}
+      - {name: served_estimate, data_type: double, description: "That of the model in service."}
+      - {name: difference, data_type: double, description: "The first less the second."}
+      - {name: ci_lower, data_type: double, description: "{{ doc('ci_lower') }}"}
+      - {name: ci_upper, data_type: double, description: "{{ doc('ci_upper') }}"}
+      - {name: p_value, data_type: double, description: "Of the paired test. It allows neither for other challengers nor for other nights."}
+      - {name: is_better, data_type: boolean, description: "True if the challenger is shown to be better, false if worse, and otherwise null."}

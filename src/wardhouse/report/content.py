@@ -14,6 +14,7 @@ def of(results: Results) -> dict[str, Any]:
     return {
         "study": results.study,
         "limit": results.limit,
+        "in_service": prose.in_service(results),
         "who": prose.who(results),
         "answers": [prose.answer(results, model) for model in results.leaders],
         "flow": [cohort.flow(results)],

@@ -106,6 +106,24 @@ def answer(results: Results, model: Row) -> Row:
     }
 
 
+def in_service(results: Results) -> str | None:
+    for row in results.rows(f"from {results.of('service')}"):
+        if row["model"] is None:
+            return row["reason"]
+        approval = f", approved by {row['approved_by']}" if row["approved_by"] else ""
+        is_latest = row["version"] == results.models[0]["model_version"]
+        return (
+            f"In service: version {row['version']} of {row['model'].replace('_', ' ')}{approval}. "
+            f"Its verdict is: {row['verdict']}."
+            + (
+                ""
+                if is_latest
+                else " The rest of this page is of the latest fit, which is not in service."
+            )
+        )
+    return None
+
+
 def _variables(results: Results, model: Row) -> list[str]:
     [row] = results.rows(f"select definition from {results.of('stored_models', model)}")
     found = stored.load(row["definition"])

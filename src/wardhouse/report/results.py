@@ -35,9 +35,14 @@ class Results:
         condition = f"study = {literal(self.study['study'])}"
         if model:
             condition += f" and model = {literal(model['model'])}"
-            condition += f" and analysis = {literal(model['analysis'])}" * (
-                "analysis" in self.marts.table(mart).columns
-            )
+            columns = self.marts.table(mart).columns
+            if "analysis" in columns:
+                condition += f" and analysis = {literal(model['analysis'])}"
+            # An earlier version that is in service has rows under the same name.
+            if "model_version" in columns and not mart.endswith("_history"):
+                condition += (
+                    f" and model_version is not distinct from {literal(model['model_version'])}"
+                )
         return f"(from {mart} where {condition})"
 
     def rows(self, query: str) -> list[Row]:

@@ -186,6 +186,12 @@ class Score(Block):
     extract: Text | None = None
 
 
+class Serve(Block):
+    model: Text
+    version: Annotated[int, Field(ge=1)] | None = None
+    approved_by: Text | None = None
+
+
 _KEYS: dict[str, Any] = {key: (resolve_name(path) | None, None) for key, path in ANALYSES.items()}
 Analyses = create_model("Analyses", __base__=Block, **_KEYS)
 
@@ -207,6 +213,7 @@ class Study(Block):
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 1
     train_where: Text | None = None
     score: Score = Score()
+    serve: Serve | None = None
     min_cell_count: Annotated[int, Field(ge=1)] = 11
 
     @property

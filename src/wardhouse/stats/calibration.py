@@ -22,7 +22,10 @@ def log_odds(risk: np.ndarray) -> np.ndarray:
 def brier(
     y: np.ndarray, risk: np.ndarray, weights: np.ndarray, person: np.ndarray | None = None
 ) -> Estimate:
-    loss = (y - risk) ** 2
+    return mean_of((y - risk) ** 2, weights, person)
+
+
+def mean_of(loss: np.ndarray, weights: np.ndarray, person: np.ndarray | None) -> Estimate:
     mean = np.average(loss, weights=weights)
     influence = clusters.totals(weights * (loss - mean), person) / weights.sum()
     return Estimate(float(mean), float(np.linalg.norm(influence)))

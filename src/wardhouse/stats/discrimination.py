@@ -125,6 +125,25 @@ def concordance(
     A pair counts when one has the event before the other's follow-up ends. Someone censored on
     the day of an event outlasted it; two events on one day are no pair.
     """
+    return _jackknife(*_timed_pairs(days, event, risk, fold), person)
+
+
+def concordance_difference(
+    days: np.ndarray,
+    event: np.ndarray,
+    risk_a: np.ndarray,
+    risk_b: np.ndarray,
+    fold: np.ndarray | None = None,
+    person: np.ndarray | None = None,
+) -> Estimate:
+    """A's concordance less B's, on the same patients."""
+    won_a, played = _timed_pairs(days, event, risk_a, fold)
+    return _jackknife(won_a - _timed_pairs(days, event, risk_b, fold)[0], played, person)
+
+
+def _timed_pairs(
+    days: np.ndarray, event: np.ndarray, risk: np.ndarray, fold: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
     won, played = np.zeros(len(days)), np.zeros(len(days))
     for rows in _fold_rows(fold, len(days)):
         is_event, rank = event[rows], _ranks(risk[rows])
@@ -133,6 +152,10 @@ def concordance(
         below, later = _later_and_lower(time, rank, everyone)
         above, earlier = _later_and_lower(time.max() - time, rank.max() - rank, is_event)
         won[rows], played[rows] = below * is_event + above, later * is_event + earlier
+    return won, played
+
+
+def _jackknife(won: np.ndarray, played: np.ndarray, person: np.ndarray | None) -> Estimate:
     if not played.any():
         return UNDEFINED
     value = won.sum() / played.sum()

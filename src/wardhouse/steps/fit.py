@@ -3,7 +3,6 @@
 import hashlib
 import json
 import time
-from collections.abc import Iterator
 from pkgutil import resolve_name
 
 import numpy as np
@@ -15,19 +14,19 @@ from wardhouse.errors import StudyError
 from wardhouse.evaluation import comparison, tables
 from wardhouse.evaluation.analysis import Analysis
 from wardhouse.evaluation.evaluate import evaluate
+from wardhouse.evaluation.metrics import Tested
 from wardhouse.modelling import validation
-from wardhouse.modelling.learner import Fitted, Predictions, Row
+from wardhouse.modelling.learner import Row
 from wardhouse.modelling.validation import Fit
-from wardhouse.registry import stored
-from wardhouse.sql import literal, read_parquet
-from wardhouse.steps import work
+from wardhouse.sql import read_parquet
+from wardhouse.steps import serving, work
 from wardhouse.steps.inputs import Inputs, read_cohort
 from wardhouse.steps.results import Results
 
 
 def run(inputs: Inputs, plan: Row) -> Row:
     """Writes the study's results, and returns its row of the `fit` model."""
-    started, results = time.monotonic(), Results(inputs.name, plan["run_id"])
+    started, held = time.monotonic(), serving.held_in(plan)
     # BLAS gets one thread: on small matrices more are far slower, and results would depend on
     # their number. The folds use the cores.
     with threadpool_limits(1):
@@ -35,15 +34,19 @@ def run(inputs: Inputs, plan: Row) -> Row:
         fingerprint = _fingerprint(cohort)
         is_refitted = fingerprint != plan["previous_fit_fingerprint"] or plan["is_full_refresh"]
         fits = {} if is_refitted else _stored_fits(inputs, plan["previous_files"]["fits"])
+        version = plan["next_version"] if is_refitted else json.loads(plan["previous"])["version"]
+        results, judged = Results(inputs.name, plan["run_id"], version), []
+        prospective = serving.records(inputs, cohort, held)
         for name, settings in cohort.study.chosen.items():
             try:
                 analysis = resolve_name(settings.analysis)(settings, cohort)
                 if is_refitted:
                     log.info(f"{inputs.name}: fitting {name}")
                     fits[name] = analysis.fit()
-                _judge(inputs, name, analysis, fits[name], results)
+                judged += _judge(name, analysis, fits[name], prospective, results)
             except StudyError as error:
                 raise StudyError(f"{name}: {error}", check=error.check) from None
+        alarm = serving.run(inputs, cohort, judged, held, prospective, results)
         if cohort.is_imputed:
             results.add(tables.imputed_values(cohort))
     seconds = time.monotonic() - started
@@ -52,7 +55,13 @@ def run(inputs: Inputs, plan: Row) -> Row:
         _store_fits(inputs, fits)
     else:
         log.info(f"{inputs.name}: nothing that can change a fit has changed, so it is not refitted")
-    return {"is_refitted": is_refitted, "fit_fingerprint": fingerprint, "fit_seconds": seconds}
+    return {
+        "is_refitted": is_refitted,
+        "fit_fingerprint": fingerprint,
+        "fit_seconds": seconds,
+        "version": version,
+        "alarm": alarm,
+    }
 
 
 def _fingerprint(cohort: Cohort) -> str:
@@ -83,8 +92,12 @@ def _stored_fits(inputs: Inputs, file: str) -> dict[str, list[Fit]]:
 
 
 def _judge(
-    inputs: Inputs, name: str, analysis: Analysis, fits: list[Fit], results: Results
-) -> None:
+    name: str,
+    analysis: Analysis,
+    fits: list[Fit],
+    prospective: dict[serving.Key, Tested],
+    results: Results,
+) -> list[serving.Judged]:
     cohort, evaluations, rivals = analysis.cohort, [], []
     learners = analysis.learners()
     for learner, fit in zip(learners, fits, strict=True):
@@ -92,8 +105,9 @@ def _judge(
         predictions = learner.validate(cohort, fit.fitted, predictions)
         own = learner.tables(cohort, fit.fitted, predictions)
         results.add(own, analysis=name, model=fit.fitted.name)
-        first_scores = _prospective(inputs, cohort, name, learner.name, fit.fitted)
-        evaluations.append(evaluate(cohort, fit.fitted, [*predictions, *first_scores]))
+        if record := prospective.get((name, fit.fitted.name, results.stamps["model_version"])):
+            predictions.append(record.predictions)
+        evaluations.append(evaluate(cohort, fit.fitted, predictions))
         for rival in fit.fitted.rivals:
             apparent = [validation.apparent(cohort, rival.model)] if rival.model else []
             rivals.append(evaluate(cohort, rival, apparent))
@@ -104,25 +118,7 @@ def _judge(
         results.add(
             tables.of_model(cohort, evaluation, selection), analysis=name, model=evaluation.name
         )
-    for learner, fitted in zip(learners, (fit.fitted for fit in fits), strict=True):
-        assert fitted.model is not None
-        row = stored.row(cohort.name, cohort.study, learner.name, fitted.model)
-        row["is_selected"] = fitted.name == selection.name
-        results.add([("stored_models", [row])], analysis=name, model=fitted.name)
-
-
-def _prospective(
-    inputs: Inputs, cohort: Cohort, analysis: str, learner: str, fitted: Fitted
-) -> Iterator[Predictions]:
-    """The learner's first scores of patients whose outcome has arrived since."""
-    assert fitted.model is not None
-    scores = inputs.frame(
-        f"""select patient_id, coalesce(horizon_days, 0) as horizon, risk
-        from {inputs.rows("first_scores")}
-        where analysis = {literal(analysis)} and learner = {literal(learner)}"""
-    )
-    if len(scores):
-        risks = scores.pivot(index="patient_id", columns="horizon", values="risk")
-        risks = risks.reindex(cohort.patient_id, columns=list(fitted.model.horizons or (0,)))
-        if len(rows := np.flatnonzero(risks.notna().all(axis=1))):
-            yield Predictions("prospective", rows, risks.to_numpy()[rows])
+    return [
+        serving.Judged(name, learner.name, evaluation, evaluation.name == selection.name)
+        for learner, evaluation in zip(learners, evaluations, strict=True)
+    ]

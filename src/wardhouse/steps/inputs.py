@@ -10,6 +10,7 @@ from wardhouse import environment
 from wardhouse.data import coding
 from wardhouse.data.cohort import Cohort, Dropped
 from wardhouse.data.dataset import Dataset
+from wardhouse.data.encoder import Encoder
 from wardhouse.readers import people
 from wardhouse.spec.study import Study
 from wardhouse.spec.variables import rules_of
@@ -84,6 +85,32 @@ def read_cohort(inputs: Inputs, extract: str) -> Cohort:
         ),
         correlations=lambda: inputs.frame(f"from {inputs.rows('correlations')}"),
     )
+
+
+def clean_values(inputs: Inputs, rows: str, encoder: Encoder) -> pd.DataFrame:
+    """Of these rows, in the order of the extract, as a model of any night takes them.
+
+    A level is named by its commonest spelling, which may have changed since that model was fitted.
+    """
+    clean = inputs.frame(
+        f'from {inputs.wide("values")} where ":source_row" in (select source_row from {rows}) order by 1'
+    )
+    code = "wardhouse_text.answer(wardhouse_text.code({}, false), true)"
+    absent = {}
+    for variable in (*encoder.variables, *encoder.idle):
+        known = [level for index, level in enumerate(variable.levels) if index != variable.other]
+        if variable.name not in clean or bool(known) == pd.api.types.is_float_dtype(
+            clean[variable.name]
+        ):
+            absent[variable.name] = np.nan  # the block has lost one that the model does not use
+        elif strange := known and {*clean[variable.name].dropna()} - {*known, *variable.merged}:
+            spellings = inputs.cursor.execute(
+                f"""select now, own from unnest(?) as a (now), unnest(?) as b (own)
+                where {code.format("now")} = {code.format("own")}""",
+                [sorted(strange), [*known, *variable.merged]],
+            ).fetchall()
+            clean[variable.name] = clean[variable.name].replace(dict(spellings))
+    return clean.assign(**absent)
 
 
 def _read_out_of_range(inputs: Inputs) -> pd.DataFrame:

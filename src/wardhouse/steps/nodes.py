@@ -16,7 +16,10 @@ PLAN = """
     is_full_refresh boolean, settings varchar, recipe json, input_fingerprint varchar,
     settings_fingerprint varchar, checks_fingerprint varchar, code_fingerprint varchar,
     versions varchar, previous json, previous_files map(varchar, varchar), has_same_outcome boolean,
-    previous_n_rows bigint, previous_n_eligible bigint
+    peak_n_rows bigint, peak_n_eligible bigint, next_version integer, held json, edits json,
+    is_change_accepted boolean, is_shrinkage_accepted boolean, ends_in_line_break boolean,
+    withdrawn varchar[], withdrawn_data varchar[],
+    format_1_runs struct(run_id varchar, finished_at timestamp, version integer)[]
 """
 
 
@@ -35,7 +38,8 @@ def fit_studies(session: Session, studies: Relation, **refs: Relation) -> Relati
     }
     _create(session, tables | {"fits": "study varchar, analysis varchar, definition varchar"})
     rows = _for_each(session, studies.filter("action = 'fit'"), "fit", refs)
-    columns = "study varchar, is_refitted boolean, fit_fingerprint varchar, fit_seconds double"
+    columns = """study varchar, is_refitted boolean, fit_fingerprint varchar, fit_seconds double,
+        version integer, alarm varchar"""
     return session.sql(work.typed(rows, columns))
 
 

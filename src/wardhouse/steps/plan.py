@@ -1,6 +1,6 @@
 """The step that faces users' nodes: for each study, whether it can have changed and how to read it."""
 
-import json
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
@@ -8,9 +8,9 @@ from typing import Any
 import duckdb
 import yaml
 
-from wardhouse import environment, fingerprints, log
+from wardhouse import environment, fingerprints
 from wardhouse.errors import StudyError, nearest
-from wardhouse.readers import reading
+from wardhouse.readers import load, reading
 from wardhouse.readers.extract import Source
 from wardhouse.spec.study import (
     DAYS_IN,
@@ -18,12 +18,11 @@ from wardhouse.spec.study import (
     MAX_LEVELS,
     MAX_PRODUCTS,
     MAX_TERMS,
-    Outcome,
     Study,
 )
 from wardhouse.spec.variables import rules_of
-from wardhouse.steps import work
-from wardhouse.store.history import Damage, History, Run, check_name
+from wardhouse.steps import earlier, work
+from wardhouse.store.history import Damage, History, Run, StudyHistory, check_name
 
 Row = dict[str, Any]
 LIMITS = {
@@ -57,9 +56,18 @@ def _plan(cursor: duckdb.DuckDBPyConnection, node: Row, row: Row) -> None:
     row["settings"], variables = study.to_json(), rules_of(study)
     row["settings_fingerprint"] = fingerprints.text(row["settings"] + repr(variables))
     row["checks_fingerprint"] = fingerprints.files(environment.suites(name))
-    previous, row["previous_files"] = _last_good(name, is_forgiving=node["is_full_refresh"])
+    history = History(environment.output()).of(name)
+    previous, row["previous_files"] = earlier.last_good(
+        history, is_forgiving=node["is_full_refresh"]
+    )
+    with suppress(Damage) if node["is_full_refresh"] else nullcontext():
+        row["withdrawn"] = sorted(history.withdrawn)
+    if row.get("withdrawn"):  # what rested on their scores is worked out again
+        row["settings_fingerprint"] = fingerprints.text(
+            f"{row['settings_fingerprint']} {row['withdrawn']}"
+        )
     if previous:
-        row |= _of_previous(previous, study, is_shrinkage_accepted=node["is_shrinkage_accepted"])
+        row["previous"] = previous.model_dump(mode="json", exclude={"settings"})
 
     sources = [Source(cursor, node["relation"], meta, work.SCHEMA, f"extract: {name}")]
     if study.score.extract:
@@ -73,7 +81,13 @@ def _plan(cursor: duckdb.DuckDBPyConnection, node: Row, row: Row) -> None:
         row["input_fingerprint"] = key
         return
 
+    from wardhouse.registry import versions  # slow to import
+
+    row |= _of_history(history, previous, study, node)
+    if held := versions.held(cursor, history, study, row["previous_files"].get("service")):
+        row["held"] = held.model_dump()
     main = sources[0].open()
+    row["ends_in_line_break"] = load.ends_in_line_break(cursor, main.relation)
     readings = [reading.of(study, variables, main)]
     for source in sources[1:]:
         with source.named():
@@ -95,51 +109,24 @@ def _plan(cursor: duckdb.DuckDBPyConnection, node: Row, row: Row) -> None:
     }
 
 
-def _last_good(study: str, *, is_forgiving: bool) -> tuple[Run | None, dict[str, str]]:
-    """The run that tonight builds on, and its files, each seen to be as it was written."""
-    history, run, files = History(environment.warehouse()).of(study), None, {}
-
-    def forgive(damage: Damage) -> None:
-        if not is_forgiving:
-            raise damage
-        log.warning(f"{study}: {damage.cause}, so this run does without it.")
-
-    try:
-        run = history.last_good()
-    except Damage as damage:
-        forgive(damage)
-    sources = history.tables_of(run) if run else {}
-    for source in set(sources.values()):
-        try:
-            history.strays += history.unlisted(source)
-        except Damage as damage:
-            forgive(damage)
-            sources = {table: own for table, own in sources.items() if own != source}
-    for table, source in sources.items():
-        try:
-            if file := history.file(source, table):
-                files[table] = str(file)
-        except Damage as damage:
-            forgive(damage)
-    for stray in history.strays:
-        path = stray.relative_to(history.warehouse)
-        log.warning(
-            f"{study}: {path} is no part of the history, and is ignored. Move it elsewhere."
+def _of_history(history: StudyHistory, previous: Run | None, study: Study, node: Row) -> Row:
+    if node["is_change_accepted"] and node["is_acceptance_standing"]:
+        raise StudyError(
+            "`accept_change` in dbt_project.yml would switch off the checks against earlier nights "
+            f"for good. Remove it, and build once with --vars '{{accept_change: [{history.study}]}}'."
         )
-    return run, files
-
-
-def _of_previous(previous: Run, study: Study, *, is_shrinkage_accepted: bool) -> Row:
-    now, then = json.loads(study.to_json()), json.loads(previous.settings or "{}")
-    for settings in now, then:
-        # Parsed again, since a key that is new in this release must not count as an edit.
-        settings["outcome"] = Outcome.model_validate(settings["outcome"] | {"label": None})
     row: Row = {
-        "previous": previous.model_dump(mode="json", exclude={"settings"}),
-        # Scores of another outcome, or under other ids, say nothing of this one.
-        "has_same_outcome": all(now.get(key) == then.get(key) for key in ("id", "outcome")),
+        "next_version": history.next_version(),
+        "is_change_accepted": bool(node["is_change_accepted"]),
+        "is_shrinkage_accepted": bool(node["is_shrinkage_accepted"]),
     }
-    if not is_shrinkage_accepted:
-        row["previous_n_rows"] = previous.n_rows
-        row["previous_n_eligible"] = previous.n_eligible if now["where"] == then["where"] else None
+    with suppress(Damage):
+        withdrawn = {history.run(run_id).data_fingerprint for run_id in history.withdrawn}
+        row["withdrawn_data"] = list(withdrawn - {previous and previous.data_fingerprint})
+    if previous:
+        row |= earlier.since(previous, study)
+        if not (row["is_change_accepted"] or row["is_shrinkage_accepted"]):
+            row |= earlier.peaks(history, study)
+        if history.run(previous.data_run_id or previous.run_id).format == 1:
+            row["format_1_runs"] = earlier.format_1_runs(history)
     return row

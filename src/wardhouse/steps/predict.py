@@ -7,7 +7,7 @@ from wardhouse.modelling.learner import Row
 from wardhouse.registry import scores, stored
 from wardhouse.sql import literal, read_parquet, rows_of
 from wardhouse.steps import work
-from wardhouse.steps.inputs import Inputs
+from wardhouse.steps.inputs import Inputs, clean_values
 from wardhouse.steps.results import Results
 
 
@@ -15,22 +15,21 @@ def run(inputs: Inputs, plan: Row) -> Row:
     patients = inputs.frame(f"from {inputs.rows('to_score')} order by source_row")
     if patients.empty:
         return {"n_scored": 0}
-    clean = inputs.frame(
-        f"""from {inputs.wide("values")}
-        where ":source_row" in (select source_row from {inputs.rows("to_score")}) order by 1"""
-    )
     issues = inputs.frame(
         f"""select source_row, variable, issue from {inputs.rows("issues")}
         semi join {inputs.rows("to_score")} using (source_row) where role = 'predictor'
         order by position"""
     )
     issues["row"] = np.searchsorted(patients["source_row"], issues["source_row"])
-    about = patients[["patient_id", "was_in_training", "scored_at"]]
     results, has_risk = Results(inputs.name, plan["run_id"]), pd.Series(False, patients.index)
     for row in _stored_models(inputs, plan):
         model = stored.load(row.pop("definition"))
+        clean = clean_values(inputs, inputs.rows("to_score"), model.encoder)
         for frame in scores.score(model, clean, issues, patients["refusal"]):
-            results.add([("scores", frame.join(about))], **row)
+            frame["was_in_training"] = (
+                patients["first_version"].le(row["model_version"]).fillna(False)
+            )
+            results.add([("scores", frame.join(patients[["patient_id", "scored_at"]]))], **row)
             has_risk |= frame["risk"].notna()
     results.write(inputs.cursor)
     return {"n_scored": int(has_risk.sum())}
@@ -41,4 +40,5 @@ def _stored_models(inputs: Inputs, plan: Row) -> list[Row]:
     source = f"{work.SCHEMA}.stored_models where study = {literal(inputs.name)}"
     if plan["action"] == "score":
         source = read_parquet([plan["previous_files"]["stored_models"]])
-    return rows_of(inputs.cursor, f"select analysis, model, is_selected, definition from {source}")
+    about = "analysis, model, model_version, is_selected, is_in_service, verdict"
+    return rows_of(inputs.cursor, f"select {about}, definition from {source}")

@@ -12,8 +12,8 @@ from wardhouse.errors import StudyError
 from wardhouse.report import pages
 from wardhouse.sql import identifier, literal, rows_of
 from wardhouse.steps import work
-from wardhouse.store import contracts, marts
-from wardhouse.store.history import FORMAT, PRIVATE_TABLES, History, Run, is_storable
+from wardhouse.store import contracts, marts, owner
+from wardhouse.store.history import FORMAT, PRIVATE_TABLES, History, Run, StudyHistory, is_storable
 
 DISK_ERRORS = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
 PARQUET = "format parquet, compression zstd, compression_level 1"
@@ -38,7 +38,9 @@ def run(
             )
         for warning in _refresh():
             log.warning(warning)
-        problems = [(run.study, run.reason and f"{run.study}: {run.reason}") for run in runs]
+        problems = [
+            (run.study, (why := run.reason or run.alarm) and f"{run.study}: {why}") for run in runs
+        ]
     except StudyError as error:
         problems = [("", str(error))]
     except duckdb.OutOfMemoryException:
@@ -48,7 +50,7 @@ def run(
     except DISK_ERRORS as error:
         cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
         problem = (
-            f"Nothing was published, because {environment.warehouse()} could not be written "
+            f"Nothing was published, because {environment.output()} could not be written "
             f"({cause}). The last marts are untouched. Free some space and build again."
         )
         problems = [("", problem)]
@@ -57,7 +59,7 @@ def run(
 
 
 def _refresh() -> list[str]:
-    warehouse = environment.warehouse()
+    warehouse = environment.output()
     return [*marts.refresh(History(warehouse)), *pages.refresh(warehouse)]
 
 
@@ -68,7 +70,7 @@ def _store_runs(
     cohorts: Relation,
     design_terms: Relation,
 ) -> list[Run]:
-    history, runs = History(environment.warehouse()), []
+    history, runs = _history(), []
     is_quiet = all(attempt["status"] == "unchanged" for attempt in attempts)
     filled, broken = ({}, {}) if is_quiet else _audit(cursor, tables)
     for attempt in attempts:
@@ -78,6 +80,10 @@ def _store_runs(
                 f"its `{broken[study]}` breaks that mart's contract. This is a fault in Wardhouse."
             )
             attempt |= {"status": "failed", "reason": reason}
+        if is_storable(study) and _is_overtaken(history.of(study), attempt):
+            raise StudyError(
+                "Nothing was published, because the history has moved on since this build began. Run `dbt build`."
+            )
         runs.append(run := _record(attempt))
         if not is_storable(study) or run.run_id in (own := history.of(study)).run_ids:
             continue
@@ -89,14 +95,38 @@ def _store_runs(
             queries["fits"] = f"from {tables['fits']} where study = {literal(study)}"
             queries["cohort"] = f"from {dict(cohorts.fetchall())[study]}"
             queries["design_terms"] = (
-                f"select column_name, sql from ({design_terms.sql_query()}) "
-                f"where study = {literal(study)} and is_kept order by term_order"
+                f"from (select column_name, sql from ({design_terms.sql_query()}) "
+                f"where study = {literal(study)} and is_kept order by term_order)"
             )
         with own.adding(run) as folder:
             for name, query in queries.items():
                 if _stores(run, name):
-                    _write(cursor, query, folder / f"{name}.parquet")
+                    # After `dbt retry`, some models hold the id of a later invocation.
+                    stamp = f"replace ({literal(run.run_id)} as run_id)" * (
+                        name not in PRIVATE_TABLES
+                    )
+                    _write(cursor, f"select * {stamp} {query}", folder / f"{name}.parquet")
     return runs
+
+
+def _history() -> History:
+    """The first target to publish to a folder owns it."""
+    output, target = environment.output(), environment.build.target
+    if target and not owner.owner_of(output):
+        owner.assign(output, target)
+    return History(output)
+
+
+def _is_overtaken(history: StudyHistory, attempt: dict[str, Any]) -> bool:
+    """Whether `dbt retry` would publish work that rests on a run which is no longer the last."""
+    if (
+        attempt["status"] == "failed"
+        or not attempt["previous"]
+        or attempt["run_id"] in history.run_ids
+    ):
+        return False
+    last = history.last_good()
+    return last is None or last.run_id != json.loads(attempt["previous"])["run_id"]
 
 
 def _audit(
@@ -123,17 +153,26 @@ def _record(attempt: dict[str, Any]) -> Run:
     previous, run_id = json.loads(attempt.pop("previous") or "{}"), attempt["run_id"]
     now = datetime.now(UTC).replace(tzinfo=None)
     own = {key: value for key, value in attempt.items() if value is not None}
-    own |= {"format": FORMAT, "finished_at": now}
+    own |= {"format": FORMAT, "finished_at": now, "target": environment.build.target}
     own["duration_seconds"] = (now - attempt["started_at"]).total_seconds()
     if attempt["status"] == "failed":
-        return Run(**own)
+        return Run(**own | {"version": None, "alarm": None})
     if attempt["status"] != "unchanged":
         own["data_run_id"] = run_id
     if attempt["fit_fingerprint"]:
-        own["evaluation_run_id"] = run_id
+        own |= {"evaluation_run_id": run_id, "alarm": attempt["alarm"]}
+    if attempt["next_version"]:
+        own["last_version"] = attempt["next_version"] - (attempt["status"] != "fitted")
     if attempt["status"] == "fitted":
         own["fit_run_id"] = run_id
-    not_inherited = {"reason", "fit_seconds", "description", "input_fingerprint"}
+    not_inherited = {
+        "is_change_accepted",
+        "is_shrinkage_accepted",
+        "reason",
+        "fit_seconds",
+        "description",
+        "input_fingerprint",
+    }
     return Run(**{key: value for key, value in previous.items() if key not in not_inherited} | own)
 
 
@@ -151,7 +190,7 @@ def record_failed_build(run_id: str, started_at: str, studies: list[str], reason
     start = datetime.fromisoformat(started_at).astimezone(UTC).replace(tzinfo=None)
     attempt = {"run_id": run_id, "status": "failed", "reason": reason, "started_at": start}
     try:
-        history = History(environment.warehouse())
+        history = _history()
         for own in map(history.of, filter(is_storable, studies)):
             if run_id not in own.run_ids:
                 with own.adding(_record(attempt | {"study": own.study, "previous": None})):

@@ -29,11 +29,11 @@ TYPES = {
 class Results:
     """One study's rows, held until all of them have been made."""
 
-    def __init__(self, study: str, run_id: str):
-        self.stamps = {"study": study, "run_id": run_id}
+    def __init__(self, study: str, run_id: str, version: int | None = None):
+        self.stamps: Row = {"study": study, "run_id": run_id, "model_version": version}
         self.tables: dict[str, list[pa.Table]] = defaultdict(list)
 
-    def add(self, tables: Tables | Iterable[tuple[str, Any]], **stamps: str) -> None:
+    def add(self, tables: Tables | Iterable[tuple[str, Any]], **stamps: Any) -> None:
         """Each stamp fills its column, in the marts that have one."""
         for name, rows in tables:
             columns = _by_column(rows) if isinstance(rows, list) else dict(rows.items())

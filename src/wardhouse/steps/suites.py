@@ -20,13 +20,14 @@ Row = dict[str, Any]
 
 
 class Gate:
-    """`studies` and `variables` are the tables of measures, for all studies."""
+    """`studies`, `variables` and `changes` are the tables of measures, for all studies."""
 
     def __init__(
         self,
         session: duckdb.DuckDBPyConnection,
         studies: duckdb.DuckDBPyRelation,
         variables: duckdb.DuckDBPyRelation,
+        changes: pd.DataFrame,
         cohort: duckdb.DuckDBPyRelation,
         values: duckdb.DuckDBPyRelation,
     ):
@@ -38,6 +39,7 @@ class Gate:
         self.measures = {
             "study": studies.df(),
             "variables": variables.order("study, position").df(),
+            "changes": changes,
         }
 
     @cached_property
@@ -46,7 +48,8 @@ class Gate:
         return [
             check
             for entry in _read_suite(environment.suites("every_study")[0])
-            for check in _checks(entry, self.measures[entry["meta"]["table"]])
+            if len(measures := self.measures[entry["meta"]["table"]])
+            for check in _checks(entry, measures)
         ]
 
     def check(self, study: str) -> list[Row]:
@@ -69,7 +72,9 @@ class Gate:
         for entry in listed:
             table = entry["meta"]["table"]
             if table not in tables:
-                raise StudyError(f"{entry['file']}: `table` must be patients, variables or study.")
+                raise StudyError(
+                    f"{entry['file']}: `table` must be patients, variables, study or changes."
+                )
             yield from _checks(entry, tables[table])
 
     def _patients(self, study: str, variables: pd.DataFrame, entries: list[Row]) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -60,6 +60,8 @@ def move_into_place(finished: Path, target: Path, *, is_read_only: bool = False)
 
 def _keep_access(old: Path, new: Path) -> None:
     """Whoever could not read the old file cannot read its replacement."""
+    with suppress(OSError, AttributeError):  # it may have none, or the system no access lists
+        os.removexattr(new, "system.posix_acl_access")  # inherited from the folder's default
     shutil.copystat(old, new)
     new.touch()
     if new.stat().st_gid != old.stat().st_gid:

@@ -7,7 +7,8 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -22,7 +23,7 @@ from wardhouse.store.contracts import Stored, marts
 
 FORMAT = 2
 RUN_FOLDER = re.compile(r"(\d{6,})_([\w-]+)")
-CHECKSUMS = TypeAdapter(dict[str, str])
+TEXTS = TypeAdapter(dict[str, str])
 # What a run stores besides its rows of the marts.
 PRIVATE_TABLES: dict[str, Stored] = {"cohort": "data", "design_terms": "data", "fits": "fit"}
 RESERVED = (
@@ -45,6 +46,13 @@ class Run(BaseModel):
     run_id: str
     status: Literal["fitted", "scored", "unchanged", "failed"]
     reason: str | None = None
+    alarm: str | None = None  # fails the build, though the run is published
+    target: str | None = None
+    version: int | None = None  # of its models
+    last_version: int = 0  # the highest given so far, which is more if a fit was withdrawn
+    is_change_accepted: bool = False
+    is_shrinkage_accepted: bool = False
+    ends_in_line_break: bool | None = None  # its extract, if that is text
     started_at: datetime
     finished_at: datetime
     duration_seconds: float | None = None
@@ -133,7 +141,8 @@ class StudyHistory:
         self._names = {run_id: name for _, run_id, name in firsts}
         self._next_number = runs[-1][0] + 1 if runs else 1
         self._checksums: dict[str, dict[str, str]] = {}
-        self.strays = [self.root / name for name in sorted({*names} - {*self._names.values()})]
+        known = {*self._names.values(), "withdrawn.json"}
+        self.strays = [self.root / name for name in sorted({*names} - known)]
 
     @property
     def run_ids(self) -> list[str]:
@@ -159,11 +168,62 @@ class StudyHistory:
             raise _newer(path.parent, run.format)
         if (run.study, run.run_id) != (self.study, run_id):
             raise self.damage(path, "is the record of another run")
+        if run.format == 1 and run.status != "failed":
+            run.version = run.last_version = self._format_1_version(run)
         return run
 
-    def last_good(self) -> Run | None:
+    def _format_1_version(self, run: Run) -> int:
+        """It had no versions, so its fits are numbered in order, once and for good."""
+        path = self.folder_of(run.fit_run_id or run.run_id) / "version"
+        if not path.exists():
+            earlier = self.run_ids[: self.run_ids.index(run.fit_run_id or run.run_id)]
+            number = 1 + sum(migration.was_fitted(self.folder_of(own)) for own in earlier)
+            folder.write_text(self.warehouse, path, str(number))
+        if not path.read_text(errors="replace").isdecimal():
+            raise self.damage(path)
+        return int(path.read_text())
+
+    @cached_property
+    def withdrawn(self) -> dict[str, str]:
+        """When each run that was withdrawn was."""
+        path = self.root / "withdrawn.json"
+        try:
+            return TEXTS.validate_json(path.read_bytes()) if path.exists() else {}
+        except (OSError, ValueError):
+            raise self.damage(path) from None
+
+    def withdraw(self, run_ids: list[str]) -> None:
+        self.withdrawn = dict.fromkeys(run_ids, datetime.now(UTC).isoformat()) | self.withdrawn
+        folder.write_text(self.warehouse, self.root / "withdrawn.json", json.dumps(self.withdrawn))
+
+    def is_withdrawn(self, run: Run) -> bool:
+        """A run that found nothing changed goes with the one that it stood on."""
+        return run.data_run_id in self.withdrawn
+
+    def good_runs(self) -> Iterator[Run]:
+        """The latest first."""
         runs = map(self.run, reversed(self.run_ids))
-        return next((run for run in runs if run.status != "failed"), None)
+        return (run for run in runs if run.status != "failed" and not self.is_withdrawn(run))
+
+    def last_good(self) -> Run | None:
+        return next(self.good_runs(), None)
+
+    def readable_runs(self) -> Iterator[Run]:
+        """The latest first, without those whose record is damaged."""
+        for run_id in reversed(self.run_ids):
+            with suppress(Damage):
+                yield self.run(run_id)
+
+    def next_version(self) -> int:
+        """No number is given twice, so a record that cannot be read counts as a fit."""
+        number = 1
+        for run_id in reversed(self.run_ids):
+            try:
+                if (run := self.run(run_id)).status != "failed":
+                    return number + run.last_version
+            except Damage:
+                number += 1
+        return number
 
     def checksums(self, run_id: str) -> dict[str, str]:
         """By the name of each file that the run stored. A mart with no rows has no file."""
@@ -179,7 +239,7 @@ class StudyHistory:
                 folder.write_text(self.warehouse, path, json.dumps(found, indent=1))
             return found
         try:
-            return CHECKSUMS.validate_json(path.read_bytes())
+            return TEXTS.validate_json(path.read_bytes())
         except (OSError, ValueError):
             raise self.damage(path) from None
 
@@ -201,7 +261,7 @@ class StudyHistory:
 
     def unlisted(self, run_id: str) -> list[Path]:
         """Files in a run's folder that the run did not store. Nothing reads them."""
-        known = {*self.checksums(run_id), "run.json", "files.json", "pruned"}
+        known = {*self.checksums(run_id), "run.json", "files.json", "pruned", "version"}
         return [path for path in self.folder_of(run_id).iterdir() if path.name not in known]
 
     @contextmanager

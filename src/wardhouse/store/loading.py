@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,6 +34,10 @@ class Loader:
         self.connection, self.marts = connection, contracts.marts()
         self.histories = {study: history.of(study) for study in history.studies()}
         self.warnings: list[str] = []
+        self.withdrawn: dict[str, list[str]] = defaultdict(list)
+        for study, own in self.histories.items():
+            with suppress(Damage):  # `last_good` tells of it
+                self.withdrawn[study] = list(own.withdrawn)
 
     def create_tables(self) -> None:
         tables = [_table_of(mart) for mart in self.marts.values()]
@@ -47,6 +52,7 @@ class Loader:
     def catch_up(self) -> None:
         fresh = self._fresh_runs()
         self._add_runs(fresh)
+        self._add_versions([run for run in fresh if run.status == "fitted"])
         published = dict(self._rows("select study, run_id from studies where run_id is not null"))
         moved, files, damage = self._moved_studies(published)
         self._replace_results(moved, files)
@@ -56,10 +62,13 @@ class Loader:
             {"study": study, "run_id": published.get(study), "damage": damage.get(study)}
             for study in self.histories
         ]
-        query = Path(__file__).with_name("studies.sql").read_text(encoding="utf-8")
+        query, update = (
+            Path(__file__).with_name(name).read_text(encoding="utf-8")
+            for name in ("studies.sql", "model_versions.sql")
+        )
         self.connection.execute(
             f"set variable states = {literal(json.dumps(states))}; "
-            f"delete from studies; insert into studies by name {query}"
+            f"delete from studies; insert into studies by name {query}; {update}"
         )
         views.create_patient_values(self.connection, published)
 
@@ -82,6 +91,10 @@ class Loader:
         known = dict(self._rows("select study, list(run_id order by rowid) from runs group by all"))
         for study in known.keys() - self.histories.keys():
             raise Diverged(f"history/{study} is gone, so the marts no longer have that study.")
+        shown = "select study, run_id from runs where is_withdrawn and run_id = data_run_id"
+        withdrawn = {(study, run_id) for study in known for run_id in self.withdrawn[study]}
+        if withdrawn - {*self._rows(shown)}:
+            raise Diverged("A run was withdrawn, so the marts were made again.")
         fresh = []
         for study, history in self.histories.items():
             had, own = known.get(study, []), []
@@ -113,6 +126,7 @@ class Loader:
         rows = [
             run.model_dump(mode="json", include=shown)
             | {"is_pruned": (self.histories[run.study].folder_of(run.run_id) / "pruned").exists()}
+            | {"is_withdrawn": run.data_run_id in self.withdrawn[run.study]}
             for run in runs
         ]
         typed = f"{literal(json.dumps(rows))}::json::struct({self.marts['runs'].definition})[]"
@@ -126,6 +140,22 @@ class Loader:
                 files = [file for run in computed for file in self._stored_by(run, mart.name)]
                 self._insert(mart.history, files, f"*, {run_at} as run_at")
 
+    def _add_versions(self, fits: list[Run]) -> None:
+        models, summaries = (
+            [file for run in fits for file in self._stored_by(run, table)]
+            for table in ("stored_models", "fitted_models")
+        )
+        if models and summaries:
+            self.connection.execute(
+                f"""insert into model_versions by name
+                select study, run_id, analysis, model, runs.version, runs.finished_at as fitted_at,
+                    fitted.n_patients, fitted.verdict, runs.is_withdrawn
+                from {read_parquet(summaries)} as fitted
+                semi join {read_parquet(models)} as stored using (study, run_id, analysis, model)
+                inner join runs using (study, run_id)
+                order by study, runs.version, analysis, model"""
+            )
+
     def _moved_studies(
         self, published: dict[str, str]
     ) -> tuple[dict[str, str], dict[str, dict[str, Path]], dict[str, str]]:
@@ -134,7 +164,7 @@ class Loader:
         for study, run_id, has_same_rows in self._rows(
             """select study, good.run_id, good.data_run_id = shown.data_run_id
             from (
-                from runs where status <> 'failed'
+                from runs where status <> 'failed' and not is_withdrawn
                 qualify row_number() over (partition by study order by rowid desc) = 1
             ) as good
             left join (from runs semi join studies using (study, run_id)) as shown using (study)"""
@@ -174,6 +204,10 @@ class Loader:
                 self.connection.execute(f"delete from {table} where {own} ({listed})")
             stored = [tables[mart.name] for tables in files.values() if mart.name in tables]
             self._insert(table, stored, f"* replace ({stamps})")
+        self.connection.execute(
+            "delete from first_scores where (study, scored_by) in "
+            "(select (study, run_id) from runs where is_withdrawn)"
+        )
         for study, own_files in files.items():
             views.create_study_schema(self.connection, study, own_files)
 

@@ -1,6 +1,6 @@
 """From history format 1, whose runs did not list their files, to format 2.
 
-A run gains `files.json`, and nothing else is touched. So a migration that is killed leaves each
+A run gains `files.json` and a fit its `version`, and nothing else is touched. So a migration that is killed leaves each
 run either as it was or complete, and the next build carries on.
 """
 
@@ -42,6 +42,13 @@ def checksums(run_folder: Path, status: str, has_scores: bool) -> tuple[dict[str
         for table in [*required, "scores"] if has_scores else required:
             found.setdefault(f"{table}.parquet", UNTRUSTED)
     return found, UNTRUSTED not in found.values()
+
+
+def was_fitted(run_folder: Path) -> bool:
+    """Only a fit stored these, and `prune` kept them."""
+    return any(
+        (run_folder / f"{name}.parquet").exists() for name in ("coefficients", "performance")
+    )
 
 
 def _is_readable(path: Path) -> bool:

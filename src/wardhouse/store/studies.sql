@@ -9,7 +9,7 @@ with states as (
 
 -- Runs are added in order.
 latest as (
-    select * from runs
+    select *, status = 'failed' or is_withdrawn as is_bad from runs
     qualify row_number() over (partition by study order by rowid desc) = 1
 ),
 
@@ -27,9 +27,9 @@ last_changes as (
 select
     states.study,
     states.run_id,
-    if(latest.status = 'failed' or states.damage is not null, 'failed', 'published') as status,
-    states.run_id is not null and (latest.status = 'failed' or states.damage is not null) as is_stale,
-    coalesce(latest.reason, states.damage) as reason,
+    if(latest.is_bad or states.damage is not null, 'failed', 'published') as status,
+    states.run_id is not null and (latest.is_bad or states.damage is not null) as is_stale,
+    coalesce(latest.reason, states.damage, if(latest.is_withdrawn, 'Its latest run was withdrawn.', null)) as reason,
     shown.n_patients,
     shown.n_events,
     shown.n_scored,

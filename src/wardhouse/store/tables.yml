@@ -49,6 +49,11 @@ models:
       - {name: code_fingerprint, data_type: varchar, description: "Changes when Wardhouse or a library that it computes with does."}
       - {name: versions, data_type: varchar, description: "Those libraries' versions, as JSON."}
       - {name: is_pruned, data_type: boolean, description: "Whether `wardhouse prune` has deleted the run's patient-level files."}
+      - {name: target, data_type: varchar, description: "The dbt target that built it."}
+      - {name: version, data_type: integer, description: "The version of its models."}
+      - {name: alarm, data_type: varchar, description: "Why the build failed, though this run was published: its model in service has failed."}
+      - {name: is_change_accepted, data_type: boolean, description: "Whether `accept_change` let it past the checks against earlier nights."}
+      - {name: is_withdrawn, data_type: boolean, description: "Whether `wardhouse withdraw` took its results back."}
 
   - name: studies
     description: One row per study, with the state of its results.

@@ -15,6 +15,7 @@ from wardhouse.store import contracts
 from wardhouse.store.contracts import Column
 
 CELLS = "_cells"
+IN_SERVICE = "risk_in_service"
 # The columns of a stored cohort that are no variable's. Their names there start with a colon.
 FIXED = {
     "patient_id": "The study's id as typed, or else the row's number.",
@@ -45,11 +46,12 @@ def _variables(columns: Iterable[str]) -> dict[str, str]:
 
 def drop_macros(connection: duckdb.DuckDBPyConnection, studies: list[str]) -> None:
     stored = "select study, macro_name from stored_models where macro_name is not null"
-    for study, name in connection.execute(stored).fetchall():
+    names = [
+        (study, name.partition(".")[2]) for study, name in connection.execute(stored).fetchall()
+    ]
+    for study, name in {*names, *((study, IN_SERVICE) for study, _ in names)}:
         if study in studies:
-            connection.execute(
-                f"drop macro {identifier(study)}.{identifier(name.partition('.')[2])}"
-            )
+            connection.execute(f"drop macro if exists {identifier(study)}.{identifier(name)}")
 
 
 def create_study_schema(
@@ -57,11 +59,17 @@ def create_study_schema(
 ) -> None:
     """Its risk macros and, unless it was last stored in format 1, its `cohort` and `design`."""
     connection.execute(f"create schema if not exists {identifier(study)}")
-    macros = (
-        f"select macro_sql from stored_models where study = {literal(study)} and macro_sql <> ''"
-    )
-    for (statement,) in connection.execute(macros).fetchall():
-        connection.execute(statement)
+    for name, statement, is_in_service in connection.execute(
+        f"""select macro_name, macro_sql, is_in_service from stored_models
+        where study = {literal(study)} and macro_sql <> ''"""
+    ).fetchall():
+        if not name.endswith(
+            f".{IN_SERVICE}"
+        ):  # an earlier version's own name is tonight's model's
+            connection.execute(statement)
+        if is_in_service:  # no study's or model's name has a bracket
+            signature = statement.partition("(")[2]
+            connection.execute(f"create macro {identifier(study)}.{IN_SERVICE}({signature}")
     if "cohort" not in files:
         return
     table = _stored(study)

@@ -31,7 +31,7 @@ def check(
         ranking.optimism(tested["apparent"], headline),
         *calibration.overall(headline),
         *calibration.in_groups(cohort, headline, groups),
-        *ranking.prospective(cohort, headline, tested.get("prospective")),
+        *ranking.prospective(cohort, headline.ranking.value, tested.get("prospective")),
         *fit.form(cohort, fitted.model),
         *patients.checks(cohort, fitted.model),
         *(Check(name, "caution", message) for name, message in fitted.cautions.items()),

@@ -48,8 +48,8 @@ def optimism(apparent: Tested, held_out: Tested) -> Check:
     return Check("optimism", "caution", f"{facts} {advice}", gap, MAX_OPTIMISM)
 
 
-def prospective(cohort: Cohort, headline: Tested, tested: Tested | None) -> Iterator[Check]:
-    """Its first scores, against the outcomes that have arrived since."""
+def prospective(cohort: Cohort, promised: float, tested: Tested | None) -> Iterator[Check]:
+    """Its first scores, against the outcomes that have arrived since, and the headline that it promised."""
     if not cohort.study.id:
         why = "The study has no `id`, so scores cannot be matched with the outcomes that arrive later."
         yield Check("prospective", "not_applicable", why)
@@ -63,7 +63,7 @@ def prospective(cohort: Cohort, headline: Tested, tested: Tested | None) -> Iter
         for fault in calibration.faults(at, EVERY_NIGHT)
     ]
     is_judged = tested.event.sum() >= MIN_EVENTS and not np.isnan(tested.ranking.std_error)
-    promised, own = headline.ranking.value, tested.ranking
+    own = tested.ranking
     if is_judged and own.value < promised - MAX_OPTIMISM:
         best_case = own.value + EVERY_NIGHT * own.std_error
         words = f"its {tested.ranking_name} was {own.value:.2f}, against {promised:.2f} held out"

@@ -40,3 +40,12 @@ def verdict(fitted: Fitted, checks: list[Check]) -> str:
     if any(c.check_name == "beats_chance" and c.status == "not_applicable" for c in checks):
         return "not validated"
     return "use with caution" if any(c.status == "caution" for c in checks) else "no concerns found"
+
+
+def amended(earlier: str, prospective: Check) -> str:
+    """The verdict that a version had when it was fitted, with what has happened since."""
+    if prospective.status == "failed":
+        failures = [words for words in earlier.split("; ") if words in FAILURES.values()]
+        return "; ".join(dict.fromkeys([*failures, FAILURES["prospective"]]))
+    is_doubted = prospective.status == "caution" and earlier == "no concerns found"
+    return "use with caution" if is_doubted else earlier

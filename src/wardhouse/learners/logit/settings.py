@@ -25,7 +25,14 @@ class Logit(AnalysisSettings):
     @classmethod
     def _names_are_plain(cls, models: dict[str, str] | None) -> dict[str, str] | None:
         # A model's name is part of the name of its SQL macro, where case does not count.
-        taken = {"model_search", "log_rate", "piecewise_rate", "linear_rate", "logistic"}
+        taken = {
+            "in_service",
+            "model_search",
+            "log_rate",
+            "piecewise_rate",
+            "linear_rate",
+            "logistic",
+        }
         for name in models or {}:
             if not re.fullmatch(r"\w[\w -]*", name) or name.casefold() in taken:
                 raise ValueError(

@@ -1,4 +1,4 @@
-"""`wardhouse remove` and `wardhouse prune`: the only two things that delete history."""
+"""The commands that change the history. Only `remove` and `prune` delete from it."""
 
 import sys
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ from wardhouse import environment
 from wardhouse.cli import project
 from wardhouse.errors import StudyError, nearest
 from wardhouse.report import pages
-from wardhouse.store import contracts, folder, marts
-from wardhouse.store.history import Damage, History, StudyHistory
+from wardhouse.store import contracts, folder, marts, owner
+from wardhouse.store.history import Damage, History, Run, StudyHistory
 
 
 def remove(study: str, yes: bool) -> None:
@@ -28,7 +28,7 @@ def remove(study: str, yes: bool) -> None:
 
 
 def prune(study: str | None, older_than: int, yes: bool) -> None:
-    """Each run keeps its record, and the coefficients, performance and drift that history shows."""
+    """Each run keeps its record, its models, and what the history marts show."""
     if older_than < 0:
         raise StudyError("--older-than must be 0 or more days.")
     history, studies = _open(study)
@@ -49,18 +49,57 @@ def prune(study: str | None, older_than: int, yes: bool) -> None:
     print(f"Deleted {size}.")
 
 
+def withdraw(study: str, runs: list[str], yes: bool) -> None:
+    history, [study] = _open(study)
+    own = history.of(study)
+    published = own.last_good()
+    chosen = [_run_named(own, name) for name in runs] or [run for run in [published] if run]
+    if not chosen:
+        raise StudyError(f"{study} has no published run to withdraw.")
+    run_ids = list(dict.fromkeys(run.data_run_id or run.run_id for run in chosen))
+    standing = next((run for run in own.good_runs() if run.data_run_id not in run_ids), None)
+    if standing and (own.folder_of(standing.data_run_id or "") / "pruned").exists():
+        raise StudyError(
+            "the run before was pruned, so nothing could stand. Build from mended data first."
+        )
+    _confirm(
+        f"Withdraw {', '.join(run_ids)} of {study}, with its scores and any models it fitted?", yes
+    )
+    own.withdraw(run_ids)
+    _republish(history)
+    print("Withdrawn.", f"The marts hold run {standing.run_id}." if standing else "No run stands.")
+
+
+def _run_named(history: StudyHistory, name: str) -> Run:
+    if name not in history.run_ids:
+        raise StudyError(f"{history.study} has no run `{name}`. The `runs` mart lists them.")
+    if (run := history.run(name)).status == "failed":
+        raise StudyError(f"run {name} failed, so it published nothing.")
+    return run
+
+
+def assign(target: str) -> None:
+    warehouse = _open(None)[0].warehouse
+    owner.assign(warehouse, target)
+    print(
+        f"{warehouse} belongs to the target {target}. Others publish to folders in {warehouse / 'targets'}."
+    )
+
+
 def _prunable(history: StudyHistory, before: datetime) -> Iterator[Path]:
     """A run whose record is damaged stays. It can stand only on its own files and the last good's."""
-    runs = []
-    for run_id in history.run_ids:
-        with suppress(Damage):
-            runs.append(history.run(run_id))
-    good = [run for run in runs if run.status != "failed"][-1:]
+    runs = list(history.readable_runs())
+    good = [run for run in runs if run.status != "failed"][:1]
+    with suppress(Damage):
+        good += [run for run in runs if run.status != "failed" and not history.is_withdrawn(run)][
+            :1
+        ]
     in_use = {
         *history.run_ids[-1:],
         *(own for run in good for own in history.tables_of(run).values()),
     }
     kept = {name for name, mart in contracts.marts().items() if mart.history}
+    kept |= {"stored_models", "fitted_models"}
     for run in runs:
         if run.finished_at < before and run.run_id not in in_use:
             stored = history.folder_of(run.run_id).glob("*.parquet")
@@ -82,9 +121,9 @@ def _open(study: str | None) -> tuple[History, list[str]]:
 
 def _confirm(question: str, yes: bool) -> None:
     if not yes and not sys.stdin.isatty():
-        raise StudyError(f"{question} Pass --yes to confirm. Nothing was deleted.")
+        raise StudyError(f"{question} Pass --yes to confirm. Nothing was changed.")
     if not yes and input(f"{question} [y/N] ").strip().lower() not in ("y", "yes"):
-        raise StudyError("nothing was deleted.")
+        raise StudyError("nothing was changed.")
 
 
 def _republish(history: History) -> None:

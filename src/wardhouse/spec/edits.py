@@ -1,0 +1,41 @@
+"""Which edits of a study block change what a patient's clean values mean."""
+
+import re
+from typing import Any
+
+from wardhouse.spec.study import Predictor, Study
+
+# These keys of a predictor change no patient's clean value.
+NOT_CLEANING = {"label", "unit", "per", "max_missing", "reference"}
+# Another predictor's `expression` sees a column through these.
+SEEN_IN_SQL = {"missing", "range", "decimal"}
+
+
+def cleaning(name: str, predictor: Predictor) -> dict[str, Any]:
+    keys = predictor.model_dump(mode="json", exclude=NOT_CLEANING, exclude_defaults=True)
+    return keys if predictor.expression else {"column": name} | keys
+
+
+def _rules(study: Study, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Its own, and those of each number whose column is in its `expression`."""
+    predictor, others = study.predictors[name], {}
+    for other, own in study.predictors.items() if predictor.expression else ():
+        column = re.escape(own.column or other)
+        is_used = re.search(rf"(?i)(?<!\w){column}(?!\w)", predictor.expression or "")
+        keys = own.model_dump(mode="json", include=SEEN_IN_SQL, exclude_defaults=True)
+        if is_used and keys and own.reads_numbers and not own.expression:
+            others[column.lower()] = keys
+    return cleaning(name, predictor), others
+
+
+def edited_predictors(then: Study, now: Study) -> set[str]:
+    """Those that were added or removed, or are cleaned differently."""
+    shared = then.predictors.keys() & now.predictors.keys()
+    same = {name for name in shared if _rules(then, name) == _rules(now, name)}
+    return (then.predictors.keys() | now.predictors.keys()) - same
+
+
+def has_same_outcome(then: Study, now: Study) -> bool:
+    """When it falls due is no part of what it is."""
+    ignored = {"label": None, "known_when": None}
+    return then.outcome.model_copy(update=ignored) == now.outcome.model_copy(update=ignored)

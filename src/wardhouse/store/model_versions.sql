@@ -1,0 +1,36 @@
+-- The columns of `model_versions` that follow from what has been in service.
+update model_versions set is_in_service = (study, analysis, model, version) in (
+    select (study, analysis, model, version) from service
+    where model is not null
+);
+
+-- An approval takes effect on the first night that differs from the one before it.
+with nights as (
+    select
+        *,
+        (analysis, model, version, is_approved, approved_by) is distinct from lag(
+            (analysis, model, version, is_approved, approved_by)
+        ) over (partition by study order by run_at) as is_change
+    from service_history
+    semi join (select study, run_id from runs where not is_withdrawn) using (study, run_id)
+),
+
+latest as (
+    select
+        study,
+        analysis,
+        model,
+        version,
+        arg_max(verdict, run_at) as verdict,
+        arg_max(approved_by, run_at) as approved_by,
+        max(run_at) filter (where is_approved and is_change) as approved_at
+    from nights
+    group by all
+)
+
+update model_versions
+set verdict = latest.verdict, approved_by = latest.approved_by, approved_at = latest.approved_at
+from latest
+where
+    model_versions.study = latest.study and model_versions.analysis = latest.analysis
+    and model_versions.model = latest.model and model_versions.version = latest.version;

@@ -1,0 +1,259 @@
+"""The life of a model in service: fitted, approved, challenged, replaced and brought back."""
+
+import json
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from nights import Nights
+from projects import block, clinic
+from pytest import approx
+from sklearn.metrics import brier_score_loss, roc_auc_score
+
+from wardhouse.errors import StudyError
+from wardhouse.registry import stored
+
+PATIENTS = clinic(1500, 7)
+DUE = {"column": "result", "event": ["yes"], "known_when": "is_due"}
+WEAK, BETTER = ({"logit": {"models": {"main": text}}} for text in ("sex + weight", "sex + age"))
+WITNESS = "MRN000003"  # is scored every night, and never changes
+
+
+def ward(analyses=WEAK, version=None, **changes):
+    serve = version and {
+        "model": "main",
+        "version": version,
+        "approved_by": f"Safety group {version}",
+    }
+    keys = {
+        "outcome": DUE,
+        "analyses": analyses,
+        "serve": serve,
+        "score": {"where": f"id = '{WITNESS}'"},
+    }
+    return block(**keys | changes)
+
+
+def extract(n_due, n_waiting, is_corrected=False):
+    patients = PATIENTS[: n_due + n_waiting].assign(is_due=lambda f: f.index < n_due)
+    if is_corrected:
+        patients["weight"] = patients.weight.mask(patients.index.isin([10, 20]), 55)
+        patients["sex"] = patients.sex.str.title()
+    return patients
+
+
+STORY = {
+    "fitted": (ward(), extract(600, 50)),
+    "approved": (ward(version=1), extract(600, 450)),
+    "corrected": (ward(version=1), extract(600, 450, True)),
+    "challenged": (ward(BETTER, 1), extract(1050, 100, True)),
+    "promoted": (ward(BETTER, 3), extract(1050, 150, True)),
+    "rolled back": (ward(BETTER, 1), extract(1100, 150, True)),
+}
+
+
+@pytest.fixture(scope="module")
+def night(tmp_path_factory):
+    @cache
+    def after(name):
+        folder, number = tmp_path_factory.mktemp("service"), list(STORY).index(name)
+        project = after(list(STORY)[number - 1]).copy(folder) if number else Nights(folder, {})
+        assert build(project, *STORY[name]) is None
+        return project
+
+    return after
+
+
+def build(project, study, patients, **flags):
+    project.blocks = {"ward": study}
+    project.write("seeds/ward.csv", patients)
+    return project.night(**flags)["ward"]
+
+
+def witness(project):
+    return project.one(
+        f"select model_version, risk from scores where is_in_service and patient_id = '{WITNESS}'"
+    )
+
+
+def test_each_version_gives_an_unchanged_patient_the_same_score_whenever_it_is_served(night):
+    first, *served = (witness(night(name)) for name in STORY)
+    assert served[:3] == [first] * 3 and served[4] == first and first[0] == 1
+    challenger = (
+        f"select model_version, risk from scores where is_selected and patient_id = '{WITNESS}'"
+    )
+    assert served[3] == night("challenged").one(challenger) and served[3][0] == 3
+    assert night("corrected").one(challenger)[1] != first[1]
+    row = PATIENTS.set_index("id").loc[WITNESS]
+    macro = f"select ward.risk_in_service(weight := {row.weight}, sex := '{row.sex}')"
+    assert night("rolled back").one(macro) == approx(first[1])
+
+
+def test_the_history_says_what_was_approved_by_whom_and_when(night):
+    project = night("rolled back")
+    versions = (
+        "select version, n_patients, is_in_service, approved_by from model_versions order by 1"
+    )
+    assert project.rows(versions) == [
+        (1, 600, True, "Safety group 1"),
+        (2, 600, False, None),
+        (3, 1050, False, "Safety group 3"),
+        (4, 1100, False, None),
+    ]
+    nights = project.rows(
+        "select version, is_approved, run_at from service_history order by run_at"
+    )
+    assert [own[:2] for own in nights] == [(1, False), *[(1, True)] * 3, (3, True), (1, True)]
+    approved_at = "select approved_at from model_versions where version = 1"
+    assert (
+        night("challenged").one(approved_at) == nights[1][2]
+        and project.one(approved_at) == nights[5][2]
+    )
+    assert night("approved").latest("ward") == "scored"
+    assert (
+        project.one("select count(*) from scores where verdict is null or model_version is null")
+        == 0
+    )
+
+
+def test_a_challenger_is_compared_on_patients_that_the_served_version_never_saw(night):
+    project = night("challenged")
+    served = night("approved").frame("from scores where is_in_service and not was_in_training")
+    served = served.merge(PATIENTS, left_on="patient_id", right_on="id")
+    found = project.frame("from challengers").set_index("metric")
+    assert list(found.n_patients) == [450, 450] and found.is_better.all()
+    assert found.served_estimate["brier"] == approx(
+        brier_score_loss(served.result == "yes", served.risk)
+    )
+    assert found.difference["auc"] == approx(found.estimate["auc"] - found.served_estimate["auc"])
+
+
+def test_prospective_figures_belong_to_their_version_and_leave_out_the_backlog(night):
+    honest = (
+        night("approved")
+        .frame("from scores where is_in_service")
+        .merge(PATIENTS[650:1050], left_on="patient_id", right_on="id")
+    )
+    for mart in (
+        "performance where validation = 'prospective' and",
+        "prospective_performance where",
+    ):
+        found = night("challenged").one(
+            f"select model_version, n_patients, estimate from {mart} metric = 'auc'"
+        )
+        assert found == (1, 400, approx(roc_auc_score(honest.result == "yes", honest.risk)))
+
+
+def test_a_model_that_fails_in_service_fails_the_build_every_night_and_still_scores(
+    night, tmp_path
+):
+    project, patients = night("approved").copy(tmp_path), extract(1050, 100)
+    patients.loc[650:, "result"] = np.where(patients.index[650:] % 12, "no", "yes")
+    for _ in range(2):
+        assert "version 1 of main has failed in service" in build(
+            project, ward(version=1), patients
+        )
+    verdicts = "select distinct verdict, count(risk) from scores where is_in_service group by all"
+    assert project.one(verdicts) == ("failed on new patients", 101)
+    assert (
+        project.one("select verdict from model_versions where version = 1")
+        == "failed on new patients"
+    )
+    assert project.one("select status, is_stale from studies") == ("published", False)
+    assert build(project, ward(version=2), patients) is None
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (
+            {"predictors": {"weight": {"type": "numeric", "range": [60, 200]}}},
+            "no longer cleans `weight`",
+        ),
+        ({"predictors": {"sex": None}, "analyses": {"logit": {}}}, "no longer cleans `sex`"),
+        ({"outcome": DUE | {"event": ["no"]}}, "predicts the `outcome` as it was"),
+        ({"serve": {"model": "main", "version": 9}}, "has no such version"),
+        ({"serve": {"model": "mian", "version": 1}}, "Did you mean `main`?"),
+    ],
+)
+def test_an_edit_that_would_move_its_scores_is_refused_by_name(night, tmp_path, change, words):
+    project = night("approved").copy(tmp_path)
+    project.blocks["ward"] = ward(version=1, **change)
+    assert words in project.refusal(extract(600, 450))
+
+
+def test_other_edits_and_prune_leave_its_scores_identical(night, tmp_path):
+    project = night("promoted").copy(tmp_path)
+    assert project.run("wardhouse", "prune", "--older-than", "0", "--yes").code == 0
+    predictors = {"sex": {"type": "categorical", "reference": "male", "label": "Sex"}, "age": None}
+    edited = ward({"logit": {}}, 1, predictors=predictors, missing="impute", seed=5)
+    assert build(project, edited, extract(1050, 150)) is None
+    assert witness(project) == witness(night("fitted"))
+    assert project.one("select count(*) from model_versions") == 4
+
+
+def test_a_release_that_would_score_it_differently_is_refused(night):
+    definition = json.loads(night("fitted").one("select definition from stored_models"))
+    assert stored.load_unchanged(json.dumps(definition))
+    with pytest.raises(StudyError, match="does not give the risks that it gave"):
+        stored.load_unchanged(
+            json.dumps(definition | {"intercept": definition["intercept"] + 1e-9})
+        )
+
+
+def test_a_model_no_better_than_chance_is_never_put_in_service(night, tmp_path):
+    noise = ward({"logit": {"models": {"main": "weight"}}})
+    project, fresh = night("fitted").copy(tmp_path / "a"), Nights(tmp_path / "b", {})
+    for own in (project, fresh):
+        assert build(own, noise, extract(600, 60)) is None
+    assert witness(project) == witness(night("fitted"))
+    assert any("version 1 of main stays in service" in line for line in project.said)
+    assert fresh.rows("from scores where is_in_service") == []
+    assert "none is in service" in fresh.one("select reason from service")
+
+
+def test_withdrawing_the_latest_run_brings_back_the_one_before_and_bars_its_data(night, tmp_path):
+    project = night("corrected").copy(tmp_path)
+    assert project.run("wardhouse", "withdraw", "ward", "--yes").code == 0
+    assert project.rows("from scores order by all") == night("approved").rows(
+        "from scores order by all"
+    )
+    assert project.one("select is_stale, reason from studies") == (
+        True,
+        "Its latest run was withdrawn.",
+    )
+    assert "a run that was withdrawn" in project.refusal(STORY["corrected"][1])
+    assert "was withdrawn. Choose another" in build(project, ward(version=2), extract(650, 400))
+    assert build(project, ward(version=1), extract(650, 400)) is None
+    assert project.rows("select version, is_withdrawn from model_versions order by 1") == [
+        (1, False), (2, True), (3, False)
+    ]  # fmt: skip
+
+
+def test_withdrawing_an_earlier_run_takes_its_first_scores_out_of_every_later_one(night, tmp_path):
+    project = night("challenged").copy(tmp_path)
+    run_id = night("approved").one("select run_id from studies")
+    its_scores = f"select count(*) from first_scores where scored_by = '{run_id}'"
+    assert project.one(its_scores) == 400
+    assert project.run("wardhouse", "withdraw", "ward", run_id, "--yes").code == 0
+    assert project.one(its_scores) == 0
+    assert project.night() == {"ward": None}
+    assert project.one(its_scores) == 0 and project.rows("from prospective_performance") == []
+
+
+def test_with_a_time_only_a_score_within_a_day_of_the_start_is_judged(tmp_path):
+    days = np.where(PATIENTS.index < 300, PATIENTS.index + 2, PATIENTS.index % 3)
+    patients = PATIENTS.assign(days=days, is_due=PATIENTS.index < 300)[:330]
+    study = block(
+        outcome=DUE | {"time": "days"},
+        analyses={"time_to_event": {"models": "log_rate", "penalty": 0}},
+    )
+    project = Nights(tmp_path, {})
+    assert build(project, study, patients) is None
+    honest = project.frame(
+        "select distinct patient_id from first_scores where is_prospective order by 1"
+    )
+    pd.testing.assert_series_equal(
+        honest.patient_id, patients.query("days <= 1").id, check_names=False, check_index=False
+    )
