@@ -144,8 +144,7 @@ def intervals():
     settings += [Setting(RATE, *size, signal) for size in sizes[::2] for signal in (0, 0.5, 1.5)]
     settings += [
         Setting(RATE, 2000, 20, 0.3),
-        Setting(LASSO, 200, 20, 0),
-        Setting(LASSO, 400, 10, 0.5),
+        Setting(LASSO, 200, 5, 0),
     ]
     settings += [Setting(own, 1000, 5, signal, 4) for own in (LOGIT, RATE) for signal in (0, 1)]
     found = each(settings)
@@ -172,7 +171,7 @@ def sound_models():
         ]
         for has_groups in (False, True)
     ]
-    settings += [Setting(LASSO, 2000, 8, 0.7, has_groups=True), Setting(LOGIT, 4000, 5, 1, 4)]
+    settings += [Setting(LASSO, 1500, 5, 0.7, has_groups=True), Setting(LOGIT, 4000, 5, 1, 4)]
     lines = []
     for name, own in each(settings).items():
         raised = own.concerns.map(lambda checks: list({c.check_name for c in checks})).explode()

@@ -12,6 +12,7 @@ import honesty
 import numpy as np
 import pandas as pd
 import simulate
+from ordinary_nights import ordinary_nights
 
 from wardhouse.stats.discrimination import concordance
 
@@ -139,6 +140,7 @@ if __name__ == "__main__":
         honesty.intervals,
         honesty.sound_models,
         honesty.planted_faults,
+        ordinary_nights,
         search_noise,
         classifier_noise,
         rate_noise,

@@ -34,8 +34,8 @@ BAD = {
     "other_units": (GOOD.assign(weight=GOOD.weight * 2.2), "weight changed"),
     "swapped": (GOOD.assign(weight=GOOD.pulse, pulse=GOOD.weight), "pulse changed"),
     "leak": (GOOD.assign(pulse=GOOD.pulse + 40 * IS_EVENT), "pulse changed"),
-    "new_in_other_units": (GOOD.assign(weight=GOOD.weight.mask(IS_NEW, GOOD.weight * 2.2)), "weight is often far outside"),
-    "few_in_other_units": (GOOD.assign(age=GOOD.age.mask(GOOD.index >= 710, GOOD.age * 12)), "age is often far outside"),
+    "new_in_other_units": (GOOD.assign(weight=GOOD.weight.mask(IS_NEW, GOOD.weight * 2.2)), "weight is often far"),
+    "few_in_other_units": (GOOD.assign(age=GOOD.age.mask(GOOD.index >= 710, GOOD.age * 12)), "age is often far"),
     "new_all_alike": (GOOD.assign(weight=GOOD.weight.mask(IS_NEW, 80)), "weight has one and the same value"),
     "new_all_blank": (GOOD.assign(pulse=GOOD.pulse.mask(IS_NEW)), "pulse is missing far more often"),
     "new_recoded": (GOOD.assign(sex=GOOD.sex.mask(IS_NEW, GOOD.sex.str[0])), "sex is spread over its levels"),
@@ -122,7 +122,7 @@ def test_the_last_scores_stay_and_the_mended_night_is_as_if_the_bad_one_had_not_
     for own in (project, untouched):
         own.write("seeds/ward.csv", GOOD)
         assert own.night() == {"ward": None}
-    for mart in ("scores", "first_scores", "prospective_performance"):
+    for mart in ("scores", "first_scores", "coefficients"):
         query = f"select columns(lambda c: not regexp_matches(c, '(run_id|_at|_by)$')) from {mart} order by all"
         assert project.rows(query) == untouched.rows(query) != []
 

@@ -113,7 +113,7 @@ def _batches() -> Any:
 def _read_suite(path: Path) -> list[Row]:
     file = f"expectations/{path.name}"
     try:
-        listed = yaml.safe_load(path.read_bytes())["expectations"] or []
+        listed = yaml.load(path.read_bytes(), yaml.CSafeLoader)["expectations"] or []
         return [
             entry
             | {"file": file, "type": entry["type"], "kwargs": dict(entry.get("kwargs") or {})}

@@ -61,7 +61,7 @@ class Problem:
         loss, baselines, expected = self._state(effect)
         gradient = (expected.sum(axis=1) - self.event) @ self.x
         for penalty in penalties:
-            working = np.empty(0, dtype=int)
+            is_working = np.zeros(len(weights), dtype=bool)
             for _ in range(MAX_STEPS):
                 slack = np.where(
                     weights == 0,
@@ -72,8 +72,9 @@ class Problem:
                 if is_converged:
                     break
                 wanted = np.flatnonzero((weights != 0) | (slack > 0))
-                if not np.isin(wanted, working).all():
-                    working = np.union1d(working, wanted)
+                if not is_working[wanted].all():
+                    is_working[wanted] = True
+                    working = np.flatnonzero(is_working)
                     x = self.x[:, working]
                 old = weights[working]
                 step = _lasso(self._hessian(x, expected), gradient[working], old, penalty) - old
@@ -128,14 +129,28 @@ class Problem:
 def _lasso(
     hessian: np.ndarray, gradient: np.ndarray, start: np.ndarray, penalty: float
 ) -> np.ndarray:
-    """The minimum of the quadratic model plus the penalty, by scikit-learn's coordinate descent."""
+    """The minimum of the quadratic model plus the penalty."""
+    # A little damping, which vanishes at the solution, lets there be more terms than patients.
+    hessian = hessian + np.diag(np.full(len(start), 1e-9 * hessian.diagonal().max() + 1e-12))
+    target = hessian @ start - gradient
+    # Most steps keep each weight's sign, and let in the terms that press. Then there is a closed form.
+    signs = np.where(start == 0, -np.sign(gradient) * (np.abs(gradient) > penalty), np.sign(start))
+    kept, guess = np.flatnonzero(signs), np.zeros(len(start))
+    guess[kept] = np.linalg.solve(hessian[np.ix_(kept, kept)], (target - penalty * signs)[kept])
+    pressure = np.abs(hessian @ guess - target)[signs == 0]
+    if (np.sign(guess) == signs).all() and (pressure <= penalty).all():
+        return guess
+    return _descend(hessian, target, start, penalty)
+
+
+def _descend(
+    hessian: np.ndarray, target: np.ndarray, start: np.ndarray, penalty: float
+) -> np.ndarray:
+    """By scikit-learn's coordinate descent."""
     import sklearn
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.linear_model import lasso_path
 
-    # A little damping, which vanishes at the solution, lets there be more terms than patients.
-    hessian = hessian + np.diag(np.full(len(start), 1e-9 * hessian.diagonal().max() + 1e-12))
-    target = hessian @ start - gradient
     root = cholesky(hessian, check_finite=False)
     y = solve_triangular(root, target, trans="T", check_finite=False)
     with (
