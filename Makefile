@@ -18,7 +18,7 @@ lint: .venv/dev-installed
 
 bench: .venv/dev-installed
 	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/nights.py
+	$(BIN)/python benchmarks/overheads.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/validity.py
 

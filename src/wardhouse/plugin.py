@@ -58,7 +58,7 @@ class Plugin(BasePlugin):
                     raise DbtRuntimeError(f"{source_config.name}: {error}") from None
         # dbt-duckdb now replaces a table with what we return, while other threads read ours or do
         # the same. So it gets a table of its own, which lasts as long as its cursor.
-        source_config.database, source_config.schema = None, ""
+        source_config.database, source_config.schema = "temp", "main"
         source_config.identifier = "wardhouse_unused"
         source_config.meta = {"materialization": "temp table"}
         return pyarrow.table({"unused": [0]})

@@ -1,6 +1,6 @@
 """What a night costs when there is little to do, each as a ratio in one run.
 
-python benchmarks/nights.py [no_study ...]
+python benchmarks/overheads.py [no_study ...]
 """
 
 import os
