@@ -31,6 +31,7 @@ select
     fits.fit_seconds,
     fits.version,
     fits.alarm,
+    fits.parting_alarm,
     next_version,
     is_change_accepted,
     is_shrinkage_accepted,

@@ -23,6 +23,7 @@ def extract(n):
 
 GOOD = extract(N_SECOND)
 IS_EVENT, IS_NEW = GOOD.result == "yes", GOOD.index >= N_FIRST
+HAS_LEFT = GOOD.is_due & (GOOD.index >= N_OLD)
 FLIPPED = GOOD.assign(result=np.where(IS_EVENT, "no", "yes"))
 TEXT = GOOD[["is_due", *GOOD.columns.drop(["is_due", "weight"]), "weight"]].to_csv(index=False)
 BAD = {
@@ -36,6 +37,7 @@ BAD = {
     "leak": (GOOD.assign(pulse=GOOD.pulse + 40 * IS_EVENT), "pulse changed"),
     "new_in_other_units": (GOOD.assign(weight=GOOD.weight.mask(IS_NEW, GOOD.weight * 2.2)), "weight is often far"),
     "few_in_other_units": (GOOD.assign(age=GOOD.age.mask(GOOD.index >= 710, GOOD.age * 12)), "age is often far"),
+    "changed_on_discharge": (GOOD.assign(age=GOOD.age.mask(HAS_LEFT, GOOD.age * 12)), "outcome has arrived"),
     "new_all_alike": (GOOD.assign(weight=GOOD.weight.mask(IS_NEW, 80)), "weight has one and the same value"),
     "new_all_blank": (GOOD.assign(pulse=GOOD.pulse.mask(IS_NEW)), "pulse is missing far more often"),
     "new_recoded": (GOOD.assign(sex=GOOD.sex.mask(IS_NEW, GOOD.sex.str[0])), "sex is spread over its levels"),
@@ -93,6 +95,7 @@ def test_an_ordinary_night_passes_with_its_corrections_and_one_bad_value(project
         sex=GOOD.sex.str.upper(),
         weight=GOOD.weight.mask(GOOD.index % 50 == 0, 70).mask(GOOD.index == 719, 8000),
         result=GOOD.result.mask(GOOD.index % 100 == 1, "yes"),
+        on_oxygen=GOOD.on_oxygen.mask((GOOD.index >= N_OLD) & (GOOD.index < N_OLD + 12), 1),
     )
     assert project.refusal(ordinary) is None and without_ids.refusal(ordinary) is None
 
@@ -148,8 +151,9 @@ def test_a_slow_leak_shows_against_the_largest_night(project):
 
 
 def test_rows_to_score_in_other_units_stop_a_first_night_too(tmp_path):
-    project = Nights(tmp_path, {"ward": WARD})
-    assert "weight is often far outside" in project.refusal(BAD["new_in_other_units"][0])
+    days = {"days": {"type": "numeric", "column": "weight"}}  # the cohort has a column of this name
+    project = Nights(tmp_path, {"ward": WARD | {"predictors": days}})
+    assert "days is often far outside" in project.refusal(BAD["new_in_other_units"][0])
 
 
 @pytest.mark.parametrize(
@@ -158,8 +162,9 @@ def test_rows_to_score_in_other_units_stop_a_first_night_too(tmp_path):
         (lambda days, is_event: (days + 5 * ~is_event, is_event | (days > 380)), None),
         (lambda days, is_event: (days * 24, is_event), "The time changed"),
         (lambda days, is_event: (days, ~is_event), "The outcome changed"),
+        (lambda days, is_event: (days, days > 0), "The outcome changed"),
     ],
-    ids=["longer follow-up and new events", "hours", "flipped"],
+    ids=["longer follow-up and new events", "hours", "flipped", "all events"],
 )
 def test_follow_up_may_only_grow(timed, change, words):
     project, patients = timed

@@ -3,6 +3,7 @@
 import json
 from functools import cache
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -240,6 +241,50 @@ def test_withdrawing_an_earlier_run_takes_its_first_scores_out_of_every_later_on
     assert project.one(its_scores) == 0
     assert project.night() == {"ward": None}
     assert project.one(its_scores) == 0 and project.rows("from prospective_performance") == []
+
+
+def test_later_runs_that_kept_a_withdrawn_fit_go_with_it_and_approvals_stay_on_record(
+    night, tmp_path
+):
+    project = night("promoted").copy(tmp_path)
+    run_id = night("challenged").one("select run_id from studies")
+    assert project.run("wardhouse", "withdraw", "ward", run_id, "--yes").code == 0
+    assert witness(project) == witness(night("fitted"))
+    approval = "select is_withdrawn, approved_by from model_versions where version = 3"
+    assert project.one(approval) == (True, "Safety group 3")
+
+
+def test_withdrawing_is_refused_if_the_fit_that_would_stand_was_pruned(night, tmp_path):
+    project = night("corrected").copy(tmp_path)
+    project.file("ward", 1, "pruned").touch()
+    assert "was pruned" in project.run("wardhouse", "withdraw", "ward", "--yes").output
+
+
+def test_a_replaced_version_that_failed_fails_one_build_only(night, tmp_path):
+    project, patients = night("approved").copy(tmp_path), extract(1050, 100)
+    patients.loc[650:, "result"] = np.where(patients.index[650:] % 12, "no", "yes")
+    assert "version 1 of main has failed" in build(project, ward(BETTER), patients)
+    assert build(project, ward(BETTER), patients) is None
+
+
+def test_a_new_code_for_a_missing_outcome_keeps_the_version_and_its_record(night, tmp_path):
+    project, patients = night("approved").copy(tmp_path), extract(610, 440)
+    patients.loc[605, "result"] = "lost"
+    patients.loc[1000, "weight"] = 8000
+    assert build(project, ward(version=1, outcome=DUE | {"missing": ["lost"]}), patients) is None
+    assert project.one("select count(*) from first_scores where is_prospective") == 400
+    slip = "select risk, reason from scores where is_in_service and patient_id = 'MRN001000'"
+    assert project.one(slip) == (None, "weight is far beyond any training patient's")
+    with pytest.raises(duckdb.Error, match="weight is far beyond"):
+        project.one("select ward.risk_in_service(weight := 8000, sex := 'male')")
+
+
+def test_a_version_whose_inputs_depend_on_other_patients_cannot_be_approved(tmp_path):
+    ranked = {"weight": {"type": "numeric", "expression": "percent_rank() over (order by weight)"}}
+    project = Nights(tmp_path, {})
+    assert build(project, ward(predictors=ranked), extract(600, 50)) is None
+    project.blocks["ward"] = ward(version=1, predictors=ranked)
+    assert "looks at other patients' rows" in project.refusal(extract(600, 50))
 
 
 def test_with_a_time_only_a_score_within_a_day_of_the_start_is_judged(tmp_path):

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from wardhouse.cli import project
 from wardhouse.errors import StudyError, nearest
 from wardhouse.report import pages
 from wardhouse.store import contracts, folder, marts, owner
-from wardhouse.store.history import Damage, History, Run, StudyHistory
+from wardhouse.store.history import History, Run, StudyHistory
 
 
 def remove(study: str, yes: bool) -> None:
@@ -56,9 +55,13 @@ def withdraw(study: str, runs: list[str], yes: bool) -> None:
     chosen = [_run_named(own, name) for name in runs] or [run for run in [published] if run]
     if not chosen:
         raise StudyError(f"{study} has no published run to withdraw.")
+    named = {run.data_run_id or run.run_id for run in chosen}
+    # A later run that kept a withdrawn fit has the same training rows, and would go on serving it.
+    chosen += [run for run in own.good_runs() if run.fit_run_id in named]
     run_ids = list(dict.fromkeys(run.data_run_id or run.run_id for run in chosen))
     standing = next((run for run in own.good_runs() if run.data_run_id not in run_ids), None)
-    if standing and (own.folder_of(standing.data_run_id or "") / "pruned").exists():
+    sources = set(own.tables_of(standing).values()) if standing else set()
+    if any((own.folder_of(source) / "pruned").exists() for source in sources):
         raise StudyError(
             "the run before was pruned, so nothing could stand. Build from mended data first."
         )
@@ -89,11 +92,8 @@ def assign(target: str) -> None:
 def _prunable(history: StudyHistory, before: datetime) -> Iterator[Path]:
     """A run whose record is damaged stays. It can stand only on its own files and the last good's."""
     runs = list(history.readable_runs())
-    good = [run for run in runs if run.status != "failed"][:1]
-    with suppress(Damage):
-        good += [run for run in runs if run.status != "failed" and not history.is_withdrawn(run)][
-            :1
-        ]
+    good = [run for run in runs if run.status != "failed"]
+    good = good[:1] + [run for run in good if not history.is_withdrawn(run)][:1]
     in_use = {
         *history.run_ids[-1:],
         *(own for run in good for own in history.tables_of(run).values()),

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # What `Encoder.code` gives for a level without a term of its own.
 RARE, UNSEEN = -1, -2
+MAX_SPANS = 3  # of the training patients' range, beyond either end of it
 
 
 class Variable(BaseModel, frozen=True):
@@ -37,6 +38,18 @@ class Variable(BaseModel, frozen=True):
     low: float = 0
     high: float = 0
     cleaning: dict[str, Any] = {}  # the keys of the study block that made its clean values
+
+    def limits(self) -> tuple[float, float]:
+        """The numbers that get a risk: its `range` or, where that is open, any not absurdly far out.
+
+        An age of 650 is a slip of the hand, and would put its patient at the top of a ward's list.
+        """
+        low, high = self.cleaning.get("range") or (None, None)
+        reach = MAX_SPANS * (self.high - self.low) or np.inf
+        return (
+            max((self.low - reach) * self.unit, -1e20) if low is None else low,
+            min((self.high + reach) * self.unit, 1e20) if high is None else high,
+        )
 
 
 class Factor(NamedTuple):

@@ -50,14 +50,19 @@ class Model(BaseModel, frozen=True):
         return {own.name for own in [*used, *(own for own in encoder.idle if own.unlike)]}
 
     def refusals(self, clean: pd.DataFrame) -> pd.Series:
-        """For each patient in a level that it knows too little of, why it should give no risk."""
+        """For each patient with a level or number that it knows too little of, why it should give no risk."""
         reasons = pd.Series(None, clean.index, dtype=object)
         for variable in (own for own in self.encoder.idle if own.unlike):
             reasons[clean[variable.name].isin(variable.unlike)] = (
                 f"{variable.name} has a level that was too rare to fit, and whose patients fare differently"
             )
         for variable in (self.encoder.variables[index] for index in reversed(self.variables())):
-            if variable.levels and variable.other is None:
+            if not variable.levels:
+                number, (low, high) = clean[variable.name].astype(float), variable.limits()
+                reasons[(number < low) | (number > high)] = (
+                    f"{variable.name} is far beyond any training patient's"
+                )
+            elif variable.other is None:
                 level = clean[variable.name]
                 is_unknown = level.notna() & ~level.isin(variable.levels)
                 reasons[is_unknown] = f"{variable.name} has a level that no training patient had"

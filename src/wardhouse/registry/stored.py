@@ -114,6 +114,9 @@ def _guards(variable: Variable) -> Iterator[str]:
         low, high = cleaning.get("range") or (None, None)
         limits = f"{literal(-1e20 if low is None else low)} and {literal(1e20 if high is None else high)}"
         yield _refuse(f"{number} not between {limits}", f"{name} is outside its `range`.")
+        limits = " and ".join(map(literal, variable.limits()))
+        why = f"{name} is far beyond any training patient's."
+        yield _refuse(f"{number} not between {limits}", why)
         return
     text = f"{identifier(name)}::varchar"
     known = [level for index, level in enumerate(variable.levels) if index != variable.other]

@@ -1,5 +1,6 @@
 """Finding an earlier version of a model in the history, and seeing that it still scores as it did."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -7,6 +8,7 @@ import duckdb
 from pydantic import BaseModel
 
 from wardhouse.errors import StudyError, nearest
+from wardhouse.evaluation.checks.verdict import before_service
 from wardhouse.modelling.model import Model
 from wardhouse.registry import stored
 from wardhouse.spec import edits
@@ -21,7 +23,7 @@ class Held(BaseModel):
     analysis: str
     model: str
     version: int
-    verdict: str  # when it was fitted
+    verdict: str  # when it was last validated
     headline: float | None  # its AUC or concordance then
     definition: str
     macro_sql: str | None
@@ -57,22 +59,23 @@ def named(name: str, study: Study, rows: list[dict[str, Any]]) -> dict[str, Any]
 def _find(
     cursor: duckdb.DuckDBPyConnection, history: StudyHistory, study: Study, name: str, version: int
 ) -> Held:
-    fits = (run for run in history.readable_runs() if run.status == "fitted")
-    run = next((run for run in fits if run.version == version), None)
+    runs = [run for run in history.readable_runs() if run.version == version]
+    run = next((run for run in runs if run.status == "fitted"), None)
     if run is None:
         raise StudyError(
             "this output folder has no such version. Choose one from `model_versions`."
         )
     if history.is_withdrawn(run):
         raise StudyError("the run that fitted it was withdrawn. Choose another version.")
-    models, verdicts, figures = (
-        history.file(run.run_id, own) for own in ("stored_models", "fitted_models", "performance")
-    )
+    # Later patients or a new subgroup may have changed its verdict since it was fitted.
+    judged_by = next(own for own in runs if not history.is_withdrawn(own)).source_of("evaluation")
+    models = history.file(run.run_id, "stored_models")
+    verdicts, figures = (history.file(judged_by, own) for own in ("fitted_models", "performance"))
     if not (models and verdicts and figures):
         raise StudyError("release 0.1.0's `prune` deleted its models. Choose another version.")
     rows = rows_of(
         cursor,
-        f"""select stored.*, fitted.verdict as first_verdict, figures.estimate as headline
+        f"""select stored.*, fitted.verdict as last_verdict, figures.estimate as headline
         from {read_parquet([models])} as stored
         inner join {read_parquet([verdicts])} as fitted using (analysis, model)
         inner join {read_parquet([figures])} as figures using (analysis, model)
@@ -80,8 +83,10 @@ def _find(
     )
     then = Study.model_validate_json(run.settings or "")
     row = named(name, then, [row for row in rows if row.get("model_version", version) == version])
-    _require_same_meaning(stored.load_unchanged(row["definition"]), run, then, study)
-    return Held(**row | {"version": version, "verdict": row["first_verdict"]})
+    model = stored.load_unchanged(row["definition"])
+    _require_same_meaning(model, run, then, study)
+    _require_own_values(model, study)
+    return Held(**row | {"version": version, "verdict": before_service(row["last_verdict"])})
 
 
 def _require_same_meaning(model: Model, run: Run, then: Study, now: Study) -> None:
@@ -94,3 +99,15 @@ def _require_same_meaning(model: Model, run: Run, then: Study, now: Study) -> No
         raise StudyError(
             f"the block no longer cleans {names} as it did, so scores would move. {remedy}"
         )
+
+
+def _require_own_values(model: Model, study: Study) -> None:
+    """A rank or a mean over other patients would move a score whenever their records do."""
+    own_rows = "|".join(re.escape(key) for key in (study.id, study.patient) if key) or "(?!)"
+    window = rf"""(?i)\bover\s*\((?!\s*partition\s+by\s+"?({own_rows})(?!\w))"""
+    for name in sorted(model.inputs()):
+        if re.search(window, study.predictors[name].expression or ""):
+            raise StudyError(
+                f"the `expression` of `{name}` looks at other patients' rows, so scores would move. "
+                "Use fixed numbers in it, remove `version`, build, and approve a new one."
+            )

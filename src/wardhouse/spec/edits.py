@@ -36,6 +36,11 @@ def edited_predictors(then: Study, now: Study) -> set[str]:
 
 
 def has_same_outcome(then: Study, now: Study) -> bool:
-    """When it falls due is no part of what it is."""
-    ignored = {"label": None, "known_when": None}
-    return then.outcome.model_copy(update=ignored) == now.outcome.model_copy(update=ignored)
+    """When it falls due, and how its absence is spelt, are no part of what it is."""
+    ignored = {"label", "known_when", "missing", "no_event"}
+    return then.outcome.model_dump(exclude=ignored) == now.outcome.model_dump(exclude=ignored)
+
+
+def has_edited_outcome(then: Study, now: Study) -> bool:
+    """Whether any patient's outcome may be read differently."""
+    return then.outcome.model_dump(exclude={"label"}) != now.outcome.model_dump(exclude={"label"})

@@ -50,7 +50,9 @@ def beyond(values: np.ndarray, reference: np.ndarray) -> Distance:
     sorted. One or two such values are never enough, unless they are all there is."""
     trimmed = reference[2:-2] if len(reference) > 20 else reference
     margin = max(trimmed.std(), 1e-9 * np.abs(trimmed).max())
-    share = ((values < trimmed[0] - margin) | (values > trimmed[-1] + margin)).mean()
+    # A skewed value has no room for a margin below it, where smaller units would put it.
+    low = max(trimmed[0] - margin, trimmed[0] / 3) if reference[0] > 0 else trimmed[0] - margin
+    share = ((values < low) | (values > trimmed[-1] + margin)).mean()
     by_chance = 2.5 + 6 * len(values) / len(reference)
     limit = 0.99 if len(values) == 2 else max(0.1, by_chance / len(values))
     return Distance("beyond", float(share), limit if margin > 0 and trimmed[0] < trimmed[-1] else 1)

@@ -54,14 +54,18 @@ def settings_of(run: Run) -> Study:
 def since(previous: Run, study: Study) -> Row:
     """What the user has edited, so that what follows from it is not taken for a change in the data."""
     then = settings_of(previous)
-    has_same_outcome = edits.has_same_outcome(then, study)
+    # Scores of another outcome, or under other ids, say nothing of this one.
+    has_same_outcome = edits.has_same_outcome(then, study) and then.id == study.id
+    if then.id and previous.n_scored and not has_same_outcome:
+        log.warning(
+            f"{previous.study}: `id` or `outcome` was edited, so `first_scores` starts afresh."
+        )
     return {
-        # Scores of another outcome, or under other ids, say nothing of this one.
-        "has_same_outcome": has_same_outcome and then.id == study.id,
+        "has_same_outcome": has_same_outcome,
         "edits": {
             "predictors": sorted(edits.edited_predictors(then, study)),
             "id": then.id != study.id,
-            "outcome": not has_same_outcome or then.outcome.known_when != study.outcome.known_when,
+            "outcome": edits.has_edited_outcome(then, study),
             "rows": (then.where, then.score) != (study.where, study.score),
         },
     }

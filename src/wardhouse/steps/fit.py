@@ -46,7 +46,7 @@ def run(inputs: Inputs, plan: Row) -> Row:
                 judged += _judge(name, analysis, fits[name], prospective, results)
             except StudyError as error:
                 raise StudyError(f"{name}: {error}", check=error.check) from None
-        alarm = serving.run(inputs, cohort, judged, held, prospective, results)
+        alarms = serving.run(inputs, cohort, judged, held, prospective, results)
         if cohort.is_imputed:
             results.add(tables.imputed_values(cohort))
     seconds = time.monotonic() - started
@@ -55,12 +55,11 @@ def run(inputs: Inputs, plan: Row) -> Row:
         _store_fits(inputs, fits)
     else:
         log.info(f"{inputs.name}: nothing that can change a fit has changed, so it is not refitted")
-    return {
+    return alarms | {
         "is_refitted": is_refitted,
         "fit_fingerprint": fingerprint,
         "fit_seconds": seconds,
         "version": version,
-        "alarm": alarm,
     }
 
 

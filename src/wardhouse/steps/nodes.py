@@ -39,7 +39,7 @@ def fit_studies(session: Session, studies: Relation, **refs: Relation) -> Relati
     _create(session, tables | {"fits": "study varchar, analysis varchar, definition varchar"})
     rows = _for_each(session, studies.filter("action = 'fit'"), "fit", refs)
     columns = """study varchar, is_refitted boolean, fit_fingerprint varchar, fit_seconds double,
-        version integer, alarm varchar"""
+        version integer, alarm varchar, parting_alarm varchar"""
     return session.sql(work.typed(rows, columns))
 
 

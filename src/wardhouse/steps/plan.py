@@ -122,7 +122,7 @@ def _of_history(history: StudyHistory, previous: Run | None, study: Study, node:
     }
     with suppress(Damage):
         withdrawn = {history.run(run_id).data_fingerprint for run_id in history.withdrawn}
-        row["withdrawn_data"] = list(withdrawn - {previous and previous.data_fingerprint})
+        row["withdrawn_data"] = list(withdrawn - {previous.data_fingerprint if previous else None})
     if previous:
         row |= earlier.since(previous, study)
         if not (row["is_change_accepted"] or row["is_shrinkage_accepted"]):

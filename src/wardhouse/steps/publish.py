@@ -39,7 +39,11 @@ def run(
         for warning in _refresh():
             log.warning(warning)
         problems = [
-            (run.study, (why := run.reason or run.alarm) and f"{run.study}: {why}") for run in runs
+            (
+                run.study,
+                (why := run.reason or run.alarm or run.parting_alarm) and f"{run.study}: {why}",
+            )
+            for run in runs
         ]
     except StudyError as error:
         problems = [("", str(error))]
@@ -156,7 +160,7 @@ def _record(attempt: dict[str, Any]) -> Run:
     own |= {"format": FORMAT, "finished_at": now, "target": environment.build.target}
     own["duration_seconds"] = (now - attempt["started_at"]).total_seconds()
     if attempt["status"] == "failed":
-        return Run(**own | {"version": None, "alarm": None})
+        return Run(**own | {"version": None, "alarm": None, "parting_alarm": None})
     if attempt["status"] != "unchanged":
         own["data_run_id"] = run_id
     if attempt["fit_fingerprint"]:
@@ -169,6 +173,7 @@ def _record(attempt: dict[str, Any]) -> Run:
         "is_change_accepted",
         "is_shrinkage_accepted",
         "reason",
+        "parting_alarm",
         "fit_seconds",
         "description",
         "input_fingerprint",

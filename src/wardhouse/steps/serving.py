@@ -1,7 +1,6 @@
 """After the fits: the model in service, each version's record since, and tonight's challengers."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -69,16 +68,17 @@ def run(
     held: Held | None,
     prospective: dict[Key, Tested],
     results: Results,
-) -> str | None:
-    """Returns the message that fails the build, if the model in service has failed."""
+) -> Row:
+    """Returns the messages that fail the build, if a model has failed in service."""
     version, serve = results.stamps["model_version"], cohort.study.serve
     for (analysis, model, number), record in prospective.items():
         rows = [row | {"model_version": number} for row in record.metrics()]
         results.add([("prospective_performance", rows)], analysis=analysis, model=model)
-    chosen, reason = service.choose(cohort.study, [own.candidate() for own in judged], held)
+    candidates = [own.candidate() for own in judged]
+    chosen, reason = service.choose(cohort.study, candidates, version, held)
     is_earlier = isinstance(chosen, Held) and chosen.version != version
     in_service: Row = {"reason": reason}
-    alarms: list[str] = []
+    alarm = parting_alarm = None
     for own in judged:
         row = _stored(cohort, own)
         row["is_in_service"] = bool(
@@ -91,14 +91,15 @@ def run(
             in_service |= {key: row[key] for key in ("analysis", "model", "verdict")} | {
                 "version": version
             }
-            alarms += _alarms(row["model"], version, own.evaluation.checks)
+            alarm = _alarm(row["model"], version, own.evaluation.checks)
     if held and held.version != version:
         tested = prospective.get((held.analysis, held.model, held.version))
         checks = list(ranking.prospective(cohort, held.headline or 0.5, tested))
         # Without `serve`, last night's model is heard of once more, as it leaves.
-        if is_earlier or not serve:
-            alarms += _alarms(held.model, held.version, checks)
+        if not (is_earlier or serve):
+            parting_alarm = _alarm(held.model, held.version, checks)
         if is_earlier:
+            alarm = _alarm(held.model, held.version, checks)
             verdict = amended(held.verdict, checks[0]) if checks else held.verdict
             in_service |= held.model_dump(include={"analysis", "model", "version"}) | {
                 "verdict": verdict
@@ -110,7 +111,7 @@ def run(
     approval: Row = {"is_approved": bool(serve and serve.version)}
     approval |= {"approved_by": serve.approved_by} if serve and serve.version else {}
     results.add([("service", [in_service | approval])])
-    return " ".join(alarms) or None
+    return {"alarm": alarm, "parting_alarm": parting_alarm}
 
 
 def _stored(cohort: Cohort, own: Judged) -> Row:
@@ -124,13 +125,14 @@ def _stored(cohort: Cohort, own: Judged) -> Row:
     }
 
 
-def _alarms(model: str, version: int, checks: list[Check]) -> Iterator[str]:
+def _alarm(model: str, version: int, checks: list[Check]) -> str | None:
     for check in checks:
         if (check.check_name, check.status) == ("prospective", "failed"):
-            yield (
+            return (
                 f"version {version} of {model} has failed in service. {check.message} Tonight's "
                 "scores were published all the same."
             )
+    return None
 
 
 def _add_earlier(

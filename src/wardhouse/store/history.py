@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
@@ -47,6 +47,7 @@ class Run(BaseModel):
     status: Literal["fitted", "scored", "unchanged", "failed"]
     reason: str | None = None
     alarm: str | None = None  # fails the build, though the run is published
+    parting_alarm: str | None = None  # the same, once, of a version that this run replaced
     target: str | None = None
     version: int | None = None  # of its models
     last_version: int = 0  # the highest given so far, which is more if a fit was withdrawn
@@ -141,8 +142,7 @@ class StudyHistory:
         self._names = {run_id: name for _, run_id, name in firsts}
         self._next_number = runs[-1][0] + 1 if runs else 1
         self._checksums: dict[str, dict[str, str]] = {}
-        known = {*self._names.values(), "withdrawn.json"}
-        self.strays = [self.root / name for name in sorted({*names} - known)]
+        self.strays = [self.root / name for name in sorted({*names} - {*self._names.values()})]
 
     @property
     def run_ids(self) -> list[str]:
@@ -184,17 +184,17 @@ class StudyHistory:
         return int(path.read_text())
 
     @cached_property
-    def withdrawn(self) -> dict[str, str]:
-        """When each run that was withdrawn was."""
-        path = self.root / "withdrawn.json"
-        try:
-            return TEXTS.validate_json(path.read_bytes()) if path.exists() else {}
-        except (OSError, ValueError):
-            raise self.damage(path) from None
+    def withdrawn(self) -> set[str]:
+        """The mark is an empty file, so there is nothing in it to damage."""
+        return {
+            own for own, name in self._names.items() if (self.root / name / "withdrawn").exists()
+        }
 
     def withdraw(self, run_ids: list[str]) -> None:
-        self.withdrawn = dict.fromkeys(run_ids, datetime.now(UTC).isoformat()) | self.withdrawn
-        folder.write_text(self.warehouse, self.root / "withdrawn.json", json.dumps(self.withdrawn))
+        """The latest first, so that a kill leaves no run standing on a withdrawn one."""
+        for run_id in (own for own in reversed(self.run_ids) if own in run_ids):
+            folder.write_text(self.warehouse, self.folder_of(run_id) / "withdrawn", "")
+            self.withdrawn.add(run_id)
 
     def is_withdrawn(self, run: Run) -> bool:
         """A run that found nothing changed goes with the one that it stood on."""
@@ -261,7 +261,14 @@ class StudyHistory:
 
     def unlisted(self, run_id: str) -> list[Path]:
         """Files in a run's folder that the run did not store. Nothing reads them."""
-        known = {*self.checksums(run_id), "run.json", "files.json", "pruned", "version"}
+        known = {
+            *self.checksums(run_id),
+            "run.json",
+            "files.json",
+            "pruned",
+            "withdrawn",
+            "version",
+        }
         return [path for path in self.folder_of(run_id).iterdir() if path.name not in known]
 
     @contextmanager

@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,10 +33,9 @@ class Loader:
         self.connection, self.marts = connection, contracts.marts()
         self.histories = {study: history.of(study) for study in history.studies()}
         self.warnings: list[str] = []
-        self.withdrawn: dict[str, list[str]] = defaultdict(list)
-        for study, own in self.histories.items():
-            with suppress(Damage):  # `last_good` tells of it
-                self.withdrawn[study] = list(own.withdrawn)
+        self.withdrawn = defaultdict(
+            list[str], {study: sorted(own.withdrawn) for study, own in self.histories.items()}
+        )
 
     def create_tables(self) -> None:
         tables = [_table_of(mart) for mart in self.marts.values()]

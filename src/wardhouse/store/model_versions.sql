@@ -4,15 +4,17 @@ update model_versions set is_in_service = (study, analysis, model, version) in (
     where model is not null
 );
 
--- An approval takes effect on the first night that differs from the one before it.
+-- An approval takes effect on the first night that differs from the one before it, and stays
+-- on record if that night's data are withdrawn.
 with nights as (
     select
-        *,
+        service_history.*,
+        runs.is_withdrawn,
         (analysis, model, version, is_approved, approved_by) is distinct from lag(
             (analysis, model, version, is_approved, approved_by)
         ) over (partition by study order by run_at) as is_change
     from service_history
-    semi join (select study, run_id from runs where not is_withdrawn) using (study, run_id)
+    inner join (select study, run_id, is_withdrawn from runs) as runs using (study, run_id)
 ),
 
 latest as (
@@ -21,7 +23,7 @@ latest as (
         analysis,
         model,
         version,
-        arg_max(verdict, run_at) as verdict,
+        arg_max(verdict, run_at) filter (where not is_withdrawn) as verdict,
         arg_max(approved_by, run_at) as approved_by,
         max(run_at) filter (where is_approved and is_change) as approved_at
     from nights
@@ -29,7 +31,10 @@ latest as (
 )
 
 update model_versions
-set verdict = latest.verdict, approved_by = latest.approved_by, approved_at = latest.approved_at
+set
+    verdict = coalesce(latest.verdict, model_versions.verdict),
+    approved_by = latest.approved_by,
+    approved_at = latest.approved_at
 from latest
 where
     model_versions.study = latest.study and model_versions.analysis = latest.analysis

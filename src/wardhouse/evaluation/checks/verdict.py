@@ -42,8 +42,14 @@ def verdict(fitted: Fitted, checks: list[Check]) -> str:
     return "use with caution" if any(c.status == "caution" for c in checks) else "no concerns found"
 
 
+def before_service(latest: str) -> str:
+    """Without the prospective check's failure, since that check is made anew every night."""
+    others = [words for words in latest.split("; ") if words != FAILURES["prospective"]]
+    return "; ".join(others) or "use with caution"
+
+
 def amended(earlier: str, prospective: Check) -> str:
-    """The verdict that a version had when it was fitted, with what has happened since."""
+    """The verdict that a version had when it was validated, with what has happened since."""
     if prospective.status == "failed":
         failures = [words for words in earlier.split("; ") if words in FAILURES.values()]
         return "; ".join(dict.fromkeys([*failures, FAILURES["prospective"]]))

@@ -11,6 +11,7 @@ from wardhouse.steps.nights.patients import Measure, Patients, worst
 MAX_SHARE = 0.05  # of all patients, whose value changed
 MAX_SHARE_OF_KIND = 0.25  # of those with one level or outcome
 MAX_SHARE_GONE = 0.2
+MAX_RATE_RATIO = 3  # of events in the added follow-up, to the rate so far
 FEW = 9  # so many corrections are never a change
 LABELLED = '":outcome" is not null'
 
@@ -89,7 +90,12 @@ def _of_outcome(then: pd.DataFrame, now: pd.DataFrame) -> Iterator[Measure]:
     )
     # Follow-up that grows, and may end in an event, is what a night should bring.
     was_censored = (old == 0) & ~np.isnan(old_days)
-    is_changed = (new != old) & ~(was_censored & (new > 0))
+    has_ended = was_censored & (new > 0)
+    if has_ended.any():
+        rate = (old > 0).sum() / max(np.nansum(old_days), 1)
+        added_days = np.nansum(np.maximum(new_days - old_days, 0)[was_censored])
+        has_ended &= has_ended.sum() <= MAX_RATE_RATIO * rate * added_days
+    is_changed = (new != old) & ~has_ended
     yield from _changed("outcome_change", "outcome", "The outcome", is_changed, {"outcome": old})
     if not np.isnan(old_days).all():
         moved = np.where(was_censored, old_days - new_days, np.abs(new_days - old_days))

@@ -11,6 +11,8 @@ from wardhouse.steps.nights.known import LABELLED
 from wardhouse.steps.nights.patients import Measure, Patients, worst
 
 SCORED = '":outcome" is null'
+ARRIVED = "patients whose outcome has arrived"
+MAX_STEPS = 10  # a number with no more values than this changes as a level does
 WORDS = {
     "missing": "is missing far more often",
     "constant": "has one and the same value",
@@ -41,7 +43,10 @@ def measures(patients: Patients) -> Iterator[Measure]:
         if patients.has_ids
         else patients.sample(patients.now, f"{SCORED} and {is_new}"),
     }
-    if not patients.has_ids:  # nobody can be compared with themselves
+    if patients.has_ids:
+        has_arrived = f'{LABELLED} and ":was_seen" and not ":had_outcome"'
+        groups[ARRIVED] = patients.sample(patients.now, has_arrived)
+    else:  # nobody can be compared with themselves
         groups["patients"] = patients.sample(patients.now, LABELLED)
     # What the gate has let through lately is usual too, so that a true change is accepted only once.
     latest = f'":first_seen_at" = (select max(":first_seen_at") from {patients.then})'
@@ -75,19 +80,17 @@ def _of_predictor(
     is_level = patients.is_level(name)
     reference, waiting, latest, *arrays = patients.arrays(name, training, *usual, *groups.values())
     for (group, frame), values in zip(groups.items(), arrays, strict=True):
-        if group == "patients to score" and patients.has_ids:
-            # A value that the gate has seen before must not hide the new ones.
+        parts = [values]
+        if group in ("patients to score", ARRIVED) and patients.has_ids:
             before = pd.Series(waiting, usual[0][":id"]).groupby(level=0).first()
-            old = before.reindex(frame[":id"]).to_numpy()
-            is_same = frame[":id"].isin(before.index) & (
-                (old == values) | np.isnan(old) & np.isnan(values)
-            )
-            values = values[~is_same.to_numpy()]
-        for distance in shifts.distances(values, reference, is_level=is_level):
-            if distance.observed <= distance.limit or not any(
-                _resembles(values, own, distance, is_level) for own in (waiting, latest)
-            ):
-                yield _measure(name, distance, group, len(values))
+            is_stepped = is_level or len(np.unique(reference)) <= MAX_STEPS
+            parts = _news(pd.Series(values, frame[":id"]), before, is_stepped)
+        for part in parts:
+            for distance in shifts.distances(part, reference, is_level=is_level):
+                if distance.observed <= distance.limit or not any(
+                    _resembles(part, own, distance, is_level) for own in (waiting, latest)
+                ):
+                    yield _measure(name, distance, group, len(part))
         if (
             group == list(groups)[0 if patients.has_ids else -1]
             and not patients.inputs.study.outcome.time
@@ -95,6 +98,19 @@ def _of_predictor(
             for own, other in _as_numbers(values, reference, is_level):
                 distance = shifts.association(own, _events(frame), other, _events(training))
                 yield _measure(name, distance, group, len(values))
+
+
+def _news(now: pd.Series, before: pd.Series, is_stepped: bool) -> list[np.ndarray]:
+    """The values to judge, by id. Those that the gate has seen before must not hide the new ones.
+
+    Flags that changed say little by themselves: each patient who was put on oxygen has a `yes`.
+    """
+    values, old = now.to_numpy(), before.reindex(now.index).to_numpy()
+    is_new = ~now.index.isin(before.index)
+    is_changed = ~is_new & (old != values) & ~(np.isnan(old) & np.isnan(values))
+    if not is_stepped:
+        return [values[is_new | is_changed]]
+    return [values[is_new], values] if is_changed.any() else [values[is_new]]
 
 
 def _resembles(

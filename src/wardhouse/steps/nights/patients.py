@@ -54,8 +54,9 @@ class Patients:
     def now(self) -> str:
         """A subquery for tonight's eligible and scored rows, with each clean predictor."""
         return f"""(
-            select clean.* exclude (":outcome"), patient_id as ":id", outcome as ":outcome", days as ":days",
-                has_competing_event as ":competing", was_seen as ":was_seen"
+            select clean.* exclude (":outcome"), cohort.patient_id as ":id", cohort.outcome as ":outcome",
+                cohort.days as ":days", cohort.has_competing_event as ":competing",
+                cohort.was_seen as ":was_seen", cohort.had_outcome as ":had_outcome"
             from {self.inputs.wide("values")} as clean
             inner join {self.inputs.rows("cohort")} as cohort on ":source_row" = cohort.source_row
             where cohort.outcome is not null or cohort.is_scored
