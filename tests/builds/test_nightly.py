@@ -36,7 +36,7 @@ def or_die(step):
 os.replace, views.create_study_schema = or_die(os.replace), or_die(views.create_study_schema)
 session = duckdb.connect("warehouse/build.duckdb", read_only=True)
 def ref(model):
-    columns = f"* replace ('{{run_id}}' as run_id)" if model == "int_attempts" else "*"
+    columns = f"* replace ('{{run_id}}' as run_id, null as previous)" if model == "int_attempts" else "*"
     return session.sql(f"select {{columns}} from main_wardhouse.{{model}}")
 model = runpy.run_path({str(ROOT / "python_models/published.py")!r})["model"]
 print(model(types.SimpleNamespace(ref=ref), session).fetchall())

@@ -10,9 +10,9 @@ from wardhouse.report import pages
 
 
 class Nights(Project):
-    def __init__(self, folder, blocks):
+    def __init__(self, folder, blocks, has_gate=True):
         super().__init__(folder)
-        self.blocks = dict(blocks)
+        self.blocks, self.has_gate = dict(blocks), has_gate
         self.write("dbt_project.yml", {"name": "nights"})
 
     def night(self, *studies, **flags):
@@ -33,7 +33,7 @@ class Nights(Project):
             }
             for name in studies or self.blocks
         }
-        return Dag(metas, self.warehouse, **flags)
+        return Dag(metas, self.warehouse, has_gate=self.has_gate, **flags)
 
     def refusal(self, extract, **flags):
         """What the gate would say of its one study, given this extract. Nothing is stored."""

@@ -16,7 +16,8 @@ from wardhouse.store.history import History
 @pytest.fixture(scope="module")
 def two_nights(tmp_path_factory):
     """Both studies are fitted twice, so their first runs are no longer in use."""
-    project = Nights(tmp_path_factory.mktemp("damage"), {"ward": block(), "other": block()})
+    blocks = {"ward": block(), "other": block()}
+    project = Nights(tmp_path_factory.mktemp("damage"), blocks, has_gate=False)
     for size in (150, 160):
         for study in project.blocks:
             project.write(f"seeds/{study}.csv", clinic()[:size])

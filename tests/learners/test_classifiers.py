@@ -28,7 +28,7 @@ def test_on_a_ring_the_svm_beats_logistic_and_the_comparison_says_so():
     pairs = findings["model_comparisons"].query("is_headline").set_index(["model_a", "model_b"])
     pair = pairs.loc["logistic", "svm"]
     assert pair.better_model == "svm" and pair.ci_upper < -0.2
-    assert not models["logistic"].is_selected and "shown to be worse" in models["logistic"].note
+    assert not models["logistic"].is_selected and "no better than chance" in models["logistic"].note
     assert sum(model.is_selected for model in models.values()) == 1
     top = findings["variable_importance"].query("model == 'svm' and rank <= 2")
     assert set(top.variable) == {"x0", "x1"}

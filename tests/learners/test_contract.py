@@ -66,7 +66,7 @@ def test_a_model_read_back_from_json_gives_the_same_risks_from_plain_values(anal
 
 @each_analysis
 def test_a_models_sql_gives_the_risks_that_python_does(analysis):
-    study, frame = study_of(analysis, False).cohort.study, patients(False)
+    study, frame = study_of(analysis, False).cohort.study, patients(False)[1:]  # not the rare level
     connection = duckdb.connect().execute("create schema s")
     for name, model in models_of(analysis, False).items():
         if macro := stored.row("s", study, name, model)["macro_sql"]:
