@@ -20,7 +20,10 @@ completed as (
         coalesce(stored.scored_by, runs.run_id) as scored_by,
         coalesce(
             stored.is_prospective,
-            runs.finished_at > (select min(own.finished_at) from format_1_runs as own where own.study = stored.study),
+            runs.finished_at > (
+                select min(own.finished_at) from format_1_runs as own
+                where own.study = stored.study
+            ),
             false
         ) as is_prospective
     from stored

@@ -36,7 +36,7 @@ select
     (settings ->> 'max_rows_lost')::double as max_rows_lost,
     (settings ->> 'missing') = 'impute' as is_imputed,
     json_exists(settings, 'id') as has_id,
-    has_id and (edits ->> 'id') is distinct from 'true' as has_same_ids,
+    has_id and not coalesce((edits ->> 'id')::boolean, false) as has_same_ids,
     -- Of a training row that is not known from earlier nights. Without ids, any version may have seen it.
     if(has_same_ids and (next_version = 1 or previous is not null), next_version, 1) as unseen_version,
     json_exists(settings, 'patient') as has_person,

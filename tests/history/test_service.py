@@ -214,6 +214,21 @@ def test_a_model_no_better_than_chance_is_never_put_in_service(night, tmp_path):
     assert "none is in service" in fresh.one("select reason from service")
 
 
+def test_a_version_that_later_patients_discredit_leaves_service_and_keeps_that_verdict(tmp_path):
+    patients = extract(1300, 50).assign(is_early=lambda f: f.index < 600)
+    patients.loc[600:, "result"] = np.where(patients.result[600:] == "yes", "no", "yes")
+    project, keys = Nights(tmp_path, {}, has_gate=False), {"train_where": "is_early"}
+    assert (
+        build(project, ward(BETTER, **keys), extract(700, 0).assign(is_early=patients.is_early))
+        is None
+    )
+    assert witness(project)[0] == 1
+    assert build(project, ward(BETTER, **keys), patients) is None
+    assert project.rows("from scores where is_in_service") == []
+    assert build(project, ward(WEAK, 1, **keys), patients) is None
+    assert "no better than chance" in project.one("select verdict from service")
+
+
 def test_withdrawing_the_latest_run_brings_back_the_one_before_and_bars_its_data(night, tmp_path):
     project = night("corrected").copy(tmp_path)
     assert project.run("wardhouse", "withdraw", "ward", "--yes").code == 0

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from wardhouse.errors import StudyError
-from wardhouse.evaluation.checks.verdict import FAILURES
 from wardhouse.registry import versions
 from wardhouse.registry.versions import Held
 from wardhouse.spec.study import Study
@@ -22,9 +21,9 @@ class Candidate:
 
 
 def choose(
-    study: Study, candidates: list[Candidate], version: int, held: Held | None
+    study: Study, candidates: list[Candidate], held: Held | None
 ) -> tuple[Candidate | Held | None, str]:
-    """The model, and the reason in words. `version` is that of the candidates."""
+    """The model, and the reason in words."""
     if study.serve and study.serve.version:
         return held, "`serve` names this version."
     if study.serve:
@@ -40,7 +39,6 @@ def choose(
         # Where the outcome has a time, a model that ignores it answers another question.
         return max(usable, key=lambda own: (own.is_timed, round(own.log_likelihood, 9))), why
     fault = "The latest fit has no model to put forward that beats chance"
-    unusable = FAILURES["convergence"], FAILURES["beats_chance"]
-    if held and held.version != version and not any(words in held.verdict for words in unusable):
+    if held:
         return held, f"{fault}, so version {held.version} of {held.model} stays in service."
     return None, f"{fault}, so none is in service."

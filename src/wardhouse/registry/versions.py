@@ -8,7 +8,6 @@ import duckdb
 from pydantic import BaseModel
 
 from wardhouse.errors import StudyError, nearest
-from wardhouse.evaluation.checks.verdict import before_service
 from wardhouse.modelling.model import Model
 from wardhouse.registry import stored
 from wardhouse.spec import edits
@@ -86,7 +85,7 @@ def _find(
     model = stored.load_unchanged(row["definition"])
     _require_same_meaning(model, run, then, study)
     _require_own_values(model, study)
-    return Held(**row | {"version": version, "verdict": before_service(row["last_verdict"])})
+    return Held(**row | {"version": version, "verdict": row["last_verdict"]})
 
 
 def _require_same_meaning(model: Model, run: Run, then: Study, now: Study) -> None:

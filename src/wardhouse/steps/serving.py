@@ -10,7 +10,7 @@ from wardhouse import log
 from wardhouse.data.cohort import Cohort
 from wardhouse.evaluation import comparison
 from wardhouse.evaluation.checks import ranking
-from wardhouse.evaluation.checks.verdict import Check, amended
+from wardhouse.evaluation.checks.verdict import FAILURES, Check, amended, before_service
 from wardhouse.evaluation.evaluate import Evaluation
 from wardhouse.evaluation.metrics import Tested
 from wardhouse.modelling.learner import Predictions, Row
@@ -21,6 +21,7 @@ from wardhouse.steps.inputs import Inputs, clean_values
 from wardhouse.steps.results import Results
 
 N_RECENT_VERSIONS = 30  # in `prospective_performance`, beside the one in service
+UNUSABLE = ("convergence", "beats_chance")  # the checks whose failure bars a model from service
 Key = tuple[str, str, int]  # analysis, model and version
 
 
@@ -35,9 +36,7 @@ class Judged:
 
     def candidate(self) -> service.Candidate:
         own, held_out = self.evaluation, self.evaluation.tested["cross_validation"]
-        is_usable = held_out.ranking.interval()[0] > 0.5 and not any(
-            map(own.fails, ("convergence", "beats_chance"))
-        )
+        is_usable = held_out.ranking.interval()[0] > 0.5 and not any(map(own.fails, UNUSABLE))
         facts = self.is_selected, is_usable, bool(held_out.horizons), held_out.log_likelihood
         return service.Candidate(self.analysis, own.name, *facts)
 
@@ -75,7 +74,9 @@ def run(
         rows = [row | {"model_version": number} for row in record.metrics()]
         results.add([("prospective_performance", rows)], analysis=analysis, model=model)
     candidates = [own.candidate() for own in judged]
-    chosen, reason = service.choose(cohort.study, candidates, version, held)
+    is_approved = bool(serve and serve.version)
+    may_stay = held and (is_approved or _can_fall_back_on(held, version))
+    chosen, reason = service.choose(cohort.study, candidates, held if may_stay else None)
     is_earlier = isinstance(chosen, Held) and chosen.version != version
     in_service: Row = {"reason": reason}
     alarm = parting_alarm = None
@@ -100,18 +101,23 @@ def run(
             parting_alarm = _alarm(held.model, held.version, checks)
         if is_earlier:
             alarm = _alarm(held.model, held.version, checks)
-            verdict = amended(held.verdict, checks[0]) if checks else held.verdict
+            verdict = amended(before_service(held.verdict), checks[0]) if checks else held.verdict
             in_service |= held.model_dump(include={"analysis", "model", "version"}) | {
                 "verdict": verdict
             }
             _add_earlier(results, cohort, held, verdict, checks, tested)
             _add_challengers(inputs, results, cohort, held, judged)
-    if not chosen or (is_earlier and not (serve and serve.version)):
+    if not chosen or (is_earlier and not is_approved):
         (log.warning if chosen else log.info)(f"{cohort.name}: {reason}")
-    approval: Row = {"is_approved": bool(serve and serve.version)}
+    approval: Row = {"is_approved": is_approved}
     approval |= {"approved_by": serve.approved_by} if serve and serve.version else {}
     results.add([("service", [in_service | approval])])
     return {"alarm": alarm, "parting_alarm": parting_alarm}
+
+
+def _can_fall_back_on(held: Held, version: int) -> bool:
+    """Not if it is of the very fit that was just found wanting, or was found so before."""
+    return held.version != version and not any(FAILURES[own] in held.verdict for own in UNUSABLE)
 
 
 def _stored(cohort: Cohort, own: Judged) -> Row:

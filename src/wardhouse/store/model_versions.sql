@@ -6,15 +6,18 @@ update model_versions set is_in_service = (study, analysis, model, version) in (
 
 -- An approval takes effect on the first night that differs from the one before it, and stays
 -- on record if that night's data are withdrawn.
-with nights as (
+with withdrawals as (
+    select study, run_id, is_withdrawn from runs
+),
+
+nights as (
     select
         service_history.*,
-        runs.is_withdrawn,
-        (analysis, model, version, is_approved, approved_by) is distinct from lag(
-            (analysis, model, version, is_approved, approved_by)
-        ) over (partition by study order by run_at) as is_change
+        withdrawals.is_withdrawn,
+        to_json(row(analysis, model, version, is_approved, approved_by)) as approval,
+        coalesce(approval != lag(approval) over (partition by study order by run_at), true) as is_change
     from service_history
-    inner join (select study, run_id, is_withdrawn from runs) as runs using (study, run_id)
+    inner join withdrawals using (study, run_id)
 ),
 
 latest as (
