@@ -33,9 +33,6 @@ class Loader:
         self.connection, self.marts = connection, contracts.marts()
         self.histories = {study: history.of(study) for study in history.studies()}
         self.warnings: list[str] = []
-        self.withdrawn = defaultdict(
-            list[str], {study: sorted(own.withdrawn) for study, own in self.histories.items()}
-        )
 
     def create_tables(self) -> None:
         tables = [_table_of(mart) for mart in self.marts.values()]
@@ -90,7 +87,9 @@ class Loader:
         for study in known.keys() - self.histories.keys():
             raise Diverged(f"history/{study} is gone, so the marts no longer have that study.")
         shown = "select study, run_id from runs where is_withdrawn and run_id = data_run_id"
-        withdrawn = {(study, run_id) for study in known for run_id in self.withdrawn[study]}
+        withdrawn = {
+            (study, run_id) for study in known for run_id in self.histories[study].withdrawn
+        }
         if withdrawn - {*self._rows(shown)}:
             raise Diverged("A run was withdrawn, so the marts were made again.")
         fresh = []
@@ -124,7 +123,7 @@ class Loader:
         rows = [
             run.model_dump(mode="json", include=shown)
             | {"is_pruned": (self.histories[run.study].folder_of(run.run_id) / "pruned").exists()}
-            | {"is_withdrawn": run.data_run_id in self.withdrawn[run.study]}
+            | {"is_withdrawn": self.histories[run.study].is_withdrawn(run)}
             for run in runs
         ]
         typed = f"{literal(json.dumps(rows))}::json::struct({self.marts['runs'].definition})[]"
