@@ -6,6 +6,16 @@
 name: every_study
 expectations:
   - type: expect_column_values_to_be_between
+    kwargs: {column: share_invalid_stays, max_value: 0.05}
+    meta:
+      name: few_stays_are_invalid
+      table: study
+      message: >-
+        {n_invalid_stays} of the {n_rows} stays have `is_invalid` (the limit is 5%): a patient or date is absent,
+        or they end before they start or start after death. If a date such as 1970-01-01 stands for none,
+        list it under the stays' `extract.missing`. Otherwise mend them, or leave them out before `readmissions`.
+
+  - type: expect_column_values_to_be_between
     kwargs: {column: n_eligible, min_value: 1}
     meta:
       name: some_patients_are_eligible
@@ -46,7 +56,8 @@ expectations:
       table: variables
       message: >-
         {variable} is not a finite number in {unreadable_rows}. List such codes under `missing`,
-        set `decimal`, or convert them with an `expression`; there, divide by nullif(x, 0).
+        set `decimal`, set `at_limit: true` for results like <0.01, or convert them with an
+        `expression`; there, divide by nullif(x, 0).
         See the values with: select * from rejected_values where study = '{study}'
 
   - type: expect_column_values_to_be_between

@@ -40,5 +40,10 @@
     {% if node.config.get('delimiter', ',') != ',' and meta.get('extract', true) is sameas true %}
         {% do meta.update(extract={'delimiter': node.config.delimiter}) %}
     {% endif %}
+    {# A password is refused later. Until then it must not reach the SQL that dbt logs. #}
+    {% set server = meta.extract.get('postgres') if meta.get('extract') is mapping else none %}
+    {% if server is string or (server is mapping and 'password' in server) %}
+        {% do meta.update(extract=dict(meta.extract, postgres='' if server is string else {'password': ''})) %}
+    {% endif %}
     {{ return(meta) }}
 {% endmacro %}

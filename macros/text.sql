@@ -5,43 +5,56 @@
     {%- set tidied = 'wardhouse_text.tidy((' ~ column ~ ')::varchar)' -%}
     (case when wardhouse_text.is_blank({{ tidied }}) then null
         {%- for code in missing %}
-        when wardhouse_text.code({{ tidied }}, true) = wardhouse_text.code({{ wardhouse.sql_text(code) }}, true) then null
+        when wardhouse_text.missing_code({{ tidied }}) = wardhouse_text.missing_code({{ wardhouse.sql_text(code) }}) then null
         {%- endfor %}
         else {{ tidied }} end)
 {%- endmacro %}
 
 
-{# A number, or null where missing. Any other value stops the build. #}
-{% macro number(column, missing=[]) -%}
+{# A number, or null where missing. Any other value stops the build. With `at_limit`, <0.01 is 0.01. #}
+{% macro number(column, missing=[], at_limit=false) -%}
     {%- set value = wardhouse.text(column, missing) -%}
-    {%- set point, comma = 'wardhouse_text.point_number(' ~ value ~ ')', 'wardhouse_text.comma_number(' ~ value ~ ')' -%}
-    (case
-        when {{ value }} is null then null
-        when contains({{ value }}, ',') and {{ point }} <> {{ comma }}
+    {%- set point, comma = 'wardhouse_text.point_number(own_text)', 'wardhouse_text.comma_number(own_text)' -%}
+    list_transform([{{ 'coalesce(wardhouse_text.limit_of(' ~ value ~ '), ' ~ value ~ ')' if at_limit else value }}], lambda own_text: case
+        when own_text is null then null
+        when contains(own_text, ',') and {{ point }} <> {{ comma }}
             then {{ wardhouse.refuse(column, 'has numbers like 1,234, which can be read in two ways. Set `decimal` under its `extract`.') }}
         else coalesce({{ point }}, {{ comma }},
-            {{ wardhouse.refuse(column, 'has a value that is not a number. Pass such codes as missing=[...].') }})
-    end)::double
+            {{ wardhouse.refuse(column, 'has a value that is not a number. Pass such codes as missing=[...], or at_limit=true for results like <0.01.') }})
+    end)[1]::double
 {%- endmacro %}
 
 
-{# A timestamp, or null where missing. Any other value stops the build. #}
+{# A timestamp, or null where missing or a placeholder. Any other value stops the build. #}
 {% macro timestamp(column, missing=[]) -%}
-    {%- set value = wardhouse.text(column, missing) -%}
-    {%- set day, month = 'wardhouse_text.day_first(' ~ value ~ ')', 'wardhouse_text.month_first(' ~ value ~ ')' -%}
-    (case
-        when {{ value }} is null then null
-        when {{ day }} <> {{ month }}
-            then {{ wardhouse.refuse(column, 'has dates that can be read in two ways. Set `dates: day_first` or `dates: month_first` under its `extract`.') }}
-        else coalesce({{ day }}, {{ month }},
-            {{ wardhouse.refuse(column, 'has a value that is not a date. Set its format as `dates` under its `extract`, or pass codes as missing=[...].') }})
-    end)::timestamp
+    {{ wardhouse.read_moment(column, wardhouse.text(column, missing), missing) }}
 {%- endmacro %}
 
 
-{# The same without the time of day. #}
+{# The same without the time of day. It is the day that is written, whatever its UTC offset. #}
 {% macro date(column, missing=[]) -%}
-    {{ wardhouse.timestamp(column, missing) }}::date
+    {{ wardhouse.read_moment(column, 'wardhouse_text.without_offset(' ~ wardhouse.text(column, missing) ~ ')', missing) }}::date
+{%- endmacro %}
+
+
+{% macro read_moment(column, value, missing) -%}
+    {%- set day, month = 'wardhouse_text.day_first(own_text)', 'wardhouse_text.month_first(own_text)' -%}
+    wardhouse_text.known_moment(list_transform([{{ value }}], lambda own_text: case
+        when own_text is null then null
+        {#- The reader puts its refusal in place of dates that their column shows to be wrong. #}
+        when starts_with(own_text, 'wardhouse: column `') then error(own_text)
+        when regexp_matches(own_text, '^\d\d?\D') and {{ day }} <> {{ month }}
+            then {{ wardhouse.refuse(column, 'has dates that can be read in two ways. Set `dates: day_first` or `dates: month_first` under its `extract`.') }}
+        else coalesce({{ day }}, {{ month }}, case
+            when regexp_full_match(own_text, '[1-6]\d{4}([.,]\d+)?')
+                then {{ wardhouse.refuse(column, "has numbers like Excel's serial dates. Format those cells as dates, and save it again.") }}
+            else {{ wardhouse.refuse(column, 'has a value that is not a date. Set its format as `dates` under its `extract`, or pass codes as missing=[...].') }}
+        end)
+    end)[1]::timestamp, [
+        {%- for code in missing if modules.re.match('\d{4}-\d\d-\d\d', code | string) -%}
+            try_cast({{ wardhouse.sql_text(code) }} as timestamp){{ ', ' if not loop.last }}
+        {%- endfor -%}
+    ]::timestamp[])
 {%- endmacro %}
 
 

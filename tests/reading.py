@@ -3,22 +3,24 @@
 from dag import Dag, new_database
 
 from wardhouse.errors import StudyError
-from wardhouse.readers import files
+from wardhouse.readers import files, load
 from wardhouse.readers.columns import Table
 from wardhouse.spec.extract import Extract
+from wardhouse.sql import identifier
 
 
 def table_of(path, **settings):
     connection, settings = new_database(), Extract.parse(settings, "extract")
     paths = files.find(path.name, path.parent)
-    connection.execute(f"create table extract as {files.select(connection, paths, settings)}")
+    load.load(connection, "extract", paths, settings)
     return Table(connection, "extract", settings)
 
 
 def contents(path, **settings):
     """The header, then the rows."""
-    relation = table_of(path, **settings).cursor.table("extract")
-    return [tuple(relation.columns), *relation.fetchall()]
+    table = table_of(path, **settings)
+    relation = table.cursor.table("extract").select(*map(identifier, table.columns))
+    return [tuple(table.columns), *relation.fetchall()]
 
 
 def staged(path, predictor, where=(), main=None, **settings):

@@ -53,6 +53,7 @@ _LIMITS = dict.fromkeys(["levels", "length", "terms", "products"], 1)
 _STUDY = {
     "study": "clinic",
     "n_staged": 1,
+    "n_passed_over": 0,
     "has_time": True,
     "is_imputed": True,
     "has_same_ids": True,

@@ -13,6 +13,8 @@ conditions as (
 ),
 
 rules (study, step, rule, reason, is_always_shown) as (
+    select study, [0], 'passed over', 'notes, totals or headers', false from studies
+    union all
     select study, [1, number, 1], 'condition ' || number || ' false', condition || ' is false', true
     from conditions
     union all

@@ -47,6 +47,8 @@ select
     counts.* exclude (n_negative_time, n_endless_time),
     repeats.repeated_id_rows,
     settings.max_rows_lost,
+    settings.n_invalid_stays,
+    settings.n_invalid_stays / greatest(counts.n_rows, 100) as share_invalid_stays,
     coalesce(repeats.n_repeated_id, 0) as n_repeated_id,
     counts.n_candidates - counts.n_patients as n_lost,
     n_lost / nullif(counts.n_candidates, 0) as share_lost,

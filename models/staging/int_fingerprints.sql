@@ -20,7 +20,7 @@ with hashed as (
 select
     {{ wardhouse.sql_text(study.study) }},
     count(*),
-    left(md5(sum(hash(hash(fitted_part, other_part)))::varchar), 16),
+    left(md5((sum(hash(hash(fitted_part, other_part))) + {{ study.n_passed_over }})::varchar), 16),
     left(md5(coalesce(sum(fitted_part) filter (where may_be_fitted), 0)::varchar), 16)
 from hashed;
 {% endcall %}

@@ -13,6 +13,10 @@ class StudyError(Exception):
         self.variable = variable
 
 
+def unreadable(message: str) -> StudyError:
+    return StudyError(message, check="file_is_readable")
+
+
 def nearest(word: str, choices: Iterable[str]) -> str:
     """A sentence that suggests the closest choice, with a leading space, or nothing."""
     by_folded = {choice.casefold(): choice for choice in choices}

@@ -11,7 +11,7 @@ from wardhouse import environment
 
 FITTING_LIBRARIES = ["firthmodels", "numpy", "pandas", "scikit-learn", "scipy", "statsmodels"]
 LIBRARIES = ["wardhouse", "dbt-core", "dbt-duckdb", "duckdb", "great-expectations"]
-READING_LIBRARIES = ["chardet", "pyarrow", "pyreadstat", "python-calamine"]
+READING_LIBRARIES = ["adbc-driver-postgresql", "pyarrow", "pyreadstat", "python-calamine"]
 LIBRARY = Path(__file__).parent
 
 

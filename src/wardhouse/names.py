@@ -9,6 +9,15 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split()).casefold()
 
 
+def run_together(name: str) -> str:
+    """A folded name without what parts its words, so that `Patient Id` is `patient_id`.
+
+    Other marks stay, since `neut%` is not `neut`; and so does the gap between two numbers.
+    """
+    parted = re.sub(r"(?<=[^\W_])[ _.-]+(?=[^\W_])", "_", folded(name))
+    return re.sub(r"(?<=[^\W\d_])_|_(?=[^\W\d_])", "", parted)
+
+
 def words_of(name: str) -> list[str]:
     """The words of a name such as `patient_id` or `PatientId`, in lower case."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())

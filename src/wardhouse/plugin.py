@@ -11,6 +11,7 @@ from dbt.adapters.duckdb.plugins import BasePlugin
 from dbt.adapters.duckdb.utils import SourceConfig, TargetConfig
 from dbt_common.events.contextvars import get_node_info
 from dbt_common.exceptions import DbtRuntimeError
+from dbt_common.invocation import get_invocation_id
 
 from wardhouse import environment, log
 from wardhouse.errors import StudyError
@@ -40,6 +41,10 @@ class Plugin(BasePlugin):
         except StudyError as error:
             raise DbtRuntimeError(str(error)) from None
         config.setdefault("autoinstall_known_extensions", False)
+        # Rows are numbered, and marts sorted, by the order in which they were written.
+        for settings in (config, creds.settings or {}):
+            for key in [key for key in settings if key.lower() == "preserve_insertion_order"]:
+                del settings[key]
 
     def configure_connection(self, conn: duckdb.DuckDBPyConnection) -> None:
         self.connection = conn
@@ -47,7 +52,7 @@ class Plugin(BasePlugin):
         sql_functions.register(conn)
 
     def load(self, source_config: SourceConfig) -> Any:
-        """A file that a user's model selects from. dbt asks for it at each use, from any thread."""
+        """A source that a user's model selects from. dbt asks for it at each use, from any thread."""
         import pyarrow
 
         with self.loading, self.connection.cursor() as cursor:
@@ -68,14 +73,18 @@ class Plugin(BasePlugin):
         from wardhouse.spec.extract import Extract
 
         settings = Extract.of(source.meta)
-        if not settings.path:
-            raise StudyError("give the file's `extract: {path: ...}` in its meta.")
-        paths = files.find(settings.path, environment.project())
         relation = ".".join(
             map(identifier, (source.database or "", source.schema, source.identifier))
         )
-        key = load.fingerprint(paths, settings)
-        load.load(cursor, relation, paths, settings, key=key, feeds_a_model=True)
+        if settings.path:
+            paths = files.find(settings.path, environment.project())
+            key = load.fingerprint(paths, settings)
+        elif settings.postgres:
+            paths, key = [], get_invocation_id()  # a server is asked once a build
+        else:
+            raise StudyError("give the file's `extract: {path: ...}` in its meta.")
+        if loaded := load.load(cursor, relation, paths, settings, key=key, feeds_a_model=True):
+            _report(source.name, loaded.n_passed_over)
 
     def store(self, target_config: TargetConfig) -> None:
         """What our macros ask for. This is the one call that dbt lets Jinja make to a plugin."""
@@ -104,11 +113,21 @@ class Plugin(BasePlugin):
             try:
                 settings = Extract.of(meta)
                 key = f"{load.fingerprint([path], settings)} {feeds_a_model}" if may_stand else None
-                load.load(cursor, relation, [path], settings, key=key, feeds_a_model=feeds_a_model)
+                loaded = load.load(
+                    cursor, relation, [path], settings, key=key, feeds_a_model=feeds_a_model
+                )
+                if loaded and feeds_a_model:
+                    _report(path.stem, loaded.n_passed_over)
             except StudyError as error:
                 if feeds_a_model:
                     raise DbtRuntimeError(str(error)) from None
                 load.load_problem(cursor, relation, error)
+
+
+def _report(extract: str, n_passed_over: int) -> None:
+    """A study's own extract has this in `attrition`."""
+    if n_passed_over:
+        log.info(f"{extract}: rows of notes, totals or headers passed over: {n_passed_over:,}")
 
 
 def _start(target: str, profile: str) -> None:

@@ -31,7 +31,6 @@ SAVED_AS = {
     "row of totals": CLEAN + "Total,156,\n",
     "spaced header": CLEAN.replace("age", " age "),
     "header repeated": CLEAN.replace("\n7,", "\nid,age,sex\n7,"),
-    "Windows-1252": CLEAN.encode("cp1252"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
 }
 
@@ -74,9 +73,9 @@ def test_settings_override_what_would_be_found(file):
     [
         (
             CLEAN.replace("45,F", "45,F,SECRET"),
-            "line 3 has 4 fields where the header (line 1) has 3",
+            "line 3 has 4 fields where the header has 3",
         ),
-        ("Title\n" + CLEAN + "SECRET,3", "line 7 has 2 fields where the header (line 2) has 3"),
+        ("Title\n" + CLEAN + "SECRET,3", "line 7 has 2 fields where the header has 3"),
         (CLEAN + "1,2,F\n" * 30_000 + "SECRET\n", "line 30006 has 1 field"),
         (CLEAN.replace("45,F", '45,"SECRET'), "a quote opened on line 3"),
         ("", "the file is empty"),

@@ -7,7 +7,7 @@ import pytest
 from reading import staged, table_of
 
 from wardhouse.errors import StudyError
-from wardhouse.readers.load import disambiguate
+from wardhouse.readers.plain import rewrite
 
 DAY = {"type": "categorical", "expression": "strftime(x, '%Y-%m-%d')"}
 
@@ -148,7 +148,7 @@ def test_a_fault_in_the_users_sql_is_explained_without_a_value(column, predictor
 )
 def test_an_extract_for_users_models_has_its_ambiguous_values_settled(column, typed, plain):
     table = table_of(column(*typed))
-    disambiguate(table.cursor, "extract", table.settings)
+    rewrite(table.cursor, "extract", table.settings)
     assert [x for (x,) in table.cursor.sql("select x from extract").fetchall()] == plain
 
 

@@ -6,6 +6,9 @@ with counted as (
     from {{ ref('int_cohort') }}
     where not is_from_score_extract
     group by all
+    union all
+    select study, 'passed over', n_passed_over from {{ ref('int_studies') }}
+    semi join {{ ref('int_cohort') }} using (study)
 ),
 
 totals as (

@@ -28,9 +28,13 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("add", "Profile an extract, register it, and draft its study block.")
     add.add_argument(
-        "file", metavar="FILE", help="CSV, Parquet, Excel, SAS, SPSS or Stata; or a quoted glob"
+        "file",
+        metavar="FILE",
+        help="CSV, Parquet, Excel, SAS, SPSS or Stata; a quoted glob; or postgresql://user@host/database",
     )
-    add.add_argument("--outcome", required=True, metavar="COLUMN")
+    add.add_argument(
+        "--outcome", metavar="COLUMN", help="without it, the extract is only registered"
+    )
     add.add_argument(
         "--event",
         action="append",
@@ -38,13 +42,15 @@ def _parser() -> argparse.ArgumentParser:
         help="a value that means the event; may be repeated",
     )
     add.add_argument(
-        "--time", metavar="COLUMN", help="days of follow-up, for a time-to-event study"
+        "--time", metavar="COLUMN", help="length of follow-up, for a time-to-event study"
     )
     add.add_argument("--name", help="the study's name; by default the file's")
     add.add_argument("--sheet", help="the workbook's sheet")
     add.add_argument("--skip", type=int, metavar="N", help="lines above the header")
     add.add_argument("--delimiter")
-    add.add_argument("--encoding")
+    add.add_argument("--encoding", help="such as cp1252; by default UTF-8")
+    add.add_argument("--notes", choices=["skip", "read"], help="rows that are unlike the rest")
+    add.add_argument("--query", metavar="SQL", help="what to read from a PostgreSQL server")
 
     show = command("show", "Print each study's status, or one study's results.")
     show.add_argument("study", nargs="?", metavar="STUDY")

@@ -3,41 +3,51 @@
 import os
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import duckdb
 
 from wardhouse.cli import project
-from wardhouse.cli.draft import Draft, event_codes, quoted, slug
-from wardhouse.cli.profile import Profile
+from wardhouse.cli.draft import Draft, quoted, slug
 from wardhouse.errors import StudyError
-from wardhouse.readers import files
+from wardhouse.readers import files, load
 from wardhouse.readers.columns import Table
+from wardhouse.readers.notes import DoubtfulRows
 from wardhouse.spec.extract import Extract
 from wardhouse.sql import create_text_macros
 from wardhouse.store.history import check_name
 
 SOURCE = "extracts"
+MAX_SHOWN = 15
 
 
 def add(
     file: str,
-    outcome: str,
+    outcome: str | None,
     event: list[str] | None,
     time: str | None,
     name: str | None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
-    root, given = project.find(), Path(os.path.abspath(Path(file).expanduser()))
-    reading = {key: value for key, value in reading.items() if value is not None}
-    settings = Extract.parse(reading, "--")
-    paths = files.find(file, Path.cwd())
+    root = project.find()
     folders = {
         key: root / project.settings(root).get(f"{key}-paths", [f"{key}s"])[0]
         for key in ("seed", "model")
     }
-    # dbt makes a seed of every CSV in that folder, whether we ask it to or not.
-    is_seed = given.suffix == ".csv" and given.is_relative_to(folders["seed"]) and given.is_file()
-    name = given.stem if is_seed else name or slug(given.stem, set())
+    reading = {key: value for key, value in options.items() if value is not None}
+    paths, is_seed = [], False
+    if file.startswith(("postgresql://", "postgres://")):
+        reading = {"postgres": _server(file)} | reading
+        name = name or slug(reading["postgres"]["database"], set())
+    else:
+        given, paths = Path(os.path.abspath(Path(file).expanduser())), files.find(file, Path.cwd())
+        # dbt makes a seed of every CSV in that folder, whether we ask it to or not.
+        is_seed = (
+            given.suffix == ".csv" and given.is_relative_to(folders["seed"]) and given.is_file()
+        )
+        name = given.stem if is_seed else name or slug(given.stem, set())
+        place = given.relative_to(root).as_posix() if given.is_relative_to(root) else str(given)
+        reading = reading if is_seed else {"path": place} | reading
     check_name(name)
     target = given.with_suffix(".yml") if is_seed else folders["model"] / f"{name}.yml"
     if target.exists() or name.lower() in (
@@ -47,54 +57,80 @@ def add(
             f"a study or file named `{name}` exists already. Edit it, or choose another --name."
         )
 
-    draft = _draft(paths, settings, outcome, event, time)
-    if not is_seed:
-        reading = {
-            "path": given.relative_to(root).as_posix() if given.is_relative_to(root) else str(given)
-        } | reading
+    with duckdb.connect() as connection:
+        table, reading = _read(connection, paths, reading)
+        draft = Draft(table, outcome, event, time) if outcome else None
     target.parent.mkdir(parents=True, exist_ok=True)
     with target.open("x", encoding="utf-8") as out:
         out.write(_yaml(name, is_seed, reading, draft))
 
-    entry, where = name if is_seed else f"{SOURCE}.{name}", os.path.relpath(target)
-    is_listed = project.enlist(root, entry)
-    left_out = [
-        f"  {profile.name}: {objection}" for profile, objection in draft.columns if objection
-    ]
-    print(f"Drafted {where}. Predictors: {len(draft.kept)}. Columns left out: {len(left_out)}.")
-    print(
-        *left_out[:15],
-        *["  and more, listed in the draft"] * (len(left_out) > 15),
-        sep="\n",
-        end="\n" * bool(left_out),
-    )
-    if not is_listed:
+    where = os.path.relpath(target)
+    if draft is None:
+        call = f"ref('{name}')" if is_seed else f"source('{SOURCE}', '{name}')"
+        print(f"Wrote {where}. Your models can select from {{{{ {call} }}}}.")
+        print("To draft a study of it, give --outcome.")
+        return
+    entry = name if is_seed else f"{SOURCE}.{name}"
+    if not project.enlist(root, entry):
         print(f"Add {entry} to the list `studies` under `vars` in dbt_project.yml.")
-    if not draft.events or draft.outcome.n_distinct > len(draft.events) + 1:
-        print(f"Say there which values of {draft.outcome.name} mean the event, and which do not.")
+    _describe(draft, where)
+
+
+def _server(url: str) -> dict[str, Any]:
+    parts = urlsplit(url)
+    if parts.password or parts.query:
+        raise StudyError(
+            "give the server as postgresql://user@host:port/database, and its password in the "
+            "environment variable PGPASSWORD."
+        )
+    try:
+        keys = {"host": parts.hostname, "port": parts.port, "user": unquote(parts.username or "")}
+    except ValueError:
+        raise StudyError("the server's port is not a number.") from None
+    return {key: value for key, value in keys.items() if value} | {
+        "database": unquote(parts.path[1:])
+    }
+
+
+def _read(
+    connection: duckdb.DuckDBPyConnection, paths: list[Path], reading: dict[str, Any]
+) -> tuple[Table, dict[str, Any]]:
+    """The extract, and the settings that it took."""
+    create_text_macros(connection)
+    settings = Extract.parse(reading, "extract")
+    try:
+        load.load(connection, "extract", paths, settings)
+    except DoubtfulRows as doubt:
+        print(f"{doubt} The draft skips them.")
+        return _read(connection, paths, reading | {"notes": "skip"})
+    table = Table(connection, "extract", settings)
+    if not table.one("count(*)")[0]:
+        raise StudyError("the extract has no rows. Export it again.")
+    return table, reading
+
+
+def _describe(draft: Draft, where: str) -> None:
+    left_out = [f"  {profile.name}: {reason}" for profile, reason in draft.columns if reason]
+    print(f"Drafted {where}. Predictors: {len(draft.kept)}. Columns left out: {len(left_out)}.")
+    for line in left_out[:MAX_SHOWN]:
+        print(line)
+    if len(left_out) > MAX_SHOWN:
+        print("  and more, listed in the draft")
+    for question in draft.questions:
+        print(f"Say there {question}.")
+    if not draft.kept:
+        raise StudyError(f"no column will do as a predictor as it stands. Add one in {where}.")
     print("Review it, then run: dbt build")
 
 
-def _draft(
-    paths: list[Path], settings: Extract, outcome: str, event: list[str] | None, time: str | None
-) -> Draft:
-    with duckdb.connect() as connection:
-        create_text_macros(connection)
-        connection.execute(f"create table extract as {files.select(connection, paths, settings)}")
-        table = Table(connection, "extract", settings)
-        [n_rows] = table.one("count(*)")
-        if not n_rows:
-            raise StudyError(f"{paths[0].name} has no rows. Export it again.")
-        outcome_name = table.require(outcome, "--outcome").name
-        time_name = time and table.require(time, "--time").name
-        profiles = {name: Profile.of(column, n_rows) for name, column in table.columns.items()}
-    result = profiles[outcome_name]
-    return Draft(
-        list(profiles.values()), result, event_codes(result, event), profiles.get(time_name or "")
-    )
+def _flow(value: Any) -> str:
+    """As YAML on one line."""
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key}: {_flow(own)}' for key, own in value.items())}}}"
+    return quoted(value) if isinstance(value, str) else str(value)
 
 
-def _yaml(name: str, is_seed: bool, reading: dict[str, Any], draft: Draft) -> str:
+def _yaml(name: str, is_seed: bool, reading: dict[str, Any], draft: Draft | None) -> str:
     top = ["seeds:"] if is_seed else ["sources:", f"  - name: {SOURCE}", "    tables:"]
     node = [
         f"- name: {quoted(name)}",
@@ -103,14 +139,10 @@ def _yaml(name: str, is_seed: bool, reading: dict[str, Any], draft: Draft) -> st
         "    meta:",
     ]
     if not is_seed:
-        node.append("      plugin: wardhouse  # lets your own models select from this file")
-    if reading:
-        values = (
-            f"{key}: {quoted(value) if isinstance(value, str) else value}"
-            for key, value in reading.items()
-        )
-        node.append(f"      extract: {{{', '.join(values)}}}")
-    node += ["      study:", *(f"        {line}" for line in draft.lines())]
+        node.append("      plugin: wardhouse  # lets your own models select from it")
+    node.append(f"      extract: {_flow(reading) if reading else 'true'}")
+    if draft:
+        node += ["      study:", *(f"        {line}" for line in draft.lines())]
     indent = "  " if is_seed else "      "
     return "\n".join(
         [

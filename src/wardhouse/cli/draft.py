@@ -2,19 +2,24 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from wardhouse.cli.profile import Profile
+from wardhouse.cli import vocabulary
+from wardhouse.cli.objections import blanks_are_a_level, objection
+from wardhouse.cli.profile import MAX_AGE, Profile
+from wardhouse.cli.vocabulary import says
 from wardhouse.errors import StudyError
 from wardhouse.names import folded, words_of
+from wardhouse.readers.columns import Table
+from wardhouse.readers.people import is_named_for_a_person
+from wardhouse.spec.study import time_unit_in
 from wardhouse.spec.variables import YES_NO
 
 MAX_LISTED = 12
 IMPUTE_ABOVE = 0.1  # of patients lost to missing predictors
-SAYS_YES = {*YES_NO[True], "positive", "pos", "present", "dead", "died", "case", "abnormal"}
-SAYS_NO = {*YES_NO[False], "negative", "neg", "absent", "alive", "control", "normal", "none"}
+LONGEST_IN_MONTHS = 360  # a follow-up that reaches further is taken to be in days
 
 
 def quoted(text: str) -> str:
@@ -36,12 +41,6 @@ def slug(name: str, taken: set[str]) -> str:
     return found
 
 
-def _says(level: str) -> bool | None:
-    words = set(words_of(level))
-    is_yes, is_no = words <= SAYS_YES, words <= SAYS_NO
-    return None if is_yes == is_no else is_yes
-
-
 def event_codes(outcome: Profile, asked: list[str] | None) -> list[str]:
     """Those that the user gave or, of two values, the one that plainly means the event."""
     if asked:
@@ -53,37 +52,82 @@ def event_codes(outcome: Profile, asked: list[str] | None) -> list[str]:
                 "its values in the draft."
             )
         return [known[key] for key in keys]
-    if outcome.n_distinct != 2:
+    if outcome.name in vocabulary.ABSENCE:
+        # In CDISC's `CNSR`, 0 is the event and any other number a reason for censoring.
+        plain = [level for level in outcome.levels if folded(level) in YES_NO[False]]
+        return plain if outcome.n_distinct == 2 or folded(outcome.name) == "cnsr" else []
+    if outcome.n_distinct != 2 or outcome.name in vocabulary.EITHER_WAY:
         return []
     a, b = outcome.levels
     for event, other in ((a, b), (b, a)):
         # `1` beside `2` may be either.
-        if _says(other) is False and _says(event) is not False and folded(other) != "f":
+        if says(other) is False and says(event) is not False and folded(other) != "f":
             return [event]
-        if _says(event) and _says(other) is None and not event.isdigit() and len(event) > 1:
+        if says(event) and says(other) is None and not event.isdigit() and len(event) > 1:
             return [event]
     return []
 
 
 class Draft:
-    def __init__(
-        self, profiles: list[Profile], outcome: Profile, events: list[str], time: Profile | None
-    ):
-        self.outcome, self.events, self.time = outcome, events, time
-        others = [p for p in profiles if p is not outcome and p is not time]
-        named = [p for p in others if p.has_id_name and not p.share_missing]
-        unnamed = [p for p in others[:1] if p.is_id]
-        self.id = next((p for p in [*named, *unnamed] if p.is_unique), None)
-        self.person = next(
-            (p for p in named if not p.is_unique and p.n_distinct > p.n_values / 20), None
+    def __init__(self, table: Table, outcome: str, asked: list[str] | None, time: str | None):
+        names = (
+            table.require(outcome, "--outcome").name,
+            time and table.require(time, "--time").name,
         )
-        event = None
-        if events:
-            event = outcome.code.isin([folded(code) for code in events]).where(outcome.code.notna())
-        names = {"".join(words_of(profile.name)) for profile in profiles}
-        rest = [p for p in others if p is not self.id and p is not self.person]
-        self.columns = [(profile, profile.objection(event, names)) for profile in rest]
-        self.kept = [profile for profile, objection in self.columns if objection is None]
+        # REDCap gives each repeat of a form a row of its own, with nothing else in it.
+        repeat = table.find("redcap_repeat_instance")
+        self.where = "redcap_repeat_instance is null" if repeat else None
+        [n_rows] = table.one("count(*)")
+        condition = f"{repeat.text} is null" if repeat else "true"
+        profiles = {name: Profile.of(own, n_rows, condition) for name, own in table.columns.items()}
+        self.outcome, self.time = profiles.pop(names[0]), profiles.pop(names[1] or "", None)
+        self.events = event_codes(self.outcome, asked)
+
+        others = list(profiles.values())
+        ids = [
+            p
+            for p in others
+            if p.has_id_name and not p.share_missing and p.name not in vocabulary.CLINICIAN
+        ]
+        unnamed = [p for p in others[:1] if p.is_id]
+        self.id = next((p for p in [*ids, *unnamed] if p.is_unique), None)
+        self.person = next(
+            (p for p in ids if not p.is_unique and is_named_for_a_person(p.name)), None
+        )
+
+        event, code = None, self.outcome.code
+        if self.events:
+            event = code.isin([folded(own) for own in self.events]).where(code.notna())
+        neighbours = {"".join(words_of(name)) for name in table.columns}
+        self.columns = [
+            (own, _of_redcap(own, table) or objection(own, self.outcome.name, event, neighbours))
+            for own in others
+            if own is not self.id and own is not self.person
+        ]
+        self.kept = [profile for profile, reason in self.columns if reason is None]
+
+    @property
+    def time_unit(self) -> str | None:
+        if not self.time or self.time.type == "INTERVAL":
+            return "days"
+        is_long = self.time.number.max() > LONGEST_IN_MONTHS
+        return time_unit_in(self.time.name) or ("days" if is_long else None)
+
+    @property
+    def questions(self) -> list[str]:
+        """What the draft leaves open. The build asks for each."""
+        asked = []
+        if not self.events or self.outcome.n_distinct > len(self.events) + len(self.non_events):
+            asked.append(f"which values of {self.outcome.name} mean the event, and which do not")
+        if self.time and not self.time_unit:
+            asked.append(f"which unit {self.time.name} is in")
+        return asked
+
+    @property
+    def non_events(self) -> list[str]:
+        others = [level for level in self.outcome.levels if level not in self.events]
+        is_plain = len(others) == 1 or folded(self.outcome.name) == "cnsr"
+        return others if self.events and is_plain else []
 
     def lines(self) -> Iterator[str]:
         if self.id:
@@ -91,15 +135,19 @@ class Draft:
         if self.person:
             yield "# Some people have several rows. To use one row each, add a `where`."
             yield f"patient: {quoted(self.person.name)}"
-        yield "# where: age >= 18"
+        yield (
+            f"where: {quoted(self.where)}  # the main row of each record"
+            if self.where
+            else "# where: age >= 18"
+        )
         yield "outcome:"
         yield from (f"  {line}" for line in self._outcome())
         yield "# Keep only what is known at the moment the prediction would be made."
         yield "predictors:"
         taken, left_out = {"outcome", "intercept", "horizon_days"}, []
-        for profile, objection in self.columns:
+        for profile, reason in self.columns:
             name = slug(profile.name, taken)
-            if objection is None:
+            if reason is None:
                 yield f"  {_predictor(name, profile)}"
             else:
                 # Its values stay out of this file, which goes into git.
@@ -107,11 +155,11 @@ class Draft:
                 codes = f", missing: {profile.sentinels}" if profile.sentinels else ""
                 left_out.append(
                     f"  # {name}: {{type: {kind}, column: {quoted(profile.name)}{codes}}}  # "
-                    f"{objection}"
+                    f"{reason}"
                 )
         yield from ["  # Left out:", *left_out] if left_out else []
         if self.kept:
-            gaps = [profile.is_missing for profile in self.kept]
+            gaps = [own.is_missing & (not blanks_are_a_level(own)) for own in self.kept]
             if (lost := pd.concat(gaps, axis=1).any(axis=1).mean()) > IMPUTE_ABOVE:
                 yield f"missing: impute  # {lost:.0%} of rows lack some predictor"
         yield "analyses:"
@@ -134,12 +182,14 @@ class Draft:
                 "systolic >= 140`."
             )
         yield f"column: {quoted(self.outcome.name)}"
-        yield f"event: [{', '.join(map(quoted, self.events))}]" + (
-            "" if self.events else "  # List the values that mean the event."
-        )
-        others = [level for level in levels if level not in self.events]
-        if self.events and len(others) == 1:
-            yield f"no_event: [{quoted(others[0])}]"
+        note = "" if self.events else "  # Which values mean the event?"
+        if self.events and self.outcome.name in vocabulary.ABSENCE:
+            note = "  # The event is that this flag is not set."
+        yield f"event: {_listed(self.events)}{note}"
+        if self.outcome.no_answers:
+            yield f"missing: {_listed(self.outcome.no_answers)}"
+        if self.non_events:
+            yield f"no_event: {_listed(self.non_events)}"
         elif len(levels) > 2:
             yield "# Sort its other values into `no_event`, `missing` and, with a time, `competing`."
             yield "no_event: []"
@@ -149,26 +199,60 @@ class Draft:
                 "event, add null to `no_event`."
             )
         if self.time:
-            yield f"time: {quoted(self.time.name)}  # in days"
+            yield f"time: {quoted(self.time.name)}"
+            yield f"time_unit: {self.time_unit or ' # Is it in hours, days, weeks, months or years?'}"
+
+
+def _listed(codes: Sequence[str | float]) -> str:
+    return f"[{', '.join(quoted(code) if isinstance(code, str) else str(code) for code in codes)}]"
+
+
+def _of_redcap(profile: Profile, table: Table) -> str | None:
+    is_status = profile.name.endswith("_complete") and set(profile.levels) <= {"0", "1", "2"}
+    if profile.name.startswith("redcap_repeat") or (is_status and table.find("record_id")):
+        return "it is REDCap's own record of a form"
+    if not profile.n_values and table.find("redcap_repeat_instance"):
+        return "it is empty but for repeating forms; sum those up in a model of your own"
+    return None
 
 
 def _predictor(name: str, profile: Profile) -> str:
     keys, notes = {"type": "numeric" if profile.is_numeric else "categorical"}, []
     if folded(profile.name) != name:
         keys["column"] = quoted(profile.name)
-    if profile.sentinels:
-        keys["missing"] = str(profile.sentinels)
-        notes.append("taken for a code that means missing")
+    codes: list[str | float] = [*profile.sentinels, *profile.no_answers]
+    if codes:
+        keys["missing"] = _listed(codes)
+        notes.append("taken for codes that mean missing")
+    if profile.has_impossible_ages:
+        keys["range"] = f"[0, {MAX_AGE}]"
+        notes.append("some ages are impossible, and count as missing")
+    if profile.is_numeric and profile.has_limits:
+        keys["at_limit"] = "true"
+        notes.append("a result with < or > is read as its limit")
     if not profile.is_numeric:
-        meanings = {_says(level): level for level in profile.levels}
+        meanings = {says(level): level for level in profile.levels}
         is_yes_no = profile.n_distinct == 2 and set(meanings) == {True, False}
         keys["reference"] = quoted(meanings[False] if is_yes_no else next(iter(profile.levels)))
-        if profile.n_distinct > 2:
-            notes.append(
-                f"{profile.n_distinct} levels"
-                + "; make it numeric if it is a count" * (not profile.n_unreadable)
-            )
+        notes += _of_levels(profile)
+    if blanks_are_a_level(profile):
+        keys["if_missing"] = quoted("not recorded")
     if profile.share_missing >= 0.005:
         notes.append(f"{profile.share_missing:.0%} missing")
+    if profile.name in vocabulary.STAY:
+        notes.append("known only at discharge")
     line = f"{name}: {{{', '.join(f'{key}: {value}' for key, value in keys.items())}}}"
     return f"{line}  # {'; '.join(notes)}" if notes else line
+
+
+def _of_levels(profile: Profile) -> list[str]:
+    if profile.n_distinct <= 2:
+        return []
+    notes = [f"{profile.n_distinct} levels"]
+    if profile.is_multi_select:
+        notes.append("each is a combination of choices")
+    elif profile.name in vocabulary.SITE:
+        notes.append("name it as `site` to hold each out in turn")
+    elif not profile.n_unreadable and profile.name not in vocabulary.CODE:
+        notes.append("make it numeric if it is a count")
+    return notes

@@ -1,98 +1,64 @@
-"""What `wardhouse add` learns of each column, and whether to offer it as a predictor."""
+"""What `wardhouse add` learns of each column."""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
+from wardhouse.cli import vocabulary
 from wardhouse.errors import StudyError
-from wardhouse.names import words_of
 from wardhouse.readers.columns import ROW, Column
-from wardhouse.stats.discrimination import auc
+from wardhouse.readers.statistical import NO_ANSWER
+from wardhouse.spec.study import MAX_LEVELS
 
 MAX_ROWS = 200_000
-MAX_MISSING = 0.2
-MAX_LEVELS = 50
 MAX_CODES = 5  # whole numbers with no more values than this are taken for codes
-SENTINELS = (-9999, -999, -99, -9, 99, 999, 9999, 99999)
-
-ID_WORDS = {
-    "id",
-    "ids",
-    "seqn",
-    "mrn",
-    "sno",
-    "uid",
-    "uuid",
-    "identifier",
-    "patid",
-    "pid",
-    "subjid",
-    "usubjid",
-    "patientid",
-    "caseid",
-    "nbr",
-}
-WHO_WORDS = {
-    "patient",
-    "subject",
-    "case",
-    "record",
-    "encounter",
-    "row",
-    "no",
-    "number",
-    "nr",
-    "index",
-    "column",
-    "1",
-}
-PRIVATE_WORDS = {
-    "name", "surname", "forename", "firstname", "lastname", "initials", "address", "street", "phone",
-    "telephone", "email", "postcode", "zip", "zipcode", "ssn", "nhs", "dob", "birth", "birthdate",
-}  # fmt: skip
-LATER_WORDS = {"death", "died", "dead", "deceased", "mortality", "exit", "censored"}
-FOLLOW_UP = r"^time|^days|days$|\wday$|follow ?up|futime|^surv|^t (stop|end)$"
-TEXT_WORDS = {"note", "notes", "comment", "comments", "remarks", "narrative"}
+MAX_AGE = 120
+SENTINELS = (-9999, -999, -99, -9, -1, 99, 777, 888, 997, 998, 999, 999.9, 7777, 8888, 9999, 99999)
 
 
 @dataclass(eq=False)
 class Profile:
     name: str
+    type: str
     text: pd.Series  # null where missing
     code: pd.Series  # the same with spellings merged
     number: pd.Series
     share_dates: float
-    is_ambiguous: bool
+    is_ambiguous: bool  # in its decimal mark
+    has_limits: bool  # results such as <0.01, which `number` has as the limit
+    no_answers: list[str]  # words in it that mean missing, and are null above
 
     @classmethod
-    def of(cls, column: Column, n_rows: int) -> "Profile":
+    def of(cls, column: Column, n_rows: int, where: str = "true") -> "Profile":
         try:
-            number, is_ambiguous = column.number(), False
+            mark, is_ambiguous = column.decimal() if column.is_text else None, False
         except StudyError:
-            number, is_ambiguous = column.number("."), True
-        frame = (
-            column.table.cursor.sql(
-                f"select text, wardhouse_text.code(text, true) as code, number, "
-                f"wardhouse_text.looks_like_date(text) as is_date "
-                f"from (select {column.text} as text, {number} as number from {column.table.source} "
-                f"where {ROW} % {-(-n_rows // MAX_ROWS)} = 0)"
-            )
-            .to_arrow_table()
-            .to_pandas()
-        )
-        share_dates = float(
-            frame["is_date"].dropna().astype(float).sum() / max(1, frame["text"].count())
-        )
+            mark, is_ambiguous = ".", not column.table.settings.decimal
+        # Where most values have a label, their numbers are only codes.
+        number = column.number(mark) if column.share_labelled <= 0.5 else "null"
+        limit = column.limit(mark)[0] if column.is_text else "null"
+        query = f"""
+            select *, wardhouse_text.code(text, true) as code, wardhouse_text.looks_like_date(text) as is_date
+            from (
+                select {column.text} as text, {number}::double as number, {limit}::double as at_limit
+                from {column.table.source} where {where} and {ROW} % {-(-n_rows // MAX_ROWS)} = 0
+            )"""
+        frame = column.table.cursor.sql(query).to_arrow_table().to_pandas()
+        frame["number"] = frame["number"].fillna(frame["at_limit"])
+        no_answers = _no_answers(frame["text"], frame["number"])
+        frame = frame.mask(frame["text"].isin(no_answers))
         return cls(
             column.name,
+            column.type,
             frame["text"],
             frame["code"],
-            frame["number"].astype(float),
-            share_dates,
-            is_ambiguous,
+            frame["number"],
+            share_dates=float(frame["is_date"].eq(True).sum() / max(1, frame["text"].count())),
+            is_ambiguous=is_ambiguous,
+            has_limits=bool(frame["at_limit"].count()),
+            no_answers=no_answers,
         )
 
     @cached_property
@@ -135,7 +101,31 @@ class Profile:
     def is_numeric(self) -> bool:
         is_padded = self.text.dropna().str.match(r"0\d").any() and self.is_whole
         has_few = self.n_distinct <= (MAX_CODES if self.is_whole else 2)
-        return self.n_unreadable <= 0.2 * self.n_values and not is_padded and not has_few
+        is_named_as_codes = any(self.name in own for own in (vocabulary.CODE, vocabulary.SITE))
+        return self.n_unreadable <= 0.2 * self.n_values and not (
+            is_padded or has_few or is_named_as_codes or self.is_multi_select
+        )
+
+    @cached_property
+    def is_multi_select(self) -> bool:
+        """Its commas part choices, as in `1,2`: they rise, and most also stand alone."""
+        texts = self.text.dropna().unique()
+        if not all(re.fullmatch(r"[1-9]?\d(, ?[1-9]?\d)*", text) for text in texts):
+            return False
+        answers = [[int(part) for part in text.split(",")] for text in texts]
+        alone = {answer[0] for answer in answers if len(answer) == 1}
+        several = [answer for answer in answers if len(answer) > 1]
+        is_rising = all(answer == sorted(set(answer)) for answer in several)
+        n_known = sum(answer[-1] in alone for answer in several)
+        is_small = max((answer[0] for answer in answers), default=0) <= 20
+        return bool(several) and is_rising and (2 * n_known >= len(several) or is_small)
+
+    @property
+    def has_many_levels(self) -> bool:
+        """Too many for a term each."""
+        return self.n_distinct > min(
+            self.n_values / 3, max(50, min(MAX_LEVELS, self.n_values / 100))
+        )
 
     @property
     def is_unique(self) -> bool:
@@ -143,10 +133,11 @@ class Profile:
 
     @property
     def has_id_name(self) -> bool:
-        words = set(words_of(self.name))
+        """`admission_type_id` is a code, with few values for its many rows."""
         return (
-            bool(words & ID_WORDS or (words - {"1"} and words <= WHO_WORDS))
+            self.name in vocabulary.ID
             and self.n_distinct >= 10
+            and (self.has_many_levels or self.n_distinct > self.n_values / 20)
         )
 
     @property
@@ -154,79 +145,48 @@ class Profile:
         is_all_different = self.n_values > 20 and self.n_distinct > 0.98 * self.n_values
         return self.has_id_name or (is_all_different and self.is_whole and not self.share_dates)
 
-    @property
-    def sentinels(self) -> list[int]:
-        """Codes such as 999 that lie far outside the other values."""
+    @cached_property
+    def sentinels(self) -> list[float]:
+        """Codes such as 999 that lie far outside the other values, and 0 for what cannot be."""
         if not self.is_numeric:
             return []
-        others = self.number[~self.number.isin(SENTINELS)]
-        reach = (others.max() - others.min()) / 2
-        found = [code for code in SENTINELS if (self.number == code).any()]
-        return [code for code in found if not others.min() - reach <= code <= others.max() + reach]
-
-    def objection(self, event: pd.Series | None, neighbours: set[str]) -> str | None:
-        """Why it should not be a predictor as it stands. `neighbours` are all names, run together."""
-        words = words_of(self.name)
-        if self.n_distinct == 0:
-            return "it is empty"
-        if PRIVATE_WORDS & set(words) and "weight" not in words:
-            return "it may identify a person"
-        if self.share_dates > 0.5:
-            return "it is a date; turn it into days or an age with an `expression`"
-        if event is not None and self._gives_away(event):
-            return "it gives the outcome away"
-        if self.is_id and (self.has_id_name or not self.n_unreadable):
-            return "it looks like an id"
-        if self.n_distinct == 1:
-            return "it has only one value"
-        if not self.is_numeric and (
-            self.n_distinct > min(MAX_LEVELS, self.n_values / 3)
-            or self.text.str.len().mean() > 60
-            or TEXT_WORDS & set(words)
+        counts = self.number.value_counts()
+        extremes = [counts.index.min(), counts.index.max()]
+        heaps = [own for own in extremes if own % 1 == 0 and own != 0 and counts[own] >= 5]
+        others = self.number[~self.number.isin(SENTINELS)].dropna()
+        low, high = others.min(), others.max()
+        found = {
+            code
+            for code in SENTINELS
+            if code in counts.index
+            and (code < 0 < low or not low - (high - low) / 2 <= code <= high + (high - low) / 2)
+        }
+        for code in heaps if not self.is_age else ():
+            rest = others[others != code]
+            gap = max(rest.min() - code, code - rest.max())
+            found |= {code} if rest.nunique() > 10 and gap > rest.max() - rest.min() else set()
+        if (
+            self.name in vocabulary.NEVER_ZERO
+            and low == 0
+            and others[others > 0].quantile(0.05) > 10
         ):
-            return "it looks like an id, a name or free text"
-        if re.search(FOLLOW_UP, " ".join(words)) and self.is_numeric:
-            return "it may be a follow-up time, which is known only afterwards"
-        has_own_time = any(
-            f"{''.join(words)}{end}" in neighbours for end in ("days", "day", "time")
-        )
-        if has_own_time or (LATER_WORDS & set(words) and not {"family", "history"} & set(words)):
-            return "it may be another outcome, which is known only afterwards"
-        if self.share_missing > MAX_MISSING:
-            return f"it is missing for {self.share_missing:.0%}"
-        if self.is_ambiguous and self.is_numeric:
-            return 'its numbers can be read in two ways; add `decimal: "."` or `decimal: ","`'
-        if self.is_numeric and self.n_unreadable:
-            return (
-                f"{self.n_unreadable} of its values are not numbers; list them under `missing` or "
-                "use an `expression`"
-            )
-        return None
+            found.add(0)
+        return sorted(int(code) if code % 1 == 0 else code for code in found)
 
-    def _gives_away(self, event: pd.Series) -> bool:
-        """It ranks the outcome all but perfectly, or one of its values (or its absence) settles it."""
-        is_known = event.notna()
-        y = event[is_known].to_numpy(dtype=bool)
-        if y.all() or not y.any():
-            return False
-        has_number = self.number[is_known].notna().to_numpy()
-        if self.is_numeric and has_number.mean() > 0.5:
-            area = auc(y[has_number], self.number[is_known].to_numpy()[has_number]).value
-            if abs(area - 0.5) > 0.48:
-                return True
-        is_many = self.is_numeric or self.n_distinct > min(MAX_LEVELS, self.n_values / 3)
-        group = (
-            self.code[is_known].where(self.number[is_known] == 0, "some")
-            if is_many
-            else self.code[is_known]
-        )
-        counts = pd.crosstab(group.mask(self.code[is_known].isna(), "").to_numpy(), y)
-        for outcome in (True, False):
-            # Values that only this outcome has, holding far more of it than chance would allow.
-            own, other = counts[outcome], counts[not outcome]
-            n_settled = own[(other == 0) & (own >= 5)].sum()
-            if n_settled >= 0.3 * own.sum() and n_settled * np.log(own.sum() / len(y)) < np.log(
-                1e-9
-            ):
-                return True
-        return False
+    @property
+    def is_age(self) -> bool:
+        """In years."""
+        return self.name in vocabulary.AGE and self.is_numeric and self.number.quantile(0.75) <= 105
+
+    @property
+    def has_impossible_ages(self) -> bool:
+        ages = self.number[~self.is_missing].dropna()
+        return self.is_age and not ages.between(0, MAX_AGE).all()
+
+
+def _no_answers(text: pd.Series, number: pd.Series) -> list[str]:
+    words = text[number.isna()].dropna().unique()
+    found = {own for own in words if own in vocabulary.NO_ANSWERS}
+    if number.count() > 0.5 * text.count() and len(words) <= 10:
+        found |= {own for own in words if own in vocabulary.NO_NUMBERS or NO_ANSWER.match(own)}
+    return sorted(found)

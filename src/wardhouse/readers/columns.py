@@ -1,5 +1,6 @@
 """An extract's columns, and the SQL that reads each by its own convention."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -7,7 +8,7 @@ from typing import Any, Literal
 import duckdb
 
 from wardhouse.errors import StudyError, name_rows
-from wardhouse.readers import header
+from wardhouse.readers import dates, headers
 from wardhouse.spec.extract import Extract
 from wardhouse.spec.study import is_number
 from wardhouse.sql import identifier, literal
@@ -17,10 +18,6 @@ ROW = '"wardhouse row"'
 PROBED_AT_ONCE = 100  # DuckDB takes time to plan that is quadratic in columns
 NUMBER_TYPES = ("INT", "DOUBLE", "FLOAT", "DECIMAL")
 NUMBER_READERS = {".": "wardhouse_text.point_number", ",": "wardhouse_text.comma_number"}
-DATE_READERS = {
-    "day_first": "wardhouse_text.day_first",
-    "month_first": "wardhouse_text.month_first",
-}
 
 
 class Table:
@@ -40,11 +37,14 @@ class Table:
         self.cursor, self.settings, self.main = cursor, settings, main
         self.relation = name
         relation = cursor.sql(f"from {name}")
-        self.columns = {
-            column: Column(self, column, str(kind))
-            for column, kind in zip(relation.columns, relation.types, strict=True)
-        }
-        self._names = header.Names(self.columns)
+        types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+        self.columns = {}
+        for own in headers.own_columns(types):
+            stored = headers.STORED_NUMBER + own
+            self.columns[own] = Column(
+                self, own, types[own], identifier(stored) if stored in types else None
+            )
+        self._names = headers.Names(self.columns)
         self._marks: dict[str, tuple[bool, bool]] = {}
 
     @cached_property
@@ -63,7 +63,7 @@ class Table:
     def require(self, name: str, place: str) -> "Column":
         if column := self.find(name):
             return column
-        raise header.absent(name, self.columns, place)
+        raise headers.absent(name, self.columns, place)
 
     def one(self, select: str, where: str = "true") -> tuple[Any, ...]:
         return self.cursor.sql(f"select {select} from {self.source} where {where}").fetchall()[0]
@@ -79,7 +79,8 @@ class Table:
             texts = [own for own in self.columns.values() if own.is_text]
             batch = texts[texts.index(column) :][:PROBED_AT_ONCE]
             probes = (
-                f"(bool_or(contains({c.raw}, ',')), bool_or(contains({c.raw}, '.')))" for c in batch
+                f"(bool_or(contains({c.written}, ',')), bool_or(contains({c.written}, '.')))"
+                for c in batch
             )
             [found] = self.cursor.sql(f"select {', '.join(probes)} from {self.relation}").fetchall()
             self._marks |= zip((own.name for own in batch), found, strict=True)
@@ -87,7 +88,7 @@ class Table:
 
     @cached_property
     def has_decimal_commas(self) -> bool:
-        texts = [column.raw for column in self.columns.values() if not column.is_number_type]
+        texts = [column.written for column in self.columns.values() if column.is_text]
         top = f"(select unnest([{', '.join(texts)}]) as x from (from {self.relation} limit 1000))"
         found = rf"select bool_or(regexp_full_match(x, '-?\d+,(\d\d?|\d{{4,}})')) from {top}"
         return bool(self.cursor.sql(found).fetchall()[0][0])
@@ -98,6 +99,7 @@ class Column:
     table: Table
     name: str
     type: str
+    stored_number: str | None = None  # SQL for the numbers that the source holds beside its text
 
     @property
     def is_number_type(self) -> bool:
@@ -112,18 +114,35 @@ class Column:
         return self.type.startswith(("VARCHAR", "ENUM"))
 
     @property
+    def is_date_type(self) -> bool:
+        return self.type.startswith(("DATE", "TIMESTAMP")) and self.type[-1] != "]"
+
+    @property
     def raw(self) -> str:
         return as_text(identifier(self.name), self.type)
 
     @property
+    def written(self) -> str:
+        """The text of those cells whose number, if any, must be read from it."""
+        return (
+            f"if({self.stored_number} is null, {self.raw}, null)"
+            if self.stored_number
+            else self.raw
+        )
+
+    @property
     def untidied(self) -> str:
         """Text as typed; null where it is one of the extract's own missing codes."""
-        if not self.table.settings.missing:
-            return self.raw
-        codes = ", ".join(
-            f"wardhouse_text.code({literal(c)}, true)" for c in self.table.settings.missing
-        )
-        return f"if(wardhouse_text.code({self.raw}, true) in ({codes}), null, {self.raw})"
+        codes = self.table.settings.missing
+        return f"if({self.is_among(codes)}, null, {self.raw})" if codes else self.raw
+
+    def is_among(self, codes: list[str]) -> str:
+        """Codes match by value: 999 is 999.0, and 1900-01-01 is that day's midnight."""
+        listed = ", ".join(f"wardhouse_text.missing_code({literal(code)})" for code in codes)
+        matches = [f"wardhouse_text.missing_code({self.raw}) in ({listed})"]
+        if self.stored_number and (numbers := _numbers_among(codes)):
+            matches.append(f"{self.stored_number} in ({numbers})")
+        return " or ".join(matches)
 
     @property
     def tidy(self) -> str:
@@ -134,42 +153,42 @@ class Column:
         """Null where the value is missing."""
         return f"if(wardhouse_text.is_blank({self.tidy}), null, {self.tidy})"
 
-    def number(self, decimal: str | None = None) -> str:
-        """Null where the value is missing or is not a number."""
+    def number(self, decimal: str | None = None, missing: Sequence[str] = ()) -> str:
+        """Null where the value is missing or is not a number. `missing` may name labels."""
         if self.is_text:
-            reader = NUMBER_READERS[decimal or self.table.settings.decimal or self.decimal()]
-            number = f"{reader}({self.raw})"
+            number = f"{self._reader(decimal)}({self.written})"
         else:
             number = as_number(identifier(self.name), self.type)
+        if self.stored_number:
+            number = f"coalesce(wardhouse_text.finite({self.stored_number}), {number})"
+        codes = [*self.table.settings.missing]
+        codes += [code for code in missing if self.stored_number and not is_number(code)]
+        if numbers := _numbers_among(codes):
+            return f"if({self.is_among(codes)} or {number} in ({numbers}), null, {number})"
+        return f"if({self.is_among(codes)}, null, {number})" if codes else number
+
+    def limit(self, decimal: str | None) -> tuple[str, str]:
+        """For a result such as `<0.01`: the limit, and the side that it lies on, as -1, 0 or 1."""
         return (
-            f"if({self.untidied} is null, null, {number})"
-            if self.table.settings.missing
-            else number
+            f"{self._reader(decimal)}(wardhouse_text.limit_of({self.untidied}))",
+            f"wardhouse_text.side_of({self.raw})",
         )
+
+    def _reader(self, decimal: str | None) -> str:
+        return NUMBER_READERS[decimal or self.table.settings.decimal or self.decimal()]
 
     def decimal(self) -> str:
         """The decimal mark that the column's values settle."""
         has_comma, has_point = self.table.marks_in(self)
         if not has_comma and not (has_point and self.table.has_decimal_commas):
             return "."
-        mark = self._convention(NUMBER_READERS, self.raw)
+        digits = f"coalesce(wardhouse_text.limit_of({self.written}), {self.written})"
+        mark = self.convention(NUMBER_READERS, digits)
         if mark is None:
-            self._refuse_ambiguity(NUMBER_READERS, self.raw, '`decimal: "."` or `decimal: ","`')
+            self.refuse_ambiguity(NUMBER_READERS, digits, '`decimal: "."` or `decimal: ","`')
         return mark or "."
 
-    def moment(self) -> str:
-        """A timestamp; null where the value is missing or is not a date."""
-        order = self.table.settings.dates or self._convention(DATE_READERS, self.text)
-        if order is None and self.table.main and (own := self.table.main.find(self.name)):
-            order = own.table.settings.dates or own._convention(DATE_READERS, own.text)
-        if order is None:
-            settings = "`dates: day_first` or `dates: month_first`"
-            self._refuse_ambiguity(DATE_READERS, self.text, settings)
-        if order is None or order in DATE_READERS:
-            return f"{DATE_READERS[order or 'day_first']}({self.text})"
-        return f"coalesce(try_strptime({self.text}, {literal(order)}), try_cast({self.text} as timestamp))"
-
-    def _convention(self, readers: dict[str, str], text: str) -> str | None:
+    def convention(self, readers: dict[str, str], text: str) -> str | None:
         """Of two, the one that more values can only be read by. None if no value tells."""
         (first, a), (second, b) = ((key, f"{reader}(x)") for key, reader in readers.items())
         only_first, only_second = self.table.cursor.sql(
@@ -179,7 +198,7 @@ class Column:
         ).fetchall()[0]
         return second if only_second > only_first else first if only_first else None
 
-    def _refuse_ambiguity(self, readers: dict[str, str], text: str, settings: str) -> None:
+    def refuse_ambiguity(self, readers: dict[str, str], text: str, settings: str) -> None:
         if rows := self.table.rows_where(" <> ".join(f"{r}({text})" for r in readers.values())):
             raise StudyError(
                 f"column `{self.name}` can be read in two ways in {rows}, and no other value "
@@ -188,38 +207,73 @@ class Column:
                 variable=self.name,
             )
 
-    def as_declared_number(self, decimal: str | None, missing: list[str]) -> str:
+    def as_declared_number(
+        self, decimal: str | None = None, missing: Sequence[str] = (), at_limit: bool = False
+    ) -> str:
         """For the user's SQL: a numeric predictor's column, with its missing codes as null."""
-        number = self._strict_number(self.number(decimal), missing)
-        if codes := ", ".join(literal(float(code)) for code in missing if is_number(code)):
+        number = self.number(decimal, missing)
+        if at_limit and self.is_text:
+            number = (
+                f"coalesce({number}, wardhouse_text.just_beyond({', '.join(self.limit(decimal))}))"
+            )
+        known = ", ".join(f"wardhouse_text.code({literal(code)}, true)" for code in ["", *missing])
+        self.refuse(
+            f"case when {number} is null then wardhouse_text.code({self.text}, true) not in ({known}) end",
+            "a number",
+            "List such codes under `extract.missing`, or read them with an `expression`.",
+        )
+        if codes := _numbers_among(missing):
             number = f"if({number} in ({codes}), null, {number})"
-        return self._whole_if_possible(number)
+        # Whole numbers can be added to dates, and read `1` and not `1.0` when cast to text.
+        [is_whole] = self.table.one(f"bool_and({number} % 1 = 0 and abs({number}) < 9e15)")
+        return f"{number}::bigint" if is_whole else number
+
+    @cached_property
+    def share_labelled(self) -> float:
+        """Of its distinct values, those that are the label of a stored number."""
+        if not self.stored_number:
+            return 0
+        is_label = f"{self.stored_number} is not null and try_cast({self.raw} as double) is null"
+        n_labels, n_values = self.table.one(
+            f"count(distinct {self.raw}) filter ({is_label}), count(distinct {self.raw})"
+        )
+        return n_labels / max(1, n_values)
 
     def kind(self, may_be_codes: bool) -> Kind:
         """What its values are. A column that is `typed` already stays as it is."""
+        if self.is_date_type:
+            return "date"
         if not self.is_text:
             is_plain = self.type not in ("DOUBLE", "FLOAT") and not self.table.settings.missing
             return "number" if self.is_number_type and not is_plain else "typed"
-        number = "coalesce(wardhouse_text.point_number(x), wardhouse_text.comma_number(x))"
-        n_values, n_numbers, n_dates, has_padding, has_twins = self.table.cursor.sql(
-            rf"""select count(x), count({number}), count(*) filter (wardhouse_text.looks_like_date(x)),
+        stored = self.stored_number if self.stored_number and self.share_labelled <= 0.5 else "null"
+        number = "coalesce(stored, wardhouse_text.point_number(x), wardhouse_text.comma_number(x))"
+        n_values, n_numbers, n_dates, n_serials, has_padding, has_twins, refusal = (
+            self.table.cursor.sql(
+                rf"""select count(x), count({number}), count(*) filter (wardhouse_text.looks_like_date(x)),
+                count(*) filter (regexp_full_match(x, {dates.SERIAL})),
                 bool_or(regexp_matches(x, '^0\d')),
-                count(distinct {number}) < count(distinct wardhouse_text.code(x, false))
-            from (select distinct {self.text} as x from {self.table.relation})"""
-        ).fetchall()[0]
+                count(distinct {number}) < count(distinct wardhouse_text.code(x, false)),
+                min(x) filter (starts_with(x, '{dates.REFUSAL}column `'))
+            from (select distinct {self.text} as x, {stored}::double as stored from {self.table.relation})
+            where x is not null"""
+            ).fetchall()[0]
+        )
+        if refusal:
+            raise StudyError(refusal.removeprefix(dates.REFUSAL), check="values_are_readable")
         if n_values == 0:
             return "empty"
         # As numbers, the codes `010` and `10` would be one, and so would `250.1` and `250.10`.
         if n_numbers == n_values and not has_padding and not (has_twins and may_be_codes):
             return "number"
-        return "date" if n_dates > n_values / 2 else "text"
+        return "date" if n_dates and n_dates + n_serials > n_values / 2 else "text"
 
     def as_kind(self, kind: Kind) -> str:
         """For the user's SQL. Text ignores case there."""
         if kind == "number":
-            return self.as_declared_number(None, [])
-        if kind == "date" and self.is_text:
-            return self._strict_date()
+            return self.as_declared_number()
+        if kind == "date" and (self.is_text or self.is_date_type):
+            return dates.read(self)
         if kind == "text":
             return f"({self.text} collate nocase)"
         return "null" if kind == "empty" else identifier(self.name)
@@ -234,39 +288,17 @@ class Column:
             )"""
         )
 
-    def _whole_if_possible(self, number: str) -> str:
-        # Whole numbers can be added to dates, and read `1` and not `1.0` when cast to text.
-        [is_whole] = self.table.one(f"bool_and({number} % 1 = 0 and abs({number}) < 9e15)")
-        return f"{number}::bigint" if is_whole else number
-
-    def _strict_number(self, number: str, missing: list[str]) -> str:
-        known = ", ".join(f"wardhouse_text.code({literal(code)}, true)" for code in ["", *missing])
-        unread = f"wardhouse_text.code({self.text}, true) not in ({known})"
-        self._refuse(
-            f"case when {number} is null then {unread} end",
-            "a number",
-            "List such codes under `extract.missing`, or read them with an `expression`.",
-        )
-        return number
-
-    def _strict_date(self) -> str:
-        moment = self.moment()
-        self._refuse(
-            f"{moment} is null and {self.text} is not null",
-            "a date",
-            'Give its format, such as `dates: "%d/%m/%y"`, or list codes for an unknown date in '
-            "`missing`, under `extract`.",
-        )
-        [has_no_time] = self.table.one(f"bool_and({moment}::time = time '00:00')")
-        return f"{moment}::date" if has_no_time else moment
-
-    def _refuse(self, condition: str, kind: str, remedy: str) -> None:
+    def refuse(self, condition: str, kind: str, remedy: str) -> None:
         if not self.table.main and (rows := self.table.rows_where(condition)):
             raise StudyError(
                 f"column `{self.name}` cannot be read as {kind} in {rows}. {remedy}",
                 check="values_are_readable",
                 variable=self.name,
             )
+
+
+def _numbers_among(codes: Sequence[str]) -> str:
+    return ", ".join(literal(float(code)) for code in codes if is_number(code))
 
 
 def as_text(value: str, kind: str) -> str:
@@ -283,6 +315,6 @@ def as_number(value: str, kind: str) -> str:
     if kind == "BOOLEAN" or kind.endswith(("INT", "INTEGER")) or kind.startswith("DECIMAL"):
         return f"({value})::double"
     if kind == "DOUBLE":
-        return f"if(isfinite({value}), {value}, null)"
+        return f"wardhouse_text.finite({value})"
     # Through text, a single-precision 0.1 stays 0.1.
     return f"wardhouse_text.point_number(({value})::varchar)"

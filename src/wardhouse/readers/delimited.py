@@ -1,5 +1,6 @@
 """CSV and its relatives. Settle the header row and delimiter, then parse once, strictly."""
 
+import codecs
 import csv
 import io
 import re
@@ -7,27 +8,36 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 
-import chardet
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+import webencodings
 
-from wardhouse.readers.header import SEARCHED_ROWS, check_width, find_header, named, unreadable
+from wardhouse.errors import unreadable
+from wardhouse.readers import layout
+from wardhouse.readers.headers import check_width
+from wardhouse.readers.layout import SEARCHED_ROWS, Contents
 from wardhouse.spec.extract import Extract
 
 DELIMITERS = ",;\t|"
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 MAX_FIELD = 131_072  # characters; the csv module's own limit
 BLOCK_BYTES = 1 << 26  # DuckDB loads blocks side by side only if they hold many rows
+FOOTER_BYTES = 8_192
+UNDECODED = (
+    "its text is not {}. Under `extract`, add a line such as `encoding: cp1252`, which is how Excel "
+    "saves CSV in Western Europe and the Americas; `wardhouse add` takes it as --encoding. Or save "
+    "the file as CSV UTF-8."
+)
 
 
-def read(path: Path, settings: Extract) -> pa.Table:
-    data = _utf8(path.read_bytes(), settings.encoding)
+def read(path: Path, settings: Extract) -> Contents:
+    data = _as_utf8(path.read_bytes(), settings.encoding or "UTF-8")
     if not data or data.isspace():
         raise unreadable("the file is empty. Export it again.")
-    if data.endswith(b"\0") or b"\0" * 512 in data:
+    if b"\0" * 512 in data or data.endswith(b"\0") or b"\0" in data[:4]:
         raise unreadable(
-            "it is padded with NUL bytes, as a copy that did not finish is. Deliver it again."
+            "it is padded with NUL bytes, as a copy that did not finish is. Deliver it again or, if "
+            "it is UTF-16 without a byte-order mark, set `encoding: utf-16-le` under `extract`."
         )
     skip = settings.skip or 0
     lines = list(islice(_lines(data), skip + 10 * SEARCHED_ROWS))
@@ -38,23 +48,44 @@ def read(path: Path, settings: Extract) -> pa.Table:
         raise unreadable(_too_long("near the top")) from None
     if not rows:
         raise unreadable(f"it has no line after the {skip} that `extract.skip` passes over.")
-    header, n_lines = rows[0 if settings.skip is not None else find_header([r for r, _ in rows])]
-    n_above = skip + n_lines
-    body = memoryview(data)[len("".join(lines[:n_above]).encode()) :]
+    top = layout.find_header([row for row, _ in rows]) if settings.skip is None else 0
+    header, n_above = rows[top][0], skip + rows[top][1]
     check_width(len(header))
-    return named(header, _parse(body, delimiter, len(header), n_above))
+    # psql's rule below the header is no row of fields.
+    is_ruled = n_above < len(lines) and bool(layout.RULE.fullmatch(lines[n_above]))
+    body = memoryview(data)[len("".join(lines[: n_above + is_ruled]).encode()) :]
+    body, footer = _split_footer(body, delimiter, len(header))
+    table = _parse(body, delimiter, len(header), n_above + is_ruled)
+    contents = layout.below_header(header, table, settings, footer=footer)
+    contents.n_passed_over += is_ruled
+    return contents
 
 
-def _utf8(data: bytes, encoding: str | None) -> bytes:
-    encoding = encoding or str(
-        chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) or 1)["encoding"]
-    )
+def _as_utf8(data: bytes, encoding: str) -> bytes:
+    """A byte-order mark decides, where there is one."""
+    fallback = webencodings.Encoding(encoding, codecs.lookup(encoding))
     try:
-        return data.decode(encoding).removeprefix("\ufeff").encode()
-    except (UnicodeError, LookupError):
-        raise unreadable(
-            "its text cannot be decoded. Save it as CSV UTF-8, or set `extract.encoding`."
-        ) from None
+        text, _ = webencodings.decode(data, fallback, errors="strict")
+    except UnicodeError:
+        raise unreadable(UNDECODED.format(encoding)) from None
+    return text.encode()
+
+
+def _split_footer(body: memoryview, delimiter: str, width: int) -> tuple[memoryview, list[str]]:
+    """Parts the rows from any last lines of prose that are not of their width."""
+    lines = bytes(body[-FOOTER_BYTES:]).splitlines(keepends=True)
+    end = len(body)
+    footer: list[str] = []
+    for line in reversed(lines[len(body) > FOOTER_BYTES :]):  # the first may be part of one
+        text = line.decode().strip("\r\n\x1a")
+        fields = next(csv.reader([text], delimiter=delimiter), [])
+        if "".join(fields).strip():
+            is_prose = re.search(r"\S[ :=]+\S", fields[0]) and text.count('"') % 2 == 0
+            if len(fields) == width or not is_prose:
+                break
+            footer.insert(0, " ".join(fields).strip())
+        end -= len(line)
+    return (body[:end], footer) if footer else (body, [])
 
 
 def _lines(data: bytes | memoryview) -> io.TextIOWrapper:
@@ -126,7 +157,7 @@ def _first_fault(body: memoryview, delimiter: str, width: int, n_above: int) -> 
             if len(row) != width and "".join(row).strip():
                 return (
                     f"line {line} has {len(row)} field{'s' * (len(row) != 1)} where the header "
-                    f"(line {n_above}) has {width}. Mend or remove that line, or set "
+                    f"has {width}. Mend or remove that line, or set "
                     "`extract.skip` or `extract.delimiter` if the header was not found."
                 )
             line = n_above + reader.line_num + 1

@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 
 from wardhouse.errors import StudyError, name_rows
-from wardhouse.readers import header
+from wardhouse.readers import dates, headers
 from wardhouse.readers.columns import ROW, Column, Table
 from wardhouse.spec.study import Study, is_number
 from wardhouse.sql import identifier, literal
@@ -66,6 +66,8 @@ class Scope:
             raise self._explain(error, names, place) from None
         if not self.table.main:
             self._refuse_ordering_text(text, place)
+        used = [self.used[name.lower()] for name in names if name.lower() in self.used]
+        dates.refuse_mixed_clocks([own for own, typed in used if "known_moment" in typed], place)
         self.checked[place] = expression
         return expression, kind
 
@@ -153,11 +155,14 @@ class Scope:
         for name, predictor in self.study.predictors.items():
             if not predictor.expression and means_column(predictor.column or name):
                 if predictor.reads_numbers:
-                    return column.as_declared_number(
-                        predictor.decimal, list(map(str, predictor.missing))
-                    )
+                    missing = list(map(str, predictor.missing))
+                    return column.as_declared_number(predictor.decimal, missing, predictor.at_limit)
                 may_be_codes = True
-        if re.search(rf"(?i)\b{re.escape(column.name)}[\\\"]* (not )?i?like ", block):
+        # A column with labels is compared with them in quotes, and with its numbers without.
+        as_text = r"(not )?i?like " + (
+            r"|(=|<>|!=|(not )?in ?\() ?'" if column.share_labelled else ""
+        )
+        if re.search(rf"(?i)\b{re.escape(column.name)}[\\\"]* ?({as_text})", block):
             return column.as_kind("text")
         kind = column.kind(may_be_codes)
         # Rows to score must mean in SQL what the training rows meant.
@@ -174,7 +179,7 @@ class Scope:
         unknown = [name for name in names if name.lower() not in self.used]
         for name in unknown:
             if f'"{name.split(".")[0]}"' in _first_line(error):
-                return header.absent(name, self.table.columns, place)
+                return headers.absent(name, self.table.columns, place)
         hints = []
         for column, typed in (self.used[name.lower()] for name in names if name not in unknown):
             if "collate" in typed:

@@ -1,24 +1,35 @@
-"""Loading files into the build database, unless it holds them already."""
+"""Loading files or a server's rows into the build database, unless it holds them already."""
 
+import json
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import duckdb
 
 from wardhouse import fingerprints
-from wardhouse.errors import StudyError
-from wardhouse.readers import files
-from wardhouse.readers.columns import DATE_READERS, NUMBER_READERS, Table
-from wardhouse.readers.header import unreadable
+from wardhouse.errors import StudyError, unreadable
+from wardhouse.readers import files, plain
 from wardhouse.spec.extract import Extract
 from wardhouse.sql import identifier, literal
 
 # A study's seed that cannot be read becomes a table with this one column, so that the other
 # studies go on.
 PROBLEM = "wardhouse problem"
-MARK = "Wardhouse read this from files with the fingerprint "
+MARK = "Read by Wardhouse: "
 
 
-ENDINGS = {True: "Its text ended in a line break. ", False: "Its text ended without a line break. "}
+@dataclass
+class Loaded:
+    """What is known of a table that was loaded here. It is kept in the table's comment."""
+
+    key: str | None = None
+    n_passed_over: int = 0
+    ends_in_line_break: bool | None = None
+
+    @classmethod
+    def of(cls, cursor: duckdb.DuckDBPyConnection, relation: str) -> "Loaded":
+        comment = comment_on(cursor, relation) or ""
+        return cls(**json.loads(comment.removeprefix(MARK))) if comment.startswith(MARK) else cls()
 
 
 def fingerprint(paths: list[Path], settings: Extract) -> str:
@@ -27,18 +38,6 @@ def fingerprint(paths: list[Path], settings: Extract) -> str:
     except PermissionError as error:
         raise unreadable(f"{Path(error.filename).name}: this user may not read it.") from None
     return fingerprints.text(f"{contents} {settings!r} {fingerprints.code()}")
-
-
-def fingerprint_of(cursor: duckdb.DuckDBPyConnection, relation: str) -> str | None:
-    """That of the files which a table was loaded from. None for any other relation."""
-    comment = (comment_on(cursor, relation) or "").partition(MARK)
-    return comment[2] or None
-
-
-def ends_in_line_break(cursor: duckdb.DuckDBPyConnection, relation: str) -> bool | None:
-    """Of the text files that a table was loaded from. None for any other relation."""
-    comment = comment_on(cursor, relation) or ""
-    return next((answer for answer, words in ENDINGS.items() if comment.startswith(words)), None)
 
 
 def comment_on(cursor: duckdb.DuckDBPyConnection, relation: str) -> str | None:
@@ -56,56 +55,30 @@ def load(
     *,
     key: str | None = None,
     feeds_a_model: bool = False,
-) -> None:
-    """With a `key` from `fingerprint`, files that the table holds already are not read again."""
-    if key and key == fingerprint_of(cursor, relation):
-        return
-    cursor.execute(f"create or replace table {relation} as {files.select(cursor, paths, settings)}")
+) -> Loaded | None:
+    """From these files or, without any, from the server in `settings`.
+
+    Gives None, and reads nothing, if the table was last loaded with this `key`.
+    """
+    if key and key == Loaded.of(cursor, relation).key:
+        return None
+    selection = files.select(cursor, paths, settings) if paths else _from_server(cursor, settings)
+    cursor.execute(f"create or replace table {relation} as {selection.query}")
     if feeds_a_model:
-        disambiguate(cursor, relation, settings)
-    ending = files.end_in_line_breaks(paths)
-    comment = ("" if ending is None else ENDINGS[ending]) + (MARK + key if key else "")
-    cursor.execute(f"comment on table {relation} is {literal(comment)}")
+        plain.rewrite(cursor, relation, settings)
+    loaded = Loaded(key, selection.n_passed_over, selection.ends_in_line_break)
+    cursor.execute(f"comment on table {relation} is {literal(MARK + json.dumps(asdict(loaded)))}")
+    return loaded
+
+
+def _from_server(cursor: duckdb.DuckDBPyConnection, settings: Extract) -> files.Selection:
+    from wardhouse.readers import postgres
+
+    assert settings.postgres and settings.query
+    cursor.register("server_rows", postgres.read(settings.postgres, settings.query).table)
+    return files.Selection("from server_rows")
 
 
 def load_problem(cursor: duckdb.DuckDBPyConnection, relation: str, error: StudyError) -> None:
     problem = f"{literal(str(error))} as {identifier(PROBLEM)}"
     cursor.execute(f"create or replace table {relation} as select {problem}")
-
-
-def disambiguate(cursor: duckdb.DuckDBPyConnection, relation: str, settings: Extract) -> None:
-    """Rewrite values such as `1,234` and `01/02/2025` plainly, where their column settles them.
-
-    The public macros read one value at a time, so they cannot see a column's convention.
-    """
-    table = Table(cursor, relation, settings)
-    for column in table.columns.values():
-        if not column.is_text:
-            continue
-        name = identifier(column.name)
-        if settings.missing:
-            cursor.execute(f"update {relation} set {name} = null where {column.tidy} is null")
-        has_number, has_date = table.one(
-            rf"bool_or(regexp_matches({name}, '^\s*[-+\x{{2212}}]?\d{{1,3}}[.,]\d{{3}}\s*$')), "
-            rf"bool_or(regexp_matches({name}, '^\s*\d\d?[./-](\d\d?|\pL+)[./-]\d\d'))"
-        )
-        rewrites = []
-        try:
-            if has_number:
-                either = " <> ".join(f"{reader}({name})" for reader in NUMBER_READERS.values())
-                if settings.decimal or column.decimal() == ",":
-                    rewrites.append((column.number(), either))
-                else:
-                    rewrites.append((column.number("."), f"{either} and contains({name}, ',')"))
-            if has_date:
-                moment = column.moment()
-                either = " is distinct from ".join(
-                    f"{r}({column.text})" for r in DATE_READERS.values()
-                )
-                unread = f"wardhouse_text.day_first({column.text}) is null"
-                rewrites.append((moment, f"{moment} is not null and ({either} or {unread})"))
-        except StudyError:
-            continue  # It may never be read as a number or date. If it is, the macro refuses it.
-        for value, condition in rewrites:
-            plain = rf"regexp_replace(({value})::varchar, '(\.0| 00:00:00)$', '')"
-            cursor.execute(f"update {relation} set {name} = {plain} where {condition}")

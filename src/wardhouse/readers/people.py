@@ -7,8 +7,9 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from wardhouse.names import folded, words_of
+from wardhouse.names import run_together, words_of
 from wardhouse.readers.columns import ROW
+from wardhouse.readers.headers import own_columns
 from wardhouse.spec.study import Study
 from wardhouse.spec.variables import rules_of
 from wardhouse.sql import identifier
@@ -16,15 +17,16 @@ from wardhouse.sql import identifier
 MAX_CELLS = 2_000_000
 PERSON = re.compile(
     r"(.* )?(mrn|ssn|empi|patid|pid|u?subjid|eid|seqn)( .*)?|id|"
-    r"(patient|pat|pt|person|subject|participant|member|nhs) ?(id|no|nr|nbr|num|number|key|code)?"
+    r"(patient|pat|pt|person|subject|participant|member|nhs) ?(id|no|nr|nbr|num|number|key|code)?|record id"
 )
 
 
 def undeclared(cursor: duckdb.DuckDBPyConnection, extract: str, study: Study) -> list[str]:
     """The extract's columns that are neither the study's id nor one of its variables."""
-    declared = {folded(name or "") for name in (study.id, ROW[1:-1], study.outcome.time)}
-    declared |= {folded(rules.source or "") for rules in rules_of(study)}
-    return [own for own in cursor.sql(f"from {extract}").columns if folded(own) not in declared]
+    declared = {run_together(name or "") for name in (study.id, ROW[1:-1], study.outcome.time)}
+    declared |= {run_together(rules.source or "") for rules in rules_of(study)}
+    columns = own_columns(cursor.sql(f"from {extract}").columns)
+    return [own for own in columns if run_together(own) not in declared]
 
 
 def find(
@@ -45,14 +47,14 @@ def find(
     query = f"select {ROW}, {texts} from {extract} where {ROW} <= {source_rows[rows].max()}"
     columns = cursor.sql(query).to_arrow_table().to_pandas().set_index(ROW[1:-1])
     columns, values = columns.loc[source_rows[rows]], values_of(rows)
-    for name in sorted(names, key=lambda own: not _is_named_so(own)):
+    for name in sorted(names, key=lambda own: not is_named_for_a_person(own)):
         a, b = _pairs(columns[name])
-        if len(a) and (_is_named_so(name) or _n_constant(values, a, b) >= 2):
+        if len(a) and (is_named_for_a_person(name) or _n_constant(values, a, b) >= 2):
             return name
     return None
 
 
-def _is_named_so(name: str) -> bool:
+def is_named_for_a_person(name: str) -> bool:
     return bool(PERSON.fullmatch(" ".join(words_of(name))))
 
 

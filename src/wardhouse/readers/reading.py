@@ -1,22 +1,13 @@
 """How `stg_rows` is to read one extract: a reader for each column, and the user's SQL, checked."""
 
-import re
 from dataclasses import dataclass, field
 
 from wardhouse.errors import StudyError
-from wardhouse.names import words_of
-from wardhouse.readers.columns import ROW, Table, as_number, as_text
+from wardhouse.readers.columns import ROW, Column, Table, as_number, as_text
 from wardhouse.readers.expressions import Scope
-from wardhouse.spec.study import Outcome, Study
+from wardhouse.spec.study import Outcome, Study, time_unit_in
 from wardhouse.spec.variables import Rules
-from wardhouse.sql import identifier
-
-UNIT_WORDS = {
-    "hours": r"hours?\b|\bhrs?\b",
-    "weeks": r"weeks?\b|\bwks?\b",
-    "months": r"months?\b|\b(mos?|mths?)\b",
-    "years": r"years?\b|\byrs?\b",
-}
+from wardhouse.sql import identifier, literal
 
 
 @dataclass
@@ -85,17 +76,17 @@ def _cell(scope: Scope, rules: Rules) -> Cell:
     name = rules.source
     if rules.role == "time" and table.find(rules.expression or ""):
         name = rules.expression
-        _check_time_unit(scope.study.outcome, name or "")
     if name:
         column = table.require(name, place)
-        number = column.number(rules.decimal_mark) if rules.reads_numbers else "null"
-        return Cell(rules.position, number, column.untidied)
+        if rules.role == "time":
+            _check_time_unit(scope.study.outcome, column)
+        return Cell(rules.position, _number(column, rules), column.untidied)
     if rules.role == "outcome":
         expression, kind = scope.condition(rules.expression or "", place), "BOOLEAN"
     else:
         expression, kind = scope.value(rules.expression or "", place)
-    if rules.role == "time" and kind == "INTERVAL" and scope.study.outcome.time_unit != "days":
-        raise StudyError("the time is a difference of dates, which is in days. Remove `time_unit`.")
+    if rules.role == "time" and kind == "INTERVAL":
+        _check_duration(scope.study.outcome)
     # A value that its own predictor refuses must not come back inside another.
     if rules.role == "predictor" and (outside := scope.outside_ranges(rules.expression or "")):
         expression = f"(case when {' or '.join(outside)} then null else {expression} end)"
@@ -113,12 +104,35 @@ def _cell(scope: Scope, rules: Rules) -> Cell:
     return Cell(rules.position, number, text, expression)
 
 
-def _check_time_unit(outcome: Outcome, column: str) -> None:
-    for unit, words in UNIT_WORDS.items():
-        if "time_unit" not in outcome.model_fields_set and re.search(
-            words, " ".join(words_of(column))
-        ):
-            raise StudyError(
-                f"the time `{column}` seems to be in {unit}, and would be read as days. Give the "
-                f"outcome `time_unit: {unit}` or, if it is in days, `time_unit: days`."
-            )
+def _number(column: Column, rules: Rules) -> str:
+    if not rules.reads_numbers:
+        return "null"
+    missing = [own.code for own in rules.codes if own.level is None]
+    number = column.number(rules.decimal_mark, missing)
+    if not (rules.at_limit and column.is_text):
+        return number
+    limit, side = column.limit(rules.decimal_mark)
+    if rules.cuts:
+        # `>60` has a band only if no cut lies above 60.
+        low, high = literal(rules.cuts[0]), literal(rules.cuts[-1])
+        has_band = f"if(regexp_matches({column.raw}, '[<≤]'), {limit} <= {low}, {limit} >= {high})"
+        limit = f"if({has_band}, wardhouse_text.just_beyond({limit}, {side}), null)"
+    if missing:
+        limit = f"if({column.is_among(missing)}, null, {limit})"
+    return f"coalesce({number}, {limit})"
+
+
+def _check_duration(outcome: Outcome) -> None:
+    if outcome.time_unit != "days":
+        raise StudyError("the time is a duration, which is read in days. Remove `time_unit`.")
+
+
+def _check_time_unit(outcome: Outcome, column: Column) -> None:
+    unit = time_unit_in(column.name)
+    if column.type == "INTERVAL":
+        _check_duration(outcome)
+    elif unit not in (None, "days") and "time_unit" not in outcome.model_fields_set:
+        raise StudyError(
+            f"the time `{column.name}` seems to be in {unit}, and would be read as days. Give the "
+            f"outcome `time_unit: {unit}` or, if it is in days, `time_unit: days`."
+        )

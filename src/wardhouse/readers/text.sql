@@ -2,14 +2,24 @@
 -- library, the SQL models and the public dbt macros all read it the same way.
 create schema if not exists wardhouse_text;
 
--- Without outer spaces of any kind, and with accents in one Unicode form.
+-- Without outer spaces of any kind, and with accents in one Unicode form. Some programs read the
+-- zero of a SAS transport file as 5.4e-79, and save it so.
 create or replace macro wardhouse_text.tidy(x) as
-nfc_normalize(
-    trim(x, ' ' || chr(0) || chr(9) || chr(10) || chr(13) || chr(160) || chr(8203) || chr(8239) || chr(65279))
+regexp_replace(
+    nfc_normalize(
+        trim(x, ' ' || chr(0) || chr(9) || chr(10) || chr(13) || chr(160) || chr(8203) || chr(8239) || chr(65279))
+    ),
+    '^5[.,](?:397\d*|398|40?)[eE]-0?79$', '0'
 );
 
+-- Spreadsheets' errors, such as `#REF!` and `#NAME?`, have this form in every language.
 create or replace macro wardhouse_text.is_blank(tidied) as
-coalesce(lower(tidied) in ('', 'na', 'n/a', 'null', 'nan', '.', '?', '#n/a'), true);
+coalesce(
+    regexp_full_match(
+        tidied, '(?i)|n/?a|null|nan|[.?]|\\n|#n/?[avd]|#[\pL¡¿_/]{3,12}0?[!?]|err:5\d\d|0000-00-00( 00:00:00)?'
+    ),
+    true
+);
 
 -- Two codes are one level when these agree. `1.0` is always `1`. `1.00` is too where every code
 -- of the column is whole; elsewhere, as in ICD-9, `250.00` is a code of its own. `1,000`
@@ -28,6 +38,14 @@ case
     when is_yes_no and code in ('n', 'false') then 'no'
     else code
 end;
+
+-- The same for a code that means missing, where a day is also its own midnight.
+create or replace macro wardhouse_text.missing_code(x) as
+regexp_replace(wardhouse_text.code(x, true), '[ t:]00:00(:00([.,]0+)?)?(z|\+00(:00)?)?$', '');
+
+-- A typed number, or null. Here too, SAS's zero is zero.
+create or replace macro wardhouse_text.finite(x) as
+case when x between 5.39e-79 and 5.41e-79 then 0 when isfinite(x) then x end;
 
 -- DuckDB's cast alone also takes `12_0034`, `+-1` and `inf`.
 create or replace macro wardhouse_text.plain_number(x) as
@@ -50,7 +68,7 @@ end;
 -- so the long one is named by a lambda.
 create or replace macro wardhouse_text.point_number(x) as
 coalesce(
-    wardhouse_text.plain_number(x),
+    case when not (ends_with(x, '-79') or ends_with(x, '-079')) then wardhouse_text.plain_number(x) end,
     list_transform(
         [replace(wardhouse_text.tidy(x), '−', '-')],
         lambda tidied: wardhouse_text.plain_number(wardhouse_text.ungrouped(tidied))
@@ -61,12 +79,24 @@ coalesce(
 create or replace macro wardhouse_text.comma_number(x) as
 wardhouse_text.point_number(translate(x, '.,', ',.'));
 
+-- The digits of a result at an assay's limit, such as `<0.01` or `>= 60`. Null for any other text.
+create or replace macro wardhouse_text.limit_of(x) as
+nullif(regexp_extract(x, '^\s*(?:[<>]=?|[≤≥])\s*(.+)$', 1), '');
+
+-- -1 for a result that is surely below its limit, 1 for one above, and otherwise 0.
+create or replace macro wardhouse_text.side_of(x) as
+case when regexp_matches(x, '^\s*<[^=]') then -1 when regexp_matches(x, '^\s*>[^=]') then 1 else 0 end;
+
+-- So that `<15` is less than 15.
+create or replace macro wardhouse_text.just_beyond(limit_value, side) as
+nextafter(limit_value, limit_value + side);
+
 create or replace macro wardhouse_text.clock(x) as
 case
     when x = '' then time '00:00'
     when regexp_matches(x, '(?i)m$')
         then try_strptime(replace(x, ' ', ''), ['%I:%M%p', '%I:%M:%S%p'])::time
-    else try_cast(x as time)
+    when regexp_full_match(x, '\d\d?:\d\d(:\d\d(\.\d+)?)?') then try_cast(x as time)
 end;
 
 create or replace macro wardhouse_text.calendar_day(x, numeric_format) as
@@ -79,14 +109,65 @@ case
         then try_strptime(regexp_replace(x, '[.,]', '', 'g'), ['%b %d %Y', '%B %d %Y'])
 end::date;
 
--- A date with or without a time, or null. `numeric_format` says how to read `01/02/2025`.
-create or replace macro wardhouse_text.moment(tidied, numeric_format) as
+-- Any UTC offset at the end of a time, such as `-05:00` or `Z`; otherwise empty.
+create or replace macro wardhouse_text.offset_of(x) as
+regexp_extract(x, '\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?( ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))$', 1);
+
+create or replace macro wardhouse_text.has_offset(x) as wardhouse_text.offset_of(x) <> '';
+
+create or replace macro wardhouse_text.minutes_east(utc_offset) as
+if(contains(utc_offset, '-'), -1, 1) * (
+    60 * coalesce(try_cast(regexp_extract(utc_offset, '[+-](\d\d)', 1) as integer), 0)
+    + coalesce(try_cast(regexp_extract(utc_offset, '[+-]\d\d:?(\d\d)', 1) as integer), 0)
+);
+
+create or replace macro wardhouse_text.without_offset(x) as
+x[:length(x) - length(wardhouse_text.offset_of(x))];
+
+create or replace macro wardhouse_text.wall_clock(x, numeric_format) as
 case
-    when regexp_matches(tidied, '^\d{4}[-/]\d{1,2}[-/]\d') then try_cast(tidied as timestamp)
+    when regexp_matches(x, '^\d{4}[./-]\d\d?[./-]\d')
+        then
+            try_strptime(translate(regexp_extract(x, '^\d{4}.\d\d?.\d\d?'), './', '--'), '%Y-%m-%d')::date
+            + wardhouse_text.clock(regexp_extract(x, '^\d{4}.\d\d?.\d\d?[ T]*(.*)$', 1))
     else
-        wardhouse_text.calendar_day(regexp_extract(tidied, '^(.*?\d{4})', 1), numeric_format)
-        + wardhouse_text.clock(regexp_extract(tidied, '^.*?\d{4}[ T:,]*(.*)$', 1))
+        wardhouse_text.calendar_day(regexp_extract(x, '^(.*?\d{4})', 1), numeric_format)
+        + wardhouse_text.clock(regexp_extract(x, '^.*?\d{4}[ T:,]*(.*)$', 1))
 end;
+
+-- A date with or without a time, or null. `numeric_format` says how to read `01/02/2025`. A time with
+-- an offset becomes UTC.
+create or replace macro wardhouse_text.moment(tidied, numeric_format) as
+list_transform([tidied], lambda whole: case
+    when regexp_full_match(whole, '\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?') then try_cast(whole as timestamp)
+    else
+        list_transform(
+            [wardhouse_text.without_offset(whole)], lambda clock: wardhouse_text.wall_clock(clock, numeric_format)
+        )[1]
+        - list_transform(
+            [wardhouse_text.offset_of(whole)], lambda own: to_minutes(wardhouse_text.minutes_east(own))
+        )[1]
+end)[1];
+
+-- By the user's format. `%Y` would also take 24 for the year 24.
+create or replace macro wardhouse_text.formatted(tidied, own_format) as
+list_filter([try_strptime(tidied, own_format)::timestamp], lambda own: year(own) not between 2 and 999)[1];
+
+-- Moves a year of two digits into the hundred years that end with `latest`.
+create or replace macro wardhouse_text.not_after(moment, latest) as
+list_transform([moment], lambda own: own - to_years(100 * ceil((year(own) - latest) / 100)::integer))[1];
+
+-- What databases and spreadsheets write for no date: the zeros of .NET, SQL Server, MUMPS and Excel
+-- (give or take a time zone), and any end of time.
+create or replace macro wardhouse_text.is_placeholder(moment) as
+moment < '0001-01-03' or moment >= '2999-01-01'
+or moment::date in ('1000-01-01', '1753-01-01', '1800-01-01', '1840-12-31')
+or moment::date between '1899-12-29' and '1900-01-01';
+
+create or replace macro wardhouse_text.known_moment(moment, missing) as
+list_filter(
+    [moment], lambda own: not wardhouse_text.is_placeholder(own) and not list_contains(missing, own)
+)[1];
 
 create or replace macro wardhouse_text.day_first(tidied) as
 wardhouse_text.moment(tidied, '%d/%m/%Y');

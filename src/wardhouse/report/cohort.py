@@ -97,7 +97,7 @@ def missing(results: Results) -> Table | None:
 
 
 def filled(results: Results) -> str | None:
-    """The blanks that the study block gave a meaning."""
+    """The blanks, and the results at an assay's limit, that the study block gave a meaning."""
     parts = []
     for row in results.rows(
         f"from {results.of('missing_values')} where n_filled > 0 order by variable"
@@ -108,6 +108,11 @@ def filled(results: Results) -> str | None:
             size = "some patients"
         name, value = results.variable_name(row["variable"]), row["filled_with"]
         parts.append(f"{name} was blank for {size}, and was taken as {value}")
+    for name, predictor in results.settings.predictors.items():
+        if predictor.at_limit:
+            parts.append(
+                f"{results.variable_name(name)} was taken as the limit where it had < or >"
+            )
     return f"As the study directs, {listing(parts, 30)}." if parts else None
 
 

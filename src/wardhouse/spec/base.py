@@ -80,6 +80,10 @@ def _describe(error: ErrorDetails, place: str) -> str:
             return f"{path} is required."
         case "value_error":
             return f"{path}: {error['ctx']['error']}"
+        case "literal_error" if error["input"] is None:
+            return f"{path} is empty. Which is it: {error['ctx']['expected']}?"
+        case "model_type" | "dict_type" if error["input"] is None:
+            return f"{path} is empty. Fill it in."
         case "literal_error":
             expected = error["ctx"]["expected"]
             hint = nearest(str(error["input"]), re.findall(r"'([^']*)'", expected))

@@ -8,7 +8,7 @@ from wardhouse.spec.study import Predictor, Study
 # These keys of a predictor change no patient's clean value.
 NOT_CLEANING = {"label", "unit", "per", "max_missing", "reference"}
 # Another predictor's `expression` sees a column through these.
-SEEN_IN_SQL = {"missing", "range", "decimal"}
+SEEN_IN_SQL = {"missing", "range", "decimal", "at_limit"}
 
 
 def cleaning(name: str, predictor: Predictor) -> dict[str, Any]:

@@ -1,25 +1,73 @@
-"""`meta.extract`: how to read a file, where the file itself does not say."""
+"""`meta.extract`: where the data is, and how to read it where it does not say itself."""
 
+import codecs
 import re
+import zoneinfo
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from wardhouse.spec.base import Block, Text, Texts
 
 Decimal = Literal[".", ","]
 
 
+class Postgres(Block):
+    host: Text
+    port: Annotated[int, Field(ge=1, le=65_535)] = 5432
+    database: Text
+    user: Text | None = None
+    password_variable: Text | None = None
+    sslmode: Literal["disable", "prefer", "require", "verify-ca", "verify-full"] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_no_password(cls, block: Any) -> Any:
+        if isinstance(block, dict) and "password" in block:
+            raise ValueError(
+                "a password does not belong in a project. Put it in an environment variable, and "
+                "give that variable's name as `password_variable`."
+            )
+        return block
+
+
 class Extract(Block):
     path: Text | None = None
+    postgres: Postgres | None = None
+    query: Text | None = None
     skip: Annotated[int, Field(ge=0)] | None = None
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     encoding: Text | None = None
     sheet: Text | None = None
     decimal: Decimal | None = None
     dates: Text | None = None
+    latest_year: dict[Text, Annotated[int, Field(ge=1900, le=2200)]] = Field(default_factory=dict)
+    time_zone: Text | None = None
     missing: Texts = Field(default_factory=list)
+    notes: Literal["skip", "read"] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if bool(self.postgres) != bool(self.query) or (self.postgres and self.path):
+            raise ValueError("give a file's `path`, or else `postgres` with a `query`.")
+        return self
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            codecs.lookup(encoding or "utf-8")
+        except LookupError:
+            raise ValueError("expected a name such as `cp1252`, `cp1251` or `utf-8`.") from None
+        return encoding
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_a_zone(cls, zone: str | None) -> str | None:
+        if zone and zone not in zoneinfo.available_timezones():
+            raise ValueError("expected a name such as `Europe/London` or `America/Chicago`.")
+        return zone
 
     @field_validator("dates")
     @classmethod

@@ -1,11 +1,13 @@
 """The study block. docs/study-block.md describes each key."""
 
+import re
 from itertools import pairwise
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
 
+from wardhouse.names import run_together, words_of
 from wardhouse.spec.analysis import AnalysisSettings
 from wardhouse.spec.base import (
     Block,
@@ -36,6 +38,21 @@ MAX_PRODUCTS = 10_000
 DAYS_IN = {"hours": 1 / 24, "days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
 
 
+UNIT_WORDS = {
+    "hours": r"hours?\b|\bhrs?\b",
+    "weeks": r"weeks?\b|\bwks?\b",
+    "months": r"months?\b|\b(mos?|mths?)\b",
+    "years": r"years?\b|\byrs?\b",
+    "days": r"days?\b",
+}
+
+
+def time_unit_in(name: str) -> str | None:
+    """The unit that a column's name gives, as `os_months` does."""
+    words = " ".join(words_of(name))
+    return next((unit for unit, pattern in UNIT_WORDS.items() if re.search(pattern, words)), None)
+
+
 class Predictor(Block):
     type: Literal["numeric", "categorical"]
     column: Text | None = None
@@ -45,6 +62,7 @@ class Predictor(Block):
     max_missing: Share | None = None
     range: tuple[float | None, float | None] | None = None
     decimal: Decimal | None = None
+    at_limit: bool = False
     cuts: Annotated[list[float], BeforeValidator(as_list), Field(min_length=1)] | None = None
     labels: Annotated[list[Label], BeforeValidator(as_list)] | None = None
     levels: Annotated[dict[Code, Label], Field(min_length=1)] | None = None
@@ -93,6 +111,8 @@ class Predictor(Block):
             raise ValueError("`per` needs `type: numeric`.")
         if self.range and not self.reads_numbers:
             raise ValueError("`range` needs `type: numeric`, or `cuts`.")
+        if self.at_limit and (self.expression or not self.reads_numbers):
+            raise ValueError("`at_limit` needs a column, with `type: numeric` or `cuts`.")
         low, high = self.range or (None, None)
         if low is not None and high is not None and low > high:
             raise ValueError("`range` must give the lower limit first.")
@@ -261,12 +281,9 @@ class Study(Block):
         for name in self.subgroups:
             if name in self.predictors and self.predictors[name].type == "numeric":
                 raise ValueError(f"subgroup `{name}` is numeric. Add a banded copy with `cuts`.")
-        outcome = (self.outcome.column or "").strip().casefold()
+        outcome = run_together(self.outcome.column or "")
         for name, predictor in self.predictors.items():
-            if (
-                not predictor.expression
-                and (predictor.column or name).strip().casefold() == outcome
-            ):
+            if not predictor.expression and run_together(predictor.column or name) == outcome:
                 raise ValueError(f"predictor `{name}` is the outcome itself. Remove it.")
         return self
 

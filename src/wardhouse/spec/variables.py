@@ -25,6 +25,7 @@ class Rules:
     expression: str | None = None
     decimal_mark: str | None = None
     reads_numbers: bool = False
+    at_limit: bool = False
     low: float | None = None
     high: float | None = None
     missing_numbers: list[float] = field(default_factory=list)
@@ -120,6 +121,7 @@ def _predictor(study: Study, name: str, predictor: Predictor) -> Rules:
         predictor.expression,
         decimal_mark=predictor.decimal,
         reads_numbers=predictor.reads_numbers,
+        at_limit=predictor.at_limit,
         low=low,
         high=high,
         missing_numbers=[float(code) for code in numbers],

@@ -87,7 +87,10 @@ def _plan(cursor: duckdb.DuckDBPyConnection, node: Row, row: Row) -> None:
     if held := versions.held(cursor, history, study, row["previous_files"].get("service")):
         row["held"] = held.model_dump()
     main = sources[0].open()
-    row["ends_in_line_break"] = load.ends_in_line_break(cursor, main.relation)
+    loaded = load.Loaded.of(cursor, main.relation)
+    row |= {"ends_in_line_break": loaded.ends_in_line_break, "n_passed_over": loaded.n_passed_over}
+    if main.find("return_outcome") and (flag := main.find("is_invalid")):  # from `readmissions`
+        [row["n_invalid_stays"]] = main.one("count(*)", f"{flag.raw} = 'true'")
     readings = [reading.of(study, variables, main)]
     for source in sources[1:]:
         with source.named():

@@ -1,0 +1,180 @@
+"""The SQL that reads a column as dates, and the signs that its dates cannot be trusted."""
+
+import datetime
+import re
+from typing import TYPE_CHECKING
+
+from wardhouse.errors import StudyError
+from wardhouse.names import run_together
+from wardhouse.sql import identifier, literal
+
+if TYPE_CHECKING:
+    from wardhouse.readers.columns import Column
+
+READERS = {"day_first": "wardhouse_text.day_first", "month_first": "wardhouse_text.month_first"}
+REFUSAL = "wardhouse: "  # starts a value that `plain.rewrite` put in place of a date
+ISO = r"'^\d{4}-\d\d-\d\d'"
+SERIAL = r"'[1-6]\d{4}([.,]\d+)?'"  # Excel's count of days, from 1927 to 2091
+# Some systems' zero or end of time, and also real days. `wardhouse_text.is_placeholder` has the rest.
+SUSPECTS = ["1901-01-01", "1904-01-01", "1960-01-01", "1969-12-31", "1970-01-01", "2099-12-31"]
+TWO_DIGIT_SUSPECTS = ["1999-12-30", "1999-12-31", "2000-01-01"]
+MAX_TWO_DIGIT_SPAN = 80  # years; beyond it, the first and last could be in one century
+
+
+class Untrustworthy(StudyError):
+    """Its values read as dates, but the column shows that some would be the wrong ones."""
+
+    def __init__(self, column: "Column", fault: str):
+        message = f"column `{column.name}` {fault}"
+        super().__init__(message, check="values_are_readable", variable=column.name)
+
+
+def read(column: "Column") -> str:
+    """For the user's SQL: a date or a timestamp, which is null where it is missing or a placeholder."""
+    table, moment = column.table, as_written(column)
+    if column.is_text:
+        _refuse_other_text(column, moment)
+    codes = [
+        f"try_cast({literal(c)} as timestamp)"
+        for c in table.settings.missing
+        if re.match(ISO[1:-1], c)
+    ]
+    known = f"wardhouse_text.known_moment({moment}, [{', '.join(codes)}]::timestamp[])"
+    if not table.main:
+        _refuse_heaps(column, known)
+    [has_no_time] = table.one(f"bool_and({known}::time = time '00:00')")
+    is_date = has_no_time is not False if column.is_text else column.type == "DATE"
+    return f"{known}::date" if is_date else known
+
+
+def as_written(column: "Column") -> str:
+    """A timestamp, or null. One with an offset is moved to `extract.time_zone`, or else to UTC."""
+    zone = column.table.settings.time_zone
+    if not column.is_text:
+        value = identifier(column.name)
+        has_zone = column.type.endswith("TIME ZONE")
+        return f"timezone({literal(zone or 'UTC')}, {value})" if has_zone else f"{value}::timestamp"
+    _refuse_swapped(column)
+    if own_format := format_of(column):
+        moment = f"wardhouse_text.formatted({column.text}, {literal(own_format)})"
+        if "%y" in own_format:
+            moment = _in_its_century(column, moment)
+        iso = f"wardhouse_text.day_first({column.text})"
+        moment = f"coalesce({moment}, if(regexp_matches({column.text}, {ISO}), {iso}, null))"
+    else:
+        moment = f"{READERS[_order(column)]}({column.text})"
+    if not zone:
+        return moment
+    local = f"timezone({literal(zone)}, timezone('UTC', {moment}))"
+    return f"if(wardhouse_text.has_offset({column.text}), {local}, {moment})"
+
+
+def format_of(column: "Column") -> str | None:
+    setting = column.table.settings.dates
+    return None if setting in READERS else setting
+
+
+def refuse_mixed_clocks(columns: list["Column"], place: str) -> None:
+    """Times with a UTC offset cannot be set against times without, unless the latter's zone is known."""
+    columns = [own for own in columns if own.is_text or own.type.startswith("TIMESTAMP")]
+    if not columns or columns[0].table.settings.time_zone:
+        return
+    table = columns[0].table
+    zoned = [own for own in columns if table.rows_where(f"wardhouse_text.has_offset({own.raw})")]
+    for column in columns if zoned else ():
+        has_time = (
+            rf"regexp_matches({column.raw}, '\d[ T:]\d\d?:\d\d') and '00:00:00' not in {column.raw}"
+        )
+        if rows := table.rows_where(f"{has_time} and not wardhouse_text.has_offset({column.raw})"):
+            raise StudyError(
+                f"{place}: `{zoned[0].name}` has times with a UTC offset, and `{column.name}` has times "
+                f"without one in {rows}. Give their zone under `extract`, as in `time_zone: Europe/London`.",
+                check="values_are_readable",
+                variable=column.name,
+            )
+
+
+def _order(column: "Column") -> str:
+    """Of day and month. An extract to score that does not show it has its study's."""
+    table = column.table
+    order = table.settings.dates or column.convention(READERS, column.text)
+    if order is None and table.main and (own := table.main.find(column.name)):
+        order = own.table.settings.dates or own.convention(READERS, own.text)
+    if order not in READERS:
+        column.refuse_ambiguity(READERS, column.text, "`dates: day_first` or `dates: month_first`")
+    return order if order in READERS else "day_first"
+
+
+def _refuse_swapped(column: "Column") -> None:
+    """Excel, set for the other order, turns 01/02 into a wrong date and leaves 13/02 as text."""
+    is_iso = f"regexp_matches({column.raw}, {ISO})"
+    could_swap = r"'^\d{4}-\d\d-(0\d|1[012])'"
+    is_numeric = r"'^\s*\d\d?[./-]\d\d?[./-]\d\d'"
+    has_late_day = r"'^\s*((1[3-9]|[23]\d)[./-]\d\d?|\d\d?[./-](1[3-9]|[23]\d))[./-]\d\d'"
+    patterns = (ISO, could_swap, is_numeric, has_late_day)
+    n_iso, n_could_swap, n_text, n_late = column.table.one(
+        ", ".join(f"count(*) filter (regexp_matches({column.raw}, {own}))" for own in patterns),
+        f"not regexp_matches({column.raw}, '^(0|1[78]|1900|9999)\\d*-') or not {is_iso}",
+    )
+    # Some dates may have been typed in as dates, but then ten texts would not all be late in a month.
+    if n_could_swap and n_late == n_text >= (1 if n_could_swap == n_iso else 10):
+        is_suspect = f"regexp_matches({column.raw}, {could_swap})"
+        raise Untrustworthy(
+            column,
+            f"has dates in {column.table.rows_where(is_suspect)} whose day and month a spreadsheet seems "
+            "to have swapped: only those after the 12th of a month are still text. Export it again, or "
+            "import the original file with that column as text.",
+        )
+
+
+def _in_its_century(column: "Column", moment: str) -> str:
+    """A year of two digits is the last such year that is not after `latest_year`, or next year."""
+    given = {run_together(name): year for name, year in column.table.settings.latest_year.items()}
+    stated = given.get(run_together(column.name))
+    latest = stated or datetime.date.today().year + 1
+    moment = f"wardhouse_text.not_after({moment}, {latest})"
+    first, last = column.table.one(f"min(year({moment})), max(year({moment}))")
+    if stated or first is None:
+        return moment
+    is_of_births = re.search("dob|birth|brth|born", run_together(column.name))
+    # Somebody born a century earlier could be alive.
+    if last - first >= MAX_TWO_DIGIT_SPAN or (is_of_births and last > latest - 15):
+        rows = column.table.rows_where(f"year({moment}) > {min(last, latest) - 15}")
+        raise Untrustworthy(
+            column,
+            f"has years of two digits, and those in {rows} could be of either century. Export all four "
+            f"digits or, under `extract`, give the last year that it can hold, as in "
+            f"`latest_year: {{{column.name}: 2010}}`.",
+        )
+    return moment
+
+
+def _refuse_other_text(column: "Column", moment: str) -> None:
+    is_unread = f"{moment} is null and {column.text} is not null"
+    column.refuse(
+        f"{is_unread} and regexp_full_match({column.text}, {SERIAL})",
+        "a date",
+        "Those are numbers like Excel's serial dates. Format those cells as dates, and save it again.",
+    )
+    column.refuse(
+        is_unread,
+        "a date",
+        'Give its format, such as `dates: "%d/%m/%y"`, or list codes for an unknown date in '
+        "`missing`, under `extract`.",
+    )
+
+
+def _refuse_heaps(column: "Column", moment: str) -> None:
+    suspects = SUSPECTS + (TWO_DIGIT_SUSPECTS if "%y" in (format_of(column) or "") else [])
+    commonest = column.table.cursor.sql(
+        f"""select {moment}::date::varchar as day, count(*) as n from {column.table.relation}
+        where day is not null group by day order by n desc limit 2"""
+    ).fetchall()
+    (day, n), *others = commonest or [(None, 0)]
+    if day in suspects and n >= 5 * (others[0][1] if others else 1):
+        rows = column.table.rows_where(f"{moment}::date = {literal(day)}")
+        raise Untrustworthy(
+            column,
+            f"has the same day in {rows}, which some systems write for no date. Under `extract`, set "
+            f'`missing: ["{day}"]`.',
+        )
