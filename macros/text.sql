@@ -51,7 +51,7 @@
             else {{ wardhouse.refuse(column, 'has a value that is not a date. Set its format as `dates` under its `extract`, or pass codes as missing=[...].') }}
         end)
     end)[1]::timestamp, [
-        {%- for code in missing if modules.re.match('\d{4}-\d\d-\d\d', code | string) -%}
+        {%- for code in missing if modules.re.match('[0-9]{4}-[0-9]{2}-[0-9]{2}', code | string) -%}
             try_cast({{ wardhouse.sql_text(code) }} as timestamp){{ ', ' if not loop.last }}
         {%- endfor -%}
     ]::timestamp[])

@@ -51,7 +51,7 @@ def template(*paths):
     return JINJA.from_string("".join(path.read_text() for path in paths))
 
 
-def macros_for(context):
+def macros_for(context, files=MACROS):
     """`wardhouse.…`, as models and other macros call it."""
 
     def give_back(value):
@@ -67,7 +67,7 @@ def macros_for(context):
         return call
 
     package = SimpleNamespace()
-    source = template(*(ROOT / f"macros/{name}.sql" for name in MACROS))
+    source = template(*(ROOT / f"macros/{name}.sql" for name in files))
     module = source.make_module(context | {"wardhouse": package, "return": give_back})
     vars(package).update({k: returning(v) for k, v in vars(module).items() if callable(v)})
     return package

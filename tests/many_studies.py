@@ -194,7 +194,7 @@ def add_clean_and_its_variants(project):
     project.write(
         "latin.txt", CLINIC[::-1].assign(unused="é x").to_csv(index=False).encode("cp1252")
     )
-    project.source("latin", block(id=None), path="latin.txt")
+    project.source("latin", block(id=None), path="latin.txt", encoding="cp1252")
     with duckdb.connect(project.folder / "ehr.duckdb") as ehr:
         ehr.from_df(CLINIC).create("attached")
     profile = yaml.safe_load((project.folder / "profiles.yml").read_text())

@@ -1,6 +1,9 @@
 """Reading a file and staging a study, as a build does."""
 
-from dag import Dag, new_database
+import re
+
+import pytest
+from dag import JINJA, Dag, macros_for, new_database
 
 from wardhouse.errors import StudyError
 from wardhouse.readers import files, load
@@ -21,6 +24,31 @@ def contents(path, **settings):
     table = table_of(path, **settings)
     relation = table.cursor.table("extract").select(*map(identifier, table.columns))
     return [tuple(table.columns), *relation.fetchall()]
+
+
+def in_sql(path, name="x", **settings):
+    """A column's values as a block's SQL sees them."""
+    table = table_of(path, **settings)
+    column = table.require(name, "")
+    typed = column.as_kind(column.kind(may_be_codes=False))
+    return [value for (value,) in table.cursor.sql(f"select {typed} from extract").fetchall()]
+
+
+def in_a_model(path, call, **settings):
+    """What a call of a public macro gives, in a model that selects from this file."""
+    connection, macros = new_database(), macros_for({"modules": {"re": re}}, ["quoting", "text"])
+    load.load(connection, "extract", [path], Extract.parse(settings, "extract"), feeds_a_model=True)
+    sql = JINJA.from_string(f"select {{{{ wardhouse.{call} }}}} from extract").render(
+        wardhouse=macros
+    )
+    return [value for (value,) in connection.sql(sql).fetchall()]
+
+
+def refusal(read, *arguments, **settings):
+    with pytest.raises(StudyError) as caught:
+        read(*arguments, **settings)
+    assert "SECRET" not in str(caught.value)
+    return str(caught.value)
 
 
 def staged(path, predictor, where=(), main=None, **settings):

@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from projects import Project, clinic
+from reading import refusal
 
 from wardhouse.cli import main, project
 from wardhouse.spec.study import Study
@@ -102,3 +104,94 @@ def test_init_repairs_a_broken_link(folder):
     link.unlink()
     link.symlink_to(folder / "gone")
     assert main(["init", "."]) == 0 and (link / "dbt_project.yml").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "event"),
+    [("CNSR", ["0"]), ("censored", ["0"]), ("Survived", ["0"]), ("censor", []), ("died", ["1"])],
+)
+def test_a_flag_whose_one_may_not_be_the_event(folder, name, event):
+    frame = clinic().replace({"yes": "1", "no": "0"}).rename(columns={"result": name})
+    assert drafted(folder, frame, "--outcome", name)[1]["outcome"]["event"] == event
+
+
+@pytest.mark.parametrize(
+    ("name", "longest", "unit"),
+    [("os_months", 90, "months"), ("time", 900, "days"), ("time", 90, None)],
+)
+def test_the_unit_of_time_is_found_or_asked_for(folder, capsys, name, longest, unit):
+    frame = clinic().assign(**{name: np.linspace(1, longest, 200).round()})
+    _, block = drafted(folder, frame, "--outcome", "result", "--time", name)
+    assert block["outcome"]["time_unit"] == unit
+    if unit is None:
+        assert "which unit time is in" in capsys.readouterr().out
+        assert "time_unit is empty. Which is it" in refusal(Study.parse, block, "study")
+
+
+def test_codes_are_not_quantities_and_only_a_person_is_the_patient(folder):
+    random = np.random.default_rng(0)
+    frame = clinic(600).assign(
+        race=random.choice(["1", "2", "3", "4", "1,2", "2,4", "1,3"], 600),
+        ratio=random.choice(["0,5", "0,55", "0,6", "0,45", "1"], 600),
+        disposition_id=random.integers(1, 14, 600),
+        hospital=random.integers(1, 9, 600),
+        diag_1=random.integers(2500, 4999, 600) / 10,
+        surgeon_id=random.integers(1, 60, 600),
+        time_in_hospital=random.integers(1, 14, 600),
+    )
+    text, block = drafted(
+        folder, frame.rename(columns={"result": "readmitted"}), "--outcome", "readmitted"
+    )
+    kinds = {name: own["type"] for name, own in list(block["predictors"].items())[3:]}
+    assert kinds == dict.fromkeys(["race", "disposition_id", "hospital"], "categorical") | {
+        "ratio": "numeric",
+        "time_in_hospital": "numeric",
+    }
+    assert "patient" not in block and "it may name a clinician" in text
+
+
+def test_impossible_values_limits_and_redcaps_codes_get_their_settings(folder):
+    rows = np.arange(200)
+    frame = clinic().assign(
+        age=lambda own: own.age.where(rows % 20 > 0, 300),
+        sbp=np.where(rows % 25, 100 + rows % 60, 0),
+        score=np.where(rows % 25, rows % 30, 555),
+        troponin=np.where(rows % 3, (rows / 70).round(2).astype(str), "<0.01"),
+        smoker=np.array(["0", "1", "0", "1", "0", "1", "0", "0", "1", "1", "UNK"])[rows % 11],
+    )
+    predictors = drafted(folder, frame, "--outcome", "result")[1]["predictors"]
+    assert predictors["age"]["range"] == [0, 120] and predictors["troponin"]["at_limit"]
+    assert [predictors[own]["missing"] for own in ("sbp", "score", "smoker")] == [
+        [0],
+        [555],
+        ["UNK"],
+    ]
+
+
+def test_of_redcaps_repeating_forms_the_main_rows_are_drafted(folder):
+    main_rows = clinic().rename(columns={"id": "record_id"})
+    repeats = main_rows[["record_id"]].assign(
+        redcap_repeat_instrument="labs", redcap_repeat_instance=1, hb=9
+    )
+    _, block = drafted(folder, pd.concat([main_rows, repeats, repeats]), "--outcome", "result")
+    assert (block["id"], block["where"]) == ("record_id", "redcap_repeat_instance is null")
+    assert list(block["predictors"]) == ["age", "weight", "sex"]
+
+
+def test_a_draft_without_a_predictor_says_so_and_fails(folder, capsys):
+    clinic()[["id", "result"]].to_csv("x.csv", index=False)
+    assert main(["add", "x.csv", "--outcome", "result"]) == 1
+    assert "no column will do as a predictor" in capsys.readouterr().err
+
+
+def test_without_an_outcome_a_file_is_only_registered_with_the_settings_it_took(folder):
+    (folder / "x.csv").write_bytes(
+        clinic().to_csv(index=False).replace("t\n", "t\n,années,kg,,\n", 1).encode("cp1252")
+    )
+    assert main(["add", "x.csv", "--encoding", "cp1252"]) == 0 and project.listed(folder) == []
+    [table] = yaml.safe_load((folder / "models/x.yml").read_text())["sources"][0]["tables"]
+    assert table["config"]["meta"]["extract"] == {
+        "path": "x.csv",
+        "encoding": "cp1252",
+        "notes": "skip",
+    }

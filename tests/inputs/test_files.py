@@ -1,14 +1,12 @@
 """Files as people really save them: the same table as the clean one, or a message."""
 
-import datetime
+from types import SimpleNamespace
 
-import openpyxl
 import pandas as pd
-import pyreadstat
 import pytest
-from reading import contents, staged, table_of
+from reading import contents, refusal, staged, table_of
 
-from wardhouse.errors import StudyError
+from wardhouse.plugin import Plugin
 
 CLEAN = "id,age,sex\n007,61,F\n07,45,F\n7,50,Crohn's é\n12_0034,#N/A,F\n"
 TABLE = [tuple(line.split(",")) for line in CLEAN.splitlines()]
@@ -31,24 +29,11 @@ SAVED_AS = {
     "row of totals": CLEAN + "Total,156,\n",
     "spaced header": CLEAN.replace("age", " age "),
     "header repeated": CLEAN.replace("\n7,", "\nid,age,sex\n7,"),
+    "sqlcmd": CLEAN.replace("sex\n", "sex\n--,---,---\n") + "\n(4 rows affected)\n",
+    "Management Studio": CLEAN + "\n(4 rows affected),,\n\nCompletion time: 2025-12-31T09:00:00\n",
+    "psql": CLEAN.replace(",", "|").replace("sex\n", "sex\n----+-----+---\n") + "(4 rows)\n",
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
 }
-
-
-@pytest.fixture
-def file(tmp_path):
-    def write(content, name="extract.csv"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return write
-
-
-def refusal(read, *arguments, **settings):
-    with pytest.raises(StudyError) as caught:
-        read(*arguments, **settings)
-    assert "SECRET" not in str(caught.value)
-    return str(caught.value)
 
 
 @pytest.mark.parametrize("way", SAVED_AS)
@@ -78,12 +63,16 @@ def test_settings_override_what_would_be_found(file):
         ("Title\n" + CLEAN + "SECRET,3", "line 7 has 2 fields where the header has 3"),
         (CLEAN + "1,2,F\n" * 30_000 + "SECRET\n", "line 30006 has 1 field"),
         (CLEAN.replace("45,F", '45,"SECRET'), "a quote opened on line 3"),
+        (CLEAN + "\n(5 rows affected)\n", "say that it has 5 rows, and it has 4"),
+        (CLEAN + "SECRET of the ward\n", "its last line is not of the table's width"),
+        (CLEAN.encode("cp1252"), "add a line such as `encoding: cp1252`"),
+        (CLEAN.encode("utf-16-le").replace(b"\xe9", b"e"), "`encoding: utf-16-le`"),
         ("", "the file is empty"),
         ("1,2\n3,4\n", "no row names the columns"),
         (CLEAN + "1,2,F\n" * 600 + "1,2," + "SECRET" * 30_000, "line 606 is longer than 131,072"),
         (",".join(f"c{i}" for i in range(10_001)), "10,001 columns; the limit is 10,000"),
     ],
-    ids=lambda value: value[:25],
+    ids=lambda value: str(value[-25:]),
 )
 def test_a_broken_file_gets_its_line_and_no_row_is_skipped(file, content, message):
     assert message in refusal(contents, file(content))
@@ -105,6 +94,36 @@ def test_an_exact_header_wins_and_otherwise_case_and_spaces_are_ignored(file):
     assert "Did you mean `group`?" in refusal(table.require, "groups", "")
 
 
+def test_a_name_fits_whatever_parts_its_words_but_not_other_marks(file):
+    table = table_of(file("Patient Id,admitDate,neut%,dx_1_2,a b,a-b\n1,2,3,4,5,6\n"))
+    assert [table.require(own, "").name for own in ("patient_id", "admit_date")] == [
+        "Patient Id",
+        "admitDate",
+    ]
+    assert table.find("neut") is None and table.find("dx_12") is None
+    assert "`a_b` fits 2 columns" in refusal(table.require, "a_b", "")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Łódź", "cp1250"), ("жен", "cp1251"), ("é", "cp850")]
+)
+def test_an_encoding_is_never_guessed_and_a_byte_order_mark_overrides_it(file, text, encoding):
+    path = file(f"id,town\n1,{text}\n".encode(encoding))
+    assert "its text is not UTF-8" in refusal(contents, path)
+    assert contents(path, encoding=encoding)[1] == ("1", text)
+    assert contents(file(f"\ufeffid,town\n1,{text}\n"), encoding=encoding)[1] == ("1", text)
+
+
+def test_a_profile_cannot_let_rows_fall_out_of_order(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    profile = SimpleNamespace(
+        path=":memory:", settings={"preserve_insertion_order": False, "threads": 2}
+    )
+    config = {"Preserve_Insertion_Order": False}
+    Plugin("wardhouse", {}).update_connection_config(profile, config)
+    assert profile.settings == {"threads": 2} and "Preserve_Insertion_Order" not in config
+
+
 def test_a_glob_matches_columns_by_name_and_lacks_what_any_file_lacks(file, tmp_path):
     file("id,age,new\n1,50,x\n", "a.csv")
     file("AGE;id\n60;2\n", "b.csv")
@@ -118,52 +137,3 @@ def test_parquet_in_a_folder_with_awkward_characters(tmp_path):
     pd.DataFrame({"x": pd.Series([0.1, None, float("inf")], dtype="float32")}).to_parquet(path)
     assert contents(path)[0] == ("x",)
     assert staged(path, "numeric") == [0.1, "", "inf"]
-
-
-def test_a_workbook_with_a_cover_a_title_merged_cells_and_typed_values(tmp_path):
-    book = openpyxl.Workbook()
-    book.active.append(["Read me"])
-    sheet = book.create_sheet("Data")
-    for row in (
-        ["Export"],
-        [],
-        [None, "id", "ward", "dose", "seen", "smokes"],
-        [None, "007", "A", 0.1 + 0.2, datetime.date(2025, 2, 1), True],
-        [None, 8, None, 5.0, datetime.datetime(2025, 2, 1, 9, 30), False],
-    ):
-        sheet.append(row)
-    sheet.merge_cells("C4:C5")
-    book.save(path := tmp_path / "extract.xlsx")
-    assert contents(path) == [
-        ("id", "ward", "dose", "seen", "smokes"),
-        ("007", "A", "0.3", "2025-02-01", "TRUE"),
-        ("8", "A", "5", "2025-02-01 09:30:00", "FALSE"),
-    ]
-    book.copy_worksheet(sheet)
-    book.save(path)
-    assert "`Data`, `Data Copy` each hold a table" in refusal(contents, path)
-    assert len(contents(path, sheet="Data Copy")) == 3
-
-
-@pytest.mark.parametrize(
-    ("suffix", "missing", "declared"),
-    [
-        ("sav", 99, {"missing_ranges": {"x": [99]}}),
-        ("dta", "a", {"missing_user_values": {"x": ["a"]}}),
-    ],
-)
-def test_spss_and_stata_give_value_labels_and_declared_missing_codes(
-    tmp_path, suffix, missing, declared
-):
-    frame, path = pd.DataFrame({"sex": [1, 2], "x": [5.5, missing]}), tmp_path / f"extract.{suffix}"
-    labels = {"sex": {1: "male", 2: "female"}}
-    getattr(pyreadstat, f"write_{suffix}")(
-        frame, str(path), variable_value_labels=labels, **declared
-    )
-    assert staged(path, {"type": "categorical", "column": "sex"}) == ["male", "female"]
-    assert staged(path, "numeric") == [5.5, ""]
-
-
-def test_zero_in_a_sas_transport_file_is_zero(tmp_path):
-    pyreadstat.write_xport(pd.DataFrame({"x": [0.0, 1.5]}), str(path := tmp_path / "extract.xpt"))
-    assert staged(path, "numeric") == [0, 1.5]

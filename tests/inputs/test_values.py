@@ -1,27 +1,13 @@
 """Numbers, dates and the user's SQL, each read by its column's convention."""
 
-from itertools import count
-
 import pandas as pd
 import pytest
-from reading import staged, table_of
+from reading import in_a_model, in_sql, staged, table_of
 
 from wardhouse.errors import StudyError
 from wardhouse.readers.plain import rewrite
 
 DAY = {"type": "categorical", "expression": "strftime(x, '%Y-%m-%d')"}
-
-
-@pytest.fixture
-def column(tmp_path):
-    numbers = count()
-
-    def write(*values, other="a"):
-        path = tmp_path / f"extract{next(numbers)}.csv"
-        pd.DataFrame({"x": values, "other": other}).to_csv(path, index=False)
-        return path
-
-    return write
 
 
 @pytest.mark.parametrize(
@@ -196,3 +182,47 @@ def test_rows_to_score_are_typed_as_the_training_rows_were(column):
     assert staged(column("250.10"), code, main=codes) == ["250.10"]
     assert staged(column("02/01/2025"), DAY, main=days) == ["2025-02-01"]
     assert staged(column("60", "unknown"), "numeric", where="x > 18", main=numbers) == [60]
+
+
+def test_sas_zero_is_zero_as_a_number_and_as_a_code(column, tmp_path):
+    path = column("5.397605346934028e-79", "5.39761E-79", "1e-79", "3")
+    assert staged(path, "numeric") == [0, 0, 1e-79, 3]
+    assert staged(path, "categorical", where="x = 0") == ["0", "0"]
+    pd.DataFrame({"x": [5.397605346934028e-79, 2]}).to_parquet(path := tmp_path / "x.parquet")
+    assert staged(path, "numeric", where="x > 0") == [2]
+
+
+def test_a_spreadsheets_errors_are_missing(column):
+    errors = [
+        "#REF!",
+        "#DIV/0!",
+        "#NAME?",
+        "#VALUE!",
+        "#WERT!",
+        "#¡VALOR!",
+        "#NV",
+        "Err:502",
+        r"\N",
+    ]
+    assert in_sql(column("#1", "#a", *errors)) == ["#1", "#a", *[None] * len(errors)]
+
+
+def test_a_missing_code_matches_by_value(column):
+    path = column("-99.90", "999.000", "1.5")
+    assert in_sql(path, missing=["-99.9", "999"]) == [None, None, 1.5]
+
+
+def test_results_at_a_limit_are_numbers_only_when_asked(column):
+    path, asked = column("<0,5", "> 60", "≤2", "7,5"), {"type": "numeric", "at_limit": True}
+    assert staged(path, "numeric") == ["<0,5", "> 60", "≤2", 7.5]
+    assert staged(path, asked) == [0.5, 60, 2, 7.5]
+    assert staged(path, asked, where="x < 0.5 or x > 60") == [0.5, 60]
+    assert staged(path, asked | {"missing": ["> 60"]}) == [0.5, "> 60", 2, 7.5]
+    assert in_a_model(path, "number('x', at_limit=true)") == [0.5, 60, 2, 7.5]
+
+
+def test_a_result_at_a_limit_is_banded_only_if_its_band_is_sure(column):
+    bands = {"type": "categorical", "at_limit": True}
+    below, above = staged(column("<15", ">60"), bands | {"cuts": [15, 60]})
+    assert below < 15 and above > 60
+    assert staged(column("<15", ">60"), bands | {"cuts": [10, 90]}) == ["<15", ">60"]

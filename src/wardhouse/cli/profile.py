@@ -117,8 +117,7 @@ class Profile:
         several = [answer for answer in answers if len(answer) > 1]
         is_rising = all(answer == sorted(set(answer)) for answer in several)
         n_known = sum(answer[-1] in alone for answer in several)
-        is_small = max((answer[0] for answer in answers), default=0) <= 20
-        return bool(several) and is_rising and (2 * n_known >= len(several) or is_small)
+        return bool(several) and is_rising and 2 * n_known >= len(several)
 
     @property
     def has_many_levels(self) -> bool:
@@ -159,7 +158,10 @@ class Profile:
             code
             for code in SENTINELS
             if code in counts.index
-            and (code < 0 < low or not low - (high - low) / 2 <= code <= high + (high - low) / 2)
+            and (
+                code < 0 <= low < high - 10
+                or not low - (high - low) / 2 <= code <= high + (high - low) / 2
+            )
         }
         for code in heaps if not self.is_age else ():
             rest = others[others != code]

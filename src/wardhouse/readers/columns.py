@@ -89,7 +89,7 @@ class Table:
     @cached_property
     def has_decimal_commas(self) -> bool:
         texts = [column.written for column in self.columns.values() if column.is_text]
-        top = f"(select unnest([{', '.join(texts)}]) as x from (from {self.relation} limit 1000))"
+        top = f"(select unnest([{', '.join(texts)}]::varchar[]) as x from (from {self.relation} limit 1000))"
         found = rf"select bool_or(regexp_full_match(x, '-?\d+,(\d\d?|\d{{4,}})')) from {top}"
         return bool(self.cursor.sql(found).fetchall()[0][0])
 
@@ -140,8 +140,14 @@ class Column:
         """Codes match by value: 999 is 999.0, and 1900-01-01 is that day's midnight."""
         listed = ", ".join(f"wardhouse_text.missing_code({literal(code)})" for code in codes)
         matches = [f"wardhouse_text.missing_code({self.raw}) in ({listed})"]
-        if self.stored_number and (numbers := _numbers_among(codes)):
-            matches.append(f"{self.stored_number} in ({numbers})")
+        if numbers := _numbers_among(codes):
+            # Where commas are the decimal mark, 999.000 is no 999.
+            if self.table.settings.decimal != "," and not self.table.has_decimal_commas:
+                matches.append(
+                    f"if(contains({self.raw}, '.'), try_cast({self.raw} as double), null) in ({numbers})"
+                )
+            if self.stored_number:
+                matches.append(f"{self.stored_number} in ({numbers})")
         return " or ".join(matches)
 
     @property
@@ -163,8 +169,6 @@ class Column:
             number = f"coalesce(wardhouse_text.finite({self.stored_number}), {number})"
         codes = [*self.table.settings.missing]
         codes += [code for code in missing if self.stored_number and not is_number(code)]
-        if numbers := _numbers_among(codes):
-            return f"if({self.is_among(codes)} or {number} in ({numbers}), null, {number})"
         return f"if({self.is_among(codes)}, null, {number})" if codes else number
 
     def limit(self, decimal: str | None) -> tuple[str, str]:
@@ -192,9 +196,8 @@ class Column:
         """Of two, the one that more values can only be read by. None if no value tells."""
         (first, a), (second, b) = ((key, f"{reader}(x)") for key, reader in readers.items())
         only_first, only_second = self.table.cursor.sql(
-            f"select count(*) filter ({a} is not null and {b} is null), "
-            f"count(*) filter ({b} is not null and {a} is null) "
-            f"from (select distinct {text} as x from {self.table.relation})"
+            "select count(a) filter (b is null), count(b) filter (a is null) "
+            f"from (select {a} as a, {b} as b from (select distinct {text} as x from {self.table.relation}))"
         ).fetchall()[0]
         return second if only_second > only_first else first if only_first else None
 

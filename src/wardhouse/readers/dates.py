@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 READERS = {"day_first": "wardhouse_text.day_first", "month_first": "wardhouse_text.month_first"}
 REFUSAL = "wardhouse: "  # starts a value that `plain.rewrite` put in place of a date
 ISO = r"'^\d{4}-\d\d-\d\d'"
+NUMERIC = r"'^\W*\d\d?[./-]\d\d?[./-]\d\d'"  # such as 01/02/2025
 SERIAL = r"'[1-6]\d{4}([.,]\d+)?'"  # Excel's count of days, from 1927 to 2091
 # Some systems' zero or end of time, and also real days. `wardhouse_text.is_placeholder` has the rest.
 SUSPECTS = ["1901-01-01", "1904-01-01", "1960-01-01", "1969-12-31", "1970-01-01", "2099-12-31"]
@@ -32,19 +33,27 @@ class Untrustworthy(StudyError):
 def read(column: "Column") -> str:
     """For the user's SQL: a date or a timestamp, which is null where it is missing or a placeholder."""
     table, moment = column.table, as_written(column)
-    if column.is_text:
-        _refuse_other_text(column, moment)
     codes = [
         f"try_cast({literal(c)} as timestamp)"
         for c in table.settings.missing
         if re.match(ISO[1:-1], c)
     ]
-    known = f"wardhouse_text.known_moment({moment}, [{', '.join(codes)}]::timestamp[])"
+    missing = f"[{', '.join(codes)}]::timestamp[]"
+    days = table.cursor.sql(
+        f"""select known::date::varchar as day, count(*) as n, bool_or(is_unread), bool_or(known::time <> '00:00')
+        from (
+            select wardhouse_text.known_moment(moment, {missing}) as known, moment is null and has_text as is_unread
+            from (select {moment} as moment, {column.text} is not null as has_text from {table.relation})
+        )
+        group by day order by n desc"""
+    ).fetchall()
+    known = f"wardhouse_text.known_moment({moment}, {missing})"
+    if any(has_unread for _, _, has_unread, _ in days):
+        _refuse_other_text(column, moment)
     if not table.main:
-        _refuse_heaps(column, known)
-    [has_no_time] = table.one(f"bool_and({known}::time = time '00:00')")
-    is_date = has_no_time is not False if column.is_text else column.type == "DATE"
-    return f"{known}::date" if is_date else known
+        _refuse_heaps(column, known, [(day, n) for day, n, *_ in days if day])
+    has_times = any(has_time for *_, has_time in days) if column.is_text else column.type != "DATE"
+    return known if has_times else f"{known}::date"
 
 
 def as_written(column: "Column") -> str:
@@ -54,7 +63,9 @@ def as_written(column: "Column") -> str:
         value = identifier(column.name)
         has_zone = column.type.endswith("TIME ZONE")
         return f"timezone({literal(zone or 'UTC')}, {value})" if has_zone else f"{value}::timestamp"
-    _refuse_swapped(column)
+    has_numeric_dates = column.table.rows_where(f"regexp_matches({column.raw}, {NUMERIC})")
+    if has_numeric_dates:
+        _refuse_swapped(column)
     if own_format := format_of(column):
         moment = f"wardhouse_text.formatted({column.text}, {literal(own_format)})"
         if "%y" in own_format:
@@ -62,7 +73,7 @@ def as_written(column: "Column") -> str:
         iso = f"wardhouse_text.day_first({column.text})"
         moment = f"coalesce({moment}, if(regexp_matches({column.text}, {ISO}), {iso}, null))"
     else:
-        moment = f"{READERS[_order(column)]}({column.text})"
+        moment = f"{READERS[_order(column) if has_numeric_dates else 'day_first']}({column.text})"
     if not zone:
         return moment
     local = f"timezone({literal(zone)}, timezone('UTC', {moment}))"
@@ -107,14 +118,12 @@ def _order(column: "Column") -> str:
 
 def _refuse_swapped(column: "Column") -> None:
     """Excel, set for the other order, turns 01/02 into a wrong date and leaves 13/02 as text."""
-    is_iso = f"regexp_matches({column.raw}, {ISO})"
     could_swap = r"'^\d{4}-\d\d-(0\d|1[012])'"
-    is_numeric = r"'^\s*\d\d?[./-]\d\d?[./-]\d\d'"
     has_late_day = r"'^\s*((1[3-9]|[23]\d)[./-]\d\d?|\d\d?[./-](1[3-9]|[23]\d))[./-]\d\d'"
-    patterns = (ISO, could_swap, is_numeric, has_late_day)
+    patterns = (ISO, could_swap, NUMERIC, has_late_day)
     n_iso, n_could_swap, n_text, n_late = column.table.one(
         ", ".join(f"count(*) filter (regexp_matches({column.raw}, {own}))" for own in patterns),
-        f"not regexp_matches({column.raw}, '^(0|1[78]|1900|9999)\\d*-') or not {is_iso}",
+        f"not regexp_matches({column.raw}, '^(000.|1[78]..|1900|1970|9999)-')",  # no placeholder
     )
     # Some dates may have been typed in as dates, but then ten texts would not all be late in a month.
     if n_could_swap and n_late == n_text >= (1 if n_could_swap == n_iso else 10):
@@ -164,13 +173,9 @@ def _refuse_other_text(column: "Column", moment: str) -> None:
     )
 
 
-def _refuse_heaps(column: "Column", moment: str) -> None:
+def _refuse_heaps(column: "Column", moment: str, commonest: list[tuple[str, int]]) -> None:
     suspects = SUSPECTS + (TWO_DIGIT_SUSPECTS if "%y" in (format_of(column) or "") else [])
-    commonest = column.table.cursor.sql(
-        f"""select {moment}::date::varchar as day, count(*) as n from {column.table.relation}
-        where day is not null group by day order by n desc limit 2"""
-    ).fetchall()
-    (day, n), *others = commonest or [(None, 0)]
+    (day, n), *others = commonest or [("", 0)]
     if day in suspects and n >= 5 * (others[0][1] if others else 1):
         rows = column.table.rows_where(f"{moment}::date = {literal(day)}")
         raise Untrustworthy(

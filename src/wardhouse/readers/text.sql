@@ -39,9 +39,12 @@ case
     else code
 end;
 
--- The same for a code that means missing, where a day is also its own midnight.
+-- The same for a code that means missing, where a day is also its own midnight, and -99,9 is -99.9.
 create or replace macro wardhouse_text.missing_code(x) as
-regexp_replace(wardhouse_text.code(x, true), '[ t:]00:00(:00([.,]0+)?)?(z|\+00(:00)?)?$', '');
+regexp_replace(
+    regexp_replace(wardhouse_text.code(x, true), '[ t:]00:00(:00([.,]0+)?)?(z|\+00(:00)?)?$', ''),
+    '^(-?\d+)[.,]([1-9])0?$', '\1.\2'
+);
 
 -- A typed number, or null. Here too, SAS's zero is zero.
 create or replace macro wardhouse_text.finite(x) as
@@ -136,10 +139,12 @@ case
 end;
 
 -- A date with or without a time, or null. `numeric_format` says how to read `01/02/2025`. A time with
--- an offset becomes UTC.
+-- an offset becomes UTC. The commonest forms come first, only because that is quicker.
 create or replace macro wardhouse_text.moment(tidied, numeric_format) as
 list_transform([tidied], lambda whole: case
     when regexp_full_match(whole, '\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?') then try_cast(whole as timestamp)
+    when regexp_full_match(whole, '\d\d?/\d\d?/\d{4}( \d\d?:\d\d(:\d\d)?)?')
+        then try_strptime(whole, [numeric_format, numeric_format || ' %H:%M', numeric_format || ' %H:%M:%S'])
     else
         list_transform(
             [wardhouse_text.without_offset(whole)], lambda clock: wardhouse_text.wall_clock(clock, numeric_format)

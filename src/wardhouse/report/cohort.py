@@ -108,11 +108,9 @@ def filled(results: Results) -> str | None:
             size = "some patients"
         name, value = results.variable_name(row["variable"]), row["filled_with"]
         parts.append(f"{name} was blank for {size}, and was taken as {value}")
-    for name, predictor in results.settings.predictors.items():
-        if predictor.at_limit:
-            parts.append(
-                f"{results.variable_name(name)} was taken as the limit where it had < or >"
-            )
+    predictors = results.settings.predictors
+    if limited := [results.variable_name(name) for name, own in predictors.items() if own.at_limit]:
+        parts.append(f"results with < or > were taken as their limit in {listing(limited, 30)}")
     return f"As the study directs, {listing(parts, 30)}." if parts else None
 
 

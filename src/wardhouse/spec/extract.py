@@ -40,13 +40,12 @@ class Extract(Block):
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     encoding: Text | None = None
     sheet: Text | None = None
+    notes: Literal["skip", "read"] | None = None
     decimal: Decimal | None = None
     dates: Text | None = None
     latest_year: dict[Text, Annotated[int, Field(ge=1900, le=2200)]] = Field(default_factory=dict)
     time_zone: Text | None = None
     missing: Texts = Field(default_factory=list)
-    notes: Literal["skip", "read"] | None = None
-
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         if bool(self.postgres) != bool(self.query) or (self.postgres and self.path):

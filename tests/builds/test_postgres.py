@@ -1,0 +1,145 @@
+"""A study whose source is a real PostgreSQL server, which this file starts on loopback."""
+
+import datetime
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+import statsmodels.formula.api as smf
+from adbc_driver_postgresql import dbapi
+from dag import new_database
+from projects import Project, block, clinic
+from reading import refusal
+
+from wardhouse.readers import load
+from wardhouse.spec.extract import Extract
+
+INITDB = shutil.which("initdb") or max(
+    Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+)
+PASSWORD = "SECRET it's a \\pass"
+CLINIC = clinic()
+pytestmark = pytest.mark.skipif(
+    not INITDB, reason="PostgreSQL is not installed: apt-get install postgresql"
+)
+
+
+@pytest.fixture(scope="module")
+def server():
+    """The `postgres` block for it. The table `clinic` is there."""
+    owner = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
+    with tempfile.TemporaryDirectory() as folder, socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+        free.close()
+        (Path(folder) / "password").write_text(PASSWORD)
+        if owner:
+            shutil.chown(folder, owner)
+
+        def run(program, *arguments):
+            command = [Path(INITDB).with_name(program), "--pgdata=data", *arguments]
+            subprocess.run(command, cwd=folder, user=owner, check=True, stdout=subprocess.DEVNULL)
+
+        run(
+            "initdb",
+            "--username=reader",
+            "--pwfile=password",
+            "--auth=scram-sha-256",
+            "--encoding=UTF8",
+            "--no-sync",
+        )
+        run("pg_ctl", "start", "--log=log", f"--options=-h 127.0.0.1 -p {port} -k ''")
+        try:
+            with pytest.MonkeyPatch.context() as environment:
+                environment.setenv("PGPASSWORD", PASSWORD)
+                with dbapi.connect(f"postgresql://reader@127.0.0.1:{port}/postgres") as connection:
+                    with connection.cursor() as cursor:
+                        cursor.adbc_ingest("clinic", CLINIC)
+                    connection.commit()
+                yield {"host": "127.0.0.1", "port": port, "database": "postgres", "user": "reader"}
+        finally:
+            run("pg_ctl", "stop", "--mode=immediate")
+
+
+def rows_of(server, query):
+    connection = new_database()
+    load.load(
+        connection, "extract", [], Extract.parse({"postgres": server, "query": query}, "extract")
+    )
+    return connection.sql("from extract").fetchall()
+
+
+def test_values_keep_their_types(server):
+    typed = {
+        "'007'::varchar": "007",
+        "1.125::numeric(6, 3)": 1.125,
+        "12345678901234567::numeric": 12345678901234567,
+        "12345678901234567890123::numeric": "12345678901234567890123",
+        "null::numeric": None,
+        "12.5::money": 12.5,
+        "true": True,
+        "date '2025-02-01'": datetime.date(2025, 2, 1),
+        "timestamp 'infinity'": None,
+        "interval '36 hours'": datetime.timedelta(hours=36),
+        "'10.0.0.1/8'::inet": "10.0.0.1/8",
+    }
+    columns = ", ".join(f"{sql} as c{n}" for n, sql in enumerate(typed))
+    assert rows_of(server, f"select {columns}; ") == [tuple(typed.values())]
+
+
+@pytest.mark.parametrize(
+    ("changes", "query", "message"),
+    [
+        ({"password_variable": "PATH"}, "select 1", "password authentication failed"),
+        ({"password_variable": "SECRET"}, "select 1", "the environment has no variable"),
+        ({"password": "SECRET"}, "select 1", "a password does not belong in a project"),
+        ({}, "select * from clinics", 'relation "clinics" does not exist'),
+        ({}, "select ('SEC' || 'RET' || id)::integer from clinic", "SQLSTATE 22P02"),
+        ({}, "select id from clinic for update", "read-only transaction"),
+    ],
+)
+def test_a_fault_is_explained_without_a_value_or_the_password(server, changes, query, message):
+    assert message in refusal(rows_of, server | changes, query)
+
+
+def test_a_study_and_a_model_read_the_server_and_outlast_a_lost_connection(server, tmp_path):
+    project = Project.new(tmp_path, WARD_PASSWORD=PASSWORD)
+    url = "postgresql://{user}@{host}:{port}/{database}".format(**server)
+    added = project.run(
+        "wardhouse", "add", url, "--query=select * from clinic", "--outcome=result", "--name=ward"
+    )
+    assert added.code == 0, added.output
+    project.environment["PGPASSWORD"] = "not this one"
+    draft = project.folder / "models/ward.yml"
+    draft.write_text(draft.read_text().replace("user:", "password_variable: WARD_PASSWORD, user:"))
+    project.studies = ["extracts.ward"]
+    project.model("older", "from {{ source('extracts', 'ward') }} where age > 40", block())
+    first = project.build()
+    assert first.code == 0, first.output
+    query = "select estimate from coefficients where study = 'ward' and term = 'age'"
+    peer = smf.logit("y ~ age + weight + sex", CLINIC.assign(y=1 * (CLINIC.result == "yes"))).fit(
+        disp=0
+    )
+    assert project.one(query) == pytest.approx(peer.params["age"], rel=1e-6)
+    assert (
+        project.one("select n_patients from studies where study = 'older'")
+        == (CLINIC.age > 40).sum()
+    )
+
+    (project.folder / "models/older.sql").unlink()
+    (project.folder / "models/older.yml").unlink()
+    project.studies.remove("older")
+    dying = "select * from clinic where id < 'MRN000190' or pg_terminate_backend(pg_backend_pid())"
+    draft.write_text(draft.read_text().replace("select * from clinic", dying))
+    second = project.build()
+    assert second.code == 1 and "was lost before all rows came" in second.message_for("ward")
+    assert project.one(query) == pytest.approx(peer.params["age"], rel=1e-6)
+    written = [
+        path for own in ("logs", "target", "warehouse") for path in (tmp_path / own).rglob("*")
+    ]
+    assert not [path for path in written if path.is_file() and b"SECRET" in path.read_bytes()]
+    assert "SECRET" not in added.output + first.output + second.output
