@@ -17,6 +17,7 @@
     {%- set point, comma = 'wardhouse_text.point_number(own_text)', 'wardhouse_text.comma_number(own_text)' -%}
     list_transform([{{ 'coalesce(wardhouse_text.limit_of(' ~ value ~ '), ' ~ value ~ ')' if at_limit else value }}], lambda own_text: case
         when own_text is null then null
+        when typeof({{ column }}) = 'INTERVAL' then epoch(try_cast(own_text as interval)) / 86400
         when contains(own_text, ',') and {{ point }} <> {{ comma }}
             then {{ wardhouse.refuse(column, 'has numbers like 1,234, which can be read in two ways. Set `decimal` under its `extract`.') }}
         else coalesce({{ point }}, {{ comma }},
@@ -51,8 +52,8 @@
             else {{ wardhouse.refuse(column, 'has a value that is not a date. Set its format as `dates` under its `extract`, or pass codes as missing=[...].') }}
         end)
     end)[1]::timestamp, [
-        {%- for code in missing if modules.re.match('[0-9]{4}-[0-9]{2}-[0-9]{2}', code | string) -%}
-            try_cast({{ wardhouse.sql_text(code) }} as timestamp){{ ', ' if not loop.last }}
+        {%- for code in missing if modules.re.search('[0-9]{4}[^0-9]|[^0-9][0-9]{4}', code | string) -%}
+            wardhouse_text.sure_moment({{ wardhouse.sql_text(code) }}){{ ', ' if not loop.last }}
         {%- endfor -%}
     ]::timestamp[])
 {%- endmacro %}

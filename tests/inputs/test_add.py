@@ -108,7 +108,16 @@ def test_init_repairs_a_broken_link(folder):
 
 @pytest.mark.parametrize(
     ("name", "event"),
-    [("CNSR", ["0"]), ("censored", ["0"]), ("Survived", ["0"]), ("censor", []), ("died", ["1"])],
+    [
+        ("CNSR", ["0"]),
+        ("censored", ["0"]),
+        ("Survived", ["0"]),
+        ("censor", []),
+        ("died", ["1"]),
+        ("no_show", ["1"]),
+        ("non_survivor", ["1"]),
+        ("not_alive", []),
+    ],
 )
 def test_a_flag_whose_one_may_not_be_the_event(folder, name, event):
     frame = clinic().replace({"yes": "1", "no": "0"}).rename(columns={"result": name})
@@ -117,14 +126,20 @@ def test_a_flag_whose_one_may_not_be_the_event(folder, name, event):
 
 @pytest.mark.parametrize(
     ("name", "longest", "unit"),
-    [("os_months", 90, "months"), ("time", 900, "days"), ("time", 90, None)],
+    [
+        ("os_months", 90, "months"),
+        ("time", 900, "days"),
+        ("time", 90, None),
+        ("time_min", 900, None),
+        ("days_to_5_year_visit", 90, "days"),
+    ],
 )
 def test_the_unit_of_time_is_found_or_asked_for(folder, capsys, name, longest, unit):
     frame = clinic().assign(**{name: np.linspace(1, longest, 200).round()})
     _, block = drafted(folder, frame, "--outcome", "result", "--time", name)
     assert block["outcome"]["time_unit"] == unit
     if unit is None:
-        assert "which unit time is in" in capsys.readouterr().out
+        assert f"which unit {name} is in" in capsys.readouterr().out
         assert "time_unit is empty. Which is it" in refusal(Study.parse, block, "study")
 
 
@@ -155,15 +170,17 @@ def test_impossible_values_limits_and_redcaps_codes_get_their_settings(folder):
     frame = clinic().assign(
         age=lambda own: own.age.where(rows % 20 > 0, 300),
         sbp=np.where(rows % 25, 100 + rows % 60, 0),
-        score=np.where(rows % 25, rows % 30, 555),
+        score=np.where(rows % 25, rows % 30, -1),
+        fio2=np.where(rows % 10, 21 + rows % 28, 100),
         troponin=np.where(rows % 3, (rows / 70).round(2).astype(str), "<0.01"),
         smoker=np.array(["0", "1", "0", "1", "0", "1", "0", "0", "1", "1", "UNK"])[rows % 11],
     )
     predictors = drafted(folder, frame, "--outcome", "result")[1]["predictors"]
+    assert "missing" not in predictors["fio2"]
     assert predictors["age"]["range"] == [0, 120] and predictors["troponin"]["at_limit"]
     assert [predictors[own]["missing"] for own in ("sbp", "score", "smoker")] == [
         [0],
-        [555],
+        [-1],
         ["UNK"],
     ]
 
@@ -188,7 +205,11 @@ def test_without_an_outcome_a_file_is_only_registered_with_the_settings_it_took(
     (folder / "x.csv").write_bytes(
         clinic().to_csv(index=False).replace("t\n", "t\n,années,kg,,\n", 1).encode("cp1252")
     )
-    assert main(["add", "x.csv", "--encoding", "cp1252"]) == 0 and project.listed(folder) == []
+    assert main(["add", "x.csv", "--encoding", "cp1252"]) == 1
+    assert (
+        main(["add", "x.csv", "--encoding", "cp1252", "--notes", "skip"]) == 0
+        and project.listed(folder) == []
+    )
     [table] = yaml.safe_load((folder / "models/x.yml").read_text())["sources"][0]["tables"]
     assert table["config"]["meta"]["extract"] == {
         "path": "x.csv",

@@ -37,6 +37,19 @@ def test_a_heap_on_a_systems_zero_is_refused_until_it_is_listed_in_any_spelling(
     assert in_sql(column("13/02/2025", "01/01/1970"), missing=["1970-01-01"]) == meant[:2]
 
 
+def test_so_are_two_heaps_among_busy_days_and_a_code_matches_in_either_order(column):
+    path = column(*["2025-02-13"] * 9, *["1970-01-01", "2099-12-31"] * 2)
+    assert "write for no date" in refusal(in_sql, path)
+    codes = {"missing": ["01/01/1970", "31/12/2099"]}
+    assert in_sql(path, **codes)[9:] == in_a_model(path, "date('x')", **codes)[9:] == [None] * 4
+
+
+def test_digits_alone_are_a_date_if_the_format_says_so(column):
+    path, form = column("20240315"), {"dates": "%Y%m%d"}
+    assert in_sql(path, **form) == in_a_model(path, "date('x')", **form) == [date(2024, 3, 15)]
+    assert in_sql(column("Mar  5 2024 10:00PM")) == [datetime(2024, 3, 5, 22)]
+
+
 def test_a_year_of_two_digits_is_not_in_the_future(column):
     path = column("15/09/63", "22/05/47", "01/02/03")
     meant = [date(1963, 9, 15), date(1947, 5, 22), date(2003, 2, 1)]
@@ -51,6 +64,7 @@ def test_years_that_could_be_of_either_century_need_the_latest(column, file):
         1900 + year,
         1908 + year,
     ]
+    assert "either century" in refusal(in_sql, column(f"01/02/{year + 4}"), **SHORT)
     assert "either century" in refusal(in_sql, file(f"id,dob\n1,01/02/{year}\n"), "dob", **SHORT)
 
 

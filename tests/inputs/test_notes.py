@@ -34,6 +34,9 @@ def test_summaries_labelled_in_place_of_an_id_are_passed_over(file, rows):
         ),
         ([*ROWS, ",,,,", "SECRET key,,,,", "1,male,,,", "2,female,,,"], "rows 41, 42, 43 are"),
         ([*ROWS[:5], "SECRET ward,,,,", *ROWS[5:]], "row 6 is"),
+        ([",years,kg,M/F,0/1", *ROWS], "row 1 is"),
+        ([*ROWS, "Overall,61.2,80,,0.48", "25%,50,70,,0"], "rows 41, 42 are"),
+        ([*ROWS, "", "0,alive,,,", "1,dead,,,"], "rows 41, 42 are"),
         ([*ROWS, ",2400,3200.5,,"], "row 41 is"),
     ],
 )
@@ -68,6 +71,21 @@ def test_an_operation_may_be_total_and_a_header_may_be_codes(file):
         ("id", "250.1", "401.9"),
         ("P1", "yes", "no"),
     ]
+
+
+@pytest.mark.parametrize(
+    "levels", [["4A", "4B", "SD"], ["10", "20", "Max"], ["Total", "Subtotal", ""]]
+)
+def test_a_level_that_reads_like_a_summary_is_a_level(file, levels):
+    rows = [f"{levels[i % 3]},{50 + i},{i % 2}" for i in range(60)]
+    assert len(contents(file(text("kind,age,died", *rows)))) == 61
+
+
+def test_each_page_of_a_tools_output_has_its_own_header_and_rule(file):
+    page = [HEADER, "--,---,---,---,---"]
+    lines = [*page, *ROWS[:20], "", *page, *ROWS[20:], "", "40 rows selected.", "Elapsed: 00:00:01"]
+    assert contents(file(text(*lines))) == CLEAN
+    assert "it has 41 rows" in refusal(contents, file(text(HEADER, *ROWS, "(41 Zeilen betroffen)")))
 
 
 def test_attrition_counts_what_was_passed_over(tmp_path):

@@ -88,6 +88,8 @@ def test_dates_that_excel_swapped_stop_a_study_and_a_model_that_use_them(tmp_pat
     assert in_a_model(path, "number('id')") == [0, 1, 2]
     with pytest.raises(Exception, match="seems to have swapped"):
         in_a_model(path, "date('x')")
+    workbook(path, *[DAY] * 5, "19/01/2024", "05/06/2024")
+    assert "swapped" in refusal(in_sql, path)
     workbook(path, datetime.date(2024, 4, 26), "19/01/2024", DAY)
     assert in_sql(path) == [datetime.date(2024, 4, 26), datetime.date(2024, 1, 19), DAY]
 
@@ -102,6 +104,19 @@ def test_a_parquet_duration_is_in_days(tmp_path, unit):
     spans = pd.to_timedelta(["400 days", "36 hours", None]).as_unit(unit)
     pd.DataFrame({"x": spans}).to_parquet(path := tmp_path / "extract.parquet")
     assert staged(path, "numeric") == [400, 1.5, ""]
+    assert in_a_model(path, "number('x')") == [400, 1.5, None]
+
+
+def test_a_workbooks_short_spans_and_zero_dates_are_not_times_of_day(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", datetime.timedelta(hours=36), datetime.time(6))
+    assert in_sql(path) == [1.5, 0.25]
+    assert in_sql(workbook(path, DAY, datetime.time(0))) == [DAY, None]
+
+
+def test_single_precision_keeps_its_value_beside_another_files_doubles(tmp_path):
+    for kind in ("float32", "float64"):
+        pd.DataFrame({"x": [5.7]}, dtype=kind).to_parquet(tmp_path / f"{kind}.parquet")
+    assert in_sql(tmp_path / "*.parquet") == [5.7, 5.7]
 
 
 def test_statas_single_precision_is_the_number_that_was_typed(tmp_path):
@@ -174,3 +189,21 @@ def test_a_labelled_number_is_that_number_unless_it_is_a_code_for_no_answer(tmp_
     assert staged(path, {"type": "numeric", "missing": ["90 or older"]})[5] == "90 or older"
     assert staged(path, "categorical", where="age > 85") == ["90 or older"]
     assert staged(path, "categorical", where="age = '90 or older'") == ["90 or older"]
+
+
+@pytest.mark.parametrize(
+    ("code", "label", "is_number"),
+    [
+        (0, "No pain", True),
+        (8, "Worst", True),
+        (8, "Not tested", False),
+        (99, "99 - Sedated", False),
+        (-1, "x", False),
+    ],
+)
+def test_a_labelled_code_is_a_number_only_if_it_continues_the_scale(
+    tmp_path, code, label, is_number
+):
+    frame, path = pd.DataFrame({"x": [code, *range(1, 8)]}), tmp_path / "extract.sav"
+    pyreadstat.write_sav(frame, str(path), variable_value_labels={"x": {code: label}})
+    assert in_sql(path)[0] == (code if is_number else label)

@@ -219,6 +219,7 @@ def test_results_at_a_limit_are_numbers_only_when_asked(column):
     assert staged(path, asked, where="x < 0.5 or x > 60") == [0.5, 60]
     assert staged(path, asked | {"missing": ["> 60"]}) == [0.5, "> 60", 2, 7.5]
     assert in_a_model(path, "number('x', at_limit=true)") == [0.5, 60, 2, 7.5]
+    assert in_a_model(column(">1.000", "2,5"), "number('x', at_limit=true)") == [1000, 2.5]
 
 
 def test_a_result_at_a_limit_is_banded_only_if_its_band_is_sure(column):

@@ -12,7 +12,6 @@ from wardhouse.cli.draft import Draft, quoted, slug
 from wardhouse.errors import StudyError
 from wardhouse.readers import files, load
 from wardhouse.readers.columns import Table
-from wardhouse.readers.notes import DoubtfulRows
 from wardhouse.spec.extract import Extract
 from wardhouse.sql import create_text_macros
 from wardhouse.store.history import check_name
@@ -58,7 +57,7 @@ def add(
         )
 
     with duckdb.connect() as connection:
-        table, reading = _read(connection, paths, reading)
+        table = _read(connection, paths, Extract.parse(reading, "extract"))
         draft = Draft(table, outcome, event, time) if outcome else None
     target.parent.mkdir(parents=True, exist_ok=True)
     with target.open("x", encoding="utf-8") as out:
@@ -92,21 +91,13 @@ def _server(url: str) -> dict[str, Any]:
     }
 
 
-def _read(
-    connection: duckdb.DuckDBPyConnection, paths: list[Path], reading: dict[str, Any]
-) -> tuple[Table, dict[str, Any]]:
-    """The extract, and the settings that it took."""
+def _read(connection: duckdb.DuckDBPyConnection, paths: list[Path], settings: Extract) -> Table:
     create_text_macros(connection)
-    settings = Extract.parse(reading, "extract")
-    try:
-        load.load(connection, "extract", paths, settings)
-    except DoubtfulRows as doubt:
-        print(f"{doubt} The draft skips them.")
-        return _read(connection, paths, reading | {"notes": "skip"})
+    load.load(connection, "extract", paths, settings)
     table = Table(connection, "extract", settings)
     if not table.one("count(*)")[0]:
         raise StudyError("the extract has no rows. Export it again.")
-    return table, reading
+    return table
 
 
 def _describe(draft: Draft, where: str) -> None:

@@ -81,6 +81,14 @@ class Draft:
         condition = f"{repeat.text} is null" if repeat else "true"
         profiles = {name: Profile.of(own, n_rows, condition) for name, own in table.columns.items()}
         self.outcome, self.time = profiles.pop(names[0]), profiles.pop(names[1] or "", None)
+        if not self.outcome.n_values:
+            advice = (
+                "Sum up the repeating form that holds it in a model" if repeat else "Name another"
+            )
+            raise StudyError(f"`{self.outcome.name}` is empty in every row of a patient. {advice}.")
+        # CDISC gives the unit of `AVAL` in `AVALU`.
+        units = profiles.get(f"{names[1]}U")
+        self.stated_unit = " ".join(units.levels) if units and units.n_distinct == 1 else ""
         self.events = event_codes(self.outcome, asked)
 
         others = list(profiles.values())
@@ -110,8 +118,13 @@ class Draft:
     def time_unit(self) -> str | None:
         if not self.time or self.time.type == "INTERVAL":
             return "days"
-        is_long = self.time.number.max() > LONGEST_IN_MONTHS
-        return time_unit_in(self.time.name) or ("days" if is_long else None)
+        if unit := time_unit_in(self.time.name) or time_unit_in(self.stated_unit):
+            return unit
+        is_long = self.time.number[~self.time.is_missing].max() > LONGEST_IN_MONTHS
+        is_short = self.stated_unit or {"min", "mins", "minutes", "seconds"} & {
+            *words_of(self.time.name)
+        }
+        return "days" if is_long and not is_short else None
 
     @property
     def questions(self) -> list[str]:
@@ -227,6 +240,10 @@ def _predictor(name: str, profile: Profile) -> str:
     if profile.has_impossible_ages:
         keys["range"] = f"[0, {MAX_AGE}]"
         notes.append("some ages are impossible, and count as missing")
+    elif profile.is_numeric and profile.has_a_far_heap:
+        notes.append(
+            "its highest value is common and far from the rest: is it a code for `missing`?"
+        )
     if profile.is_numeric and profile.has_limits:
         keys["at_limit"] = "true"
         notes.append("a result with < or > is read as its limit")

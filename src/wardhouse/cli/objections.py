@@ -58,6 +58,8 @@ def _known_too_late(profile: Profile, outcome: str, neighbours: set[str]) -> str
     if name in vocabulary.FOLLOW_UP and profile.is_numeric:
         return "it may be a follow-up time, which is known only afterwards"
     joined = "".join(words_of(name))
+    if profile.is_age and name not in vocabulary.LATER:
+        return None
     if name in vocabulary.LATER or any(
         f"{joined}{end}" in neighbours for end in ("days", "day", "time")
     ):

@@ -15,7 +15,7 @@ from wardhouse.spec.study import MAX_LEVELS
 MAX_ROWS = 200_000
 MAX_CODES = 5  # whole numbers with no more values than this are taken for codes
 MAX_AGE = 120
-SENTINELS = (-9999, -999, -99, -9, -1, 99, 777, 888, 997, 998, 999, 999.9, 7777, 8888, 9999, 99999)
+SENTINELS = (-9999, -999, -99, -9, -1, 99, 777, 888, 997, 998, 999, 7777, 8888, 9999, 99999)
 
 
 @dataclass(eq=False)
@@ -108,16 +108,19 @@ class Profile:
 
     @cached_property
     def is_multi_select(self) -> bool:
-        """Its commas part choices, as in `1,2`: they rise, and most also stand alone."""
+        """Its commas part choices, as in `1,2`: none is 0 or comes twice, and most also stand alone."""
         texts = self.text.dropna().unique()
-        if not all(re.fullmatch(r"[1-9]?\d(, ?[1-9]?\d)*", text) for text in texts):
+        if not all(re.fullmatch(r"[1-9]\d?(, ?[1-9]\d?)*", text) for text in texts):
             return False
         answers = [[int(part) for part in text.split(",")] for text in texts]
         alone = {answer[0] for answer in answers if len(answer) == 1}
         several = [answer for answer in answers if len(answer) > 1]
-        is_rising = all(answer == sorted(set(answer)) for answer in several)
+        if {answer[1] for answer in several} <= {5} or any(
+            len({*own}) < len(own) for own in several
+        ):
+            return False
         n_known = sum(answer[-1] in alone for answer in several)
-        return bool(several) and is_rising and 2 * n_known >= len(several)
+        return 2 * n_known >= len(several) or any(len(answer) > 2 for answer in several)
 
     @property
     def has_many_levels(self) -> bool:
@@ -147,33 +150,35 @@ class Profile:
     @cached_property
     def sentinels(self) -> list[float]:
         """Codes such as 999 that lie far outside the other values, and 0 for what cannot be."""
+        present = set(self.number.dropna().unique())
         if not self.is_numeric:
-            return []
-        counts = self.number.value_counts()
-        extremes = [counts.index.min(), counts.index.max()]
-        heaps = [own for own in extremes if own % 1 == 0 and own != 0 and counts[own] >= 5]
-        others = self.number[~self.number.isin(SENTINELS)].dropna()
-        low, high = others.min(), others.max()
-        found = {
-            code
-            for code in SENTINELS
-            if code in counts.index
-            and (
-                code < 0 <= low < high - 10
-                or not low - (high - low) / 2 <= code <= high + (high - low) / 2
-            )
+            return [code for code in SENTINELS if code <= -9 and code in present]
+        nines = {
+            own for own in present if re.fullmatch(r"99+\.9+", f"{own:g}") and own == max(present)
         }
-        for code in heaps if not self.is_age else ():
-            rest = others[others != code]
-            gap = max(rest.min() - code, code - rest.max())
-            found |= {code} if rest.nunique() > 10 and gap > rest.max() - rest.min() else set()
+        others = self.number[~self.number.isin([*SENTINELS, *nines])].dropna()
+        low, high = others.min(), others.max()
+        reach = (high - low) / 2
+        found = {own for own in present & {*SENTINELS} if not low - reach <= own <= high + reach}
+        found |= {own for own in nines if own > high + reach / 2}
+        if low >= 0 and self.name not in vocabulary.SIGNED:
+            found |= {own for own in present & {*SENTINELS} if own < 0}
         if (
             self.name in vocabulary.NEVER_ZERO
             and low == 0
             and others[others > 0].quantile(0.05) > 10
         ):
             found.add(0)
-        return sorted(int(code) if code % 1 == 0 else code for code in found)
+        return sorted(int(code) if code % 1 == 0 else float(code) for code in found)
+
+    @property
+    def has_a_far_heap(self) -> bool:
+        """Several patients share a value far beyond the rest. It may be a code, or the sickest."""
+        numbers = self.number[~self.is_missing].dropna()
+        rest = numbers[numbers < numbers.max()]
+        return (
+            len(numbers) - len(rest) >= 5 and numbers.max() - rest.max() > rest.max() - rest.min()
+        )
 
     @property
     def is_age(self) -> bool:
@@ -189,6 +194,8 @@ class Profile:
 def _no_answers(text: pd.Series, number: pd.Series) -> list[str]:
     words = text[number.isna()].dropna().unique()
     found = {own for own in words if own in vocabulary.NO_ANSWERS}
+    if found:
+        found |= {own for own in words if own in vocabulary.NO_NUMBERS - {"OTH"}}
     if number.count() > 0.5 * text.count() and len(words) <= 10:
         found |= {own for own in words if own in vocabulary.NO_NUMBERS or NO_ANSWER.match(own)}
     return sorted(found)

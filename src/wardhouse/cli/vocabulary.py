@@ -28,16 +28,17 @@ PRIVATE = Words(
     unless="weight",
 )
 CLINICIAN = Words(
-    "(clinician|doctor|dr|physician|surgeon|provider|prov|consultant|attending|nurse|gp|operator|npi|staff)(id)?",
+    "(clinician|doctor|dr|physician|surgeon|provider|prov|consultant|attending|nurse|gp|operator|npi|staff|anaesthetist|anesthesiologist|inv)(id)?",
     unless="specialty|speciality|type|grade|role|visits?|count|n|years|experience",
 )
 SITE = Words(
     "(site|hospital|hosp|cent(er|re)|facility|clinic|practice|inst) ?(id|code|no|nr|number)?$",
-    unless="in|n",
+    unless="in|n|to|from",
 )
 CODE = Words(
-    r"ids?|code|cd|type|category|disposition|specialty|icd\d*|(diag|diagnosis|dx|proc) ?\d+|drg|cpt|ward",
-    unless="n|num|number|count",
+    r"ids?|code|cd|type|category|disposition|specialty|icd\d*|(diag|diagnosis|dx|proc) ?\d+|drg|cpt|ward"
+    r"|race|ethnic\w*|payer|source|region|marital|religion|language|diagnosis$|^dx$",
+    unless="n|num|number|count|duration|time|days|months|years|since|age|at|cd [48]",
 )
 TEXT = Words("notes?|comments?|remarks|narrative")
 LATER = Words(
@@ -51,14 +52,16 @@ STAY = Words("los|length of stay|lengthofstay|(time|days) in hospital|hospital d
 RETURN = Words(r"readm\w*|rehosp\w*|return\w*")
 AGE = Words("age|ageyr|ridageyr")
 NEVER_ZERO = Words(
-    r"[sd]bp|bp|systolic|diastolic|pressure|bmi|height|weight|chol\w*|glucose|pulse|heart rate|sodium|temp\w*",
+    r"[sd]bp|bp|systolic|diastolic|pressure|bmi|height|weight|chol\w*|glucose|pulse|heart rate|hr|spo2|sodium|temp\w*",
     unless="change|loss|gain|diff\\w*|delta|z|score|end|support",
 )
 # Outcomes whose yes is the absence of the event, and those that are coded both ways in practice.
 ABSENCE = Words(
-    "cnsr|censored|survived|survivor|alive|(event|disease|relapse|progression) ?free|^no \\w+"
+    "cnsr|censored|survived|survivor|alive|living|(event|disease|relapse|progression) ?free|^no event$",
+    unless="non|not|donor",
 )
-EITHER_WAY = Words(r"cens\w*|surv\w*|free|not")
+EITHER_WAY = Words(r"cens\w*|surv\w*|alive|free", unless="non survivor")
+SIGNED = Words(r"excess|change|diff\w*|delta|balance|rass|z")
 
 SAYS_YES = {*YES_NO[True], "positive", "pos", "present", "dead", "died", "case", "abnormal"}
 SAYS_NO = {*YES_NO[False], "negative", "neg", "absent", "alive", "control", "normal", "none"}

@@ -266,6 +266,8 @@ class Column:
             raise StudyError(refusal.removeprefix(dates.REFUSAL), check="values_are_readable")
         if n_values == 0:
             return "empty"
+        if dates.has_its_format(self):
+            return "date"
         # As numbers, the codes `010` and `10` would be one, and so would `250.1` and `250.10`.
         if n_numbers == n_values and not has_padding and not (has_twins and may_be_codes):
             return "number"

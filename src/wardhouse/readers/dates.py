@@ -17,7 +17,10 @@ ISO = r"'^\d{4}-\d\d-\d\d'"
 NUMERIC = r"'^\W*\d\d?[./-]\d\d?[./-]\d\d'"  # such as 01/02/2025
 SERIAL = r"'[1-6]\d{4}([.,]\d+)?'"  # Excel's count of days, from 1927 to 2091
 # Some systems' zero or end of time, and also real days. `wardhouse_text.is_placeholder` has the rest.
-SUSPECTS = ["1901-01-01", "1904-01-01", "1960-01-01", "1969-12-31", "1970-01-01", "2099-12-31"]
+SUSPECTS = [
+    *("1901-01-01", "1904-01-01", "1960-01-01", "1969-12-31", "1970-01-01"),
+    *("2038-01-19", "2079-06-06", "2099-01-01", "2099-12-31", "2100-01-01", "2100-12-31"),
+]
 TWO_DIGIT_SUSPECTS = ["1999-12-30", "1999-12-31", "2000-01-01"]
 MAX_TWO_DIGIT_SPAN = 80  # years; beyond it, the first and last could be in one century
 
@@ -33,12 +36,7 @@ class Untrustworthy(StudyError):
 def read(column: "Column") -> str:
     """For the user's SQL: a date or a timestamp, which is null where it is missing or a placeholder."""
     table, moment = column.table, as_written(column)
-    codes = [
-        f"try_cast({literal(c)} as timestamp)"
-        for c in table.settings.missing
-        if re.match(ISO[1:-1], c)
-    ]
-    missing = f"[{', '.join(codes)}]::timestamp[]"
+    missing = missing_moments(column)
     days = table.cursor.sql(
         f"""select known::date::varchar as day, count(*) as n, bool_or(is_unread), bool_or(known::time <> '00:00')
         from (
@@ -54,6 +52,12 @@ def read(column: "Column") -> str:
         _refuse_heaps(column, known, [(day, n) for day, n, *_ in days if day])
     has_times = any(has_time for *_, has_time in days) if column.is_text else column.type != "DATE"
     return known if has_times else f"{known}::date"
+
+
+def missing_moments(column: "Column") -> str:
+    """The dates among the extract's missing codes, as a list in SQL."""
+    codes = (own for own in column.table.settings.missing if re.search(r"\d{4}\D|\D\d{4}", own))
+    return f"[{', '.join(f'wardhouse_text.sure_moment({literal(own)})' for own in codes)}]::timestamp[]"
 
 
 def as_written(column: "Column") -> str:
@@ -83,6 +87,16 @@ def as_written(column: "Column") -> str:
 def format_of(column: "Column") -> str | None:
     setting = column.table.settings.dates
     return None if setting in READERS else setting
+
+
+def has_its_format(column: "Column") -> bool:
+    """Whether most values fit `extract.dates`, as 20250201 may though it looks like a number."""
+    if not (own_format := format_of(column)):
+        return False
+    moment = f"wardhouse_text.formatted({column.text}, {literal(own_format)})"
+    return column.table.one(
+        f"count(*) filter (year({moment}) between 1890 and 2110) > 0.9 * count({column.text})"
+    )[0]
 
 
 def refuse_mixed_clocks(columns: list["Column"], place: str) -> None:
@@ -125,8 +139,9 @@ def _refuse_swapped(column: "Column") -> None:
         ", ".join(f"count(*) filter (regexp_matches({column.raw}, {own}))" for own in patterns),
         f"not regexp_matches({column.raw}, '^(000.|1[78]..|1900|1970|9999)-')",  # no placeholder
     )
-    # Some dates may have been typed in as dates, but then ten texts would not all be late in a month.
-    if n_could_swap and n_late == n_text >= (1 if n_could_swap == n_iso else 10):
+    is_every_date_early = n_could_swap == n_iso and (n_iso >= 5 or n_late == n_text)
+    # Some dates may have been typed in as dates, but then texts would not nearly all be late in a month.
+    if n_could_swap and n_late and (is_every_date_early or n_late >= max(10, 0.9 * n_text)):
         is_suspect = f"regexp_matches({column.raw}, {could_swap})"
         raise Untrustworthy(
             column,
@@ -146,9 +161,12 @@ def _in_its_century(column: "Column", moment: str) -> str:
     if stated or first is None:
         return moment
     is_of_births = re.search("dob|birth|brth|born", run_together(column.name))
-    # Somebody born a century earlier could be alive.
+    # Somebody born a century earlier could be alive, and another date could be still to come.
     if last - first >= MAX_TWO_DIGIT_SPAN or (is_of_births and last > latest - 15):
-        rows = column.table.rows_where(f"year({moment}) > {min(last, latest) - 15}")
+        rows = column.table.rows_where(f"year({moment}) > {last - 15}")
+    else:
+        rows = None if is_of_births else column.table.rows_where(f"year({moment}) < {latest - 90}")
+    if rows:
         raise Untrustworthy(
             column,
             f"has years of two digits, and those in {rows} could be of either century. Export all four "
@@ -175,8 +193,11 @@ def _refuse_other_text(column: "Column", moment: str) -> None:
 
 def _refuse_heaps(column: "Column", moment: str, commonest: list[tuple[str, int]]) -> None:
     suspects = SUSPECTS + (TWO_DIGIT_SUSPECTS if "%y" in (format_of(column) or "") else [])
-    (day, n), *others = commonest or [("", 0)]
-    if day in suspects and n >= 5 * (others[0][1] if others else 1):
+    ordinary = [(int(day[:4]), n) for day, n in commonest if day not in suspects] or [(0, 1)]
+    for day, n in ((day, n) for day, n in commonest if day in suspects):
+        is_far_off = all(abs(year - int(day[:4])) > 5 for year, _ in ordinary)
+        if n < (2 if is_far_off else 5 * ordinary[0][1]):
+            continue
         rows = column.table.rows_where(f"{moment}::date = {literal(day)}")
         raise Untrustworthy(
             column,

@@ -80,8 +80,12 @@ def _split_footer(body: memoryview, delimiter: str, width: int) -> tuple[memoryv
         text = line.decode().strip("\r\n\x1a")
         fields = next(csv.reader([text], delimiter=delimiter), [])
         if "".join(fields).strip():
-            is_prose = re.search(r"\S[ :=]+\S", fields[0]) and text.count('"') % 2 == 0
-            if len(fields) == width or not is_prose:
+            is_prose = (
+                re.search(r"[^\W\d]{2}[ :=]|[ :=][^\W\d]{2}", fields[0])
+                and text.count('"') % 2 == 0
+            )
+            may_be_cut = len(fields) > 1 and not line.endswith((b"\n", b"\r"))
+            if len(fields) == width or not is_prose or may_be_cut:
                 break
             footer.insert(0, " ".join(fields).strip())
         end -= len(line)

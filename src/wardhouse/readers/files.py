@@ -90,14 +90,19 @@ def _source(cursor: duckdb.DuckDBPyConnection, path: Path, settings: Extract) ->
 
 
 def _parquet(path: Path) -> str:
-    """Parquet stores a duration as a bare count. Its unit is in Arrow's schema, which DuckDB ignores."""
-    durations = [
-        f"to_microseconds({name} {MICROSECONDS[field.type.unit]}) as {name}"
-        for field in pyarrow.parquet.read_schema(path)
-        if pa.types.is_duration(field.type) and (name := sql.identifier(field.name))
-    ]
+    """Parquet stores a duration as a bare count, whose unit is in a schema that DuckDB ignores.
+
+    Single precision goes through text, or it would be widened to join another file's doubles.
+    """
+    changes = []
+    for field in pyarrow.parquet.read_schema(path):
+        name = sql.identifier(field.name)
+        if pa.types.is_duration(field.type):
+            changes.append(f"to_microseconds({name} {MICROSECONDS[field.type.unit]}) as {name}")
+        elif pa.types.is_float32(field.type):
+            changes.append(f"{name}::varchar::double as {name}")
     source = sql.read_parquet([path])
-    return f"(select * replace ({', '.join(durations)}) from {source})" if durations else source
+    return f"(select * replace ({', '.join(changes)}) from {source})" if changes else source
 
 
 def _union(sources: dict[str, list[str]]) -> str:

@@ -16,9 +16,10 @@ SEARCHED_ROWS = 50
 # What sqlcmd, SQL Server Management Studio, psql, MySQL and SQL*Plus print round a result.
 RULE = re.compile(r"[-+|,;\s]*--[-+|,;\s]*")
 ROW_COUNT = re.compile(
-    r"\(?(\d+) (?:rows?|row\(s\))(?: affected| selected| in set \(.*\))?[).]?", re.IGNORECASE
+    r"(\d+) (?:rows?|record\(s\)) (?:selected\.|in set \(.*\))|\((\d+) [^\W\d][^\d]*\)",
+    re.IGNORECASE,
 )
-COMPLETION = re.compile(r"Completion time: .*")
+COMPLETION = re.compile(r"(Completion time|Elapsed|Time): [\d.:].*")
 
 
 @dataclass
@@ -38,9 +39,10 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     words = [sum(notes.kind_of(cell) != "number" for cell in cells) for cells in filled]
     most_cells, most_words = max(map(len, filled)), max(words)
     for number, (cells, n_words) in enumerate(zip(filled, words, strict=True)):
-        is_full = len(cells) > 0.75 * most_cells
+        lacks_only_row_names = len(cells) == most_cells - 1 > 1 and not rows[number][0].strip()
+        is_full = len(cells) > 0.75 * most_cells or lacks_only_row_names
         is_wordy = len(cells) >= 0.5 * most_cells and n_words > max(1, 0.75 * most_words)
-        is_caption = len(cells) == 2 and cells[0].endswith(":")  # Exported: 2025-12-31
+        is_caption = len(cells) == 2 and cells[0][-1] == ":" != cells[1][-1]  # Exported: 2025-12-31
         if (is_full or is_wordy) and not is_caption:
             if n_words:
                 return number
@@ -63,7 +65,7 @@ def below_header(
     stored numbers of some of its columns, by position."""
     headers.check_width(len(header))
     is_empty, is_header = _empty_rows_and_headers(header, body)
-    is_furniture, stated = _furniture(body, np.flatnonzero(~is_empty), footer)
+    is_furniture, stated = _furniture(body, is_empty, is_header, footer)
     rows = np.flatnonzero(~(is_empty | is_header | is_furniture))
     # psql prints a row of nulls as an empty one.
     if stated is not None and not len(rows) <= stated <= len(rows) + is_empty.sum():
@@ -113,19 +115,22 @@ def _empty_rows_and_headers(header: Sequence[str], body: pa.Table) -> tuple[np.n
 
 
 def _furniture(
-    body: pa.Table, rows: np.ndarray, footer: Sequence[str]
+    body: pa.Table, is_empty: np.ndarray, is_header: np.ndarray, footer: Sequence[str]
 ) -> tuple[np.ndarray, int | None]:
-    """Which of these rows a database tool printed, and the number of rows that it says there are."""
+    """Which rows a database tool printed, and the number of rows that it says there are."""
 
     def text_of(row: int) -> str:
         return " ".join(column[row].as_py() for column in body.columns).strip()
 
     is_furniture, messages = np.zeros(len(body), bool), list(footer)
-    if len(rows) and RULE.fullmatch(text_of(rows[0])):
-        is_furniture[rows[0]] = True
-    for row in rows[-2:]:
+    rows = np.flatnonzero(~is_empty)
+    for row in rows[np.concatenate([[True], is_header[rows]])[:-1]]:  # each that is below a header
+        is_furniture[row] = bool(RULE.fullmatch(text_of(row)))
+    for row in rows[-3:]:
         if is_tool_message(text := text_of(row)):
             is_furniture[row] = True
             messages.append(text)
-    counts = [int(found[1]) for text in messages if (found := ROW_COUNT.fullmatch(text))]
+    counts = [
+        int(found[1] or found[2]) for text in messages if (found := ROW_COUNT.fullmatch(text))
+    ]
     return is_furniture, counts[0] if counts else None

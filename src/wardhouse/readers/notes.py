@@ -1,7 +1,7 @@
 """Rows of a sheet that are no patients: totals, units, questions and legends.
 
-A row is passed over by itself only if it is labelled as a summary where the others have an id or a
-number. Any other row that is unlike the rest stops the study until `extract.notes` says what it is.
+A row is passed over by itself only if it is labelled as a summary where the others have an id. Any
+other row that is unlike the rest stops the study until `extract.notes` says what it is.
 """
 
 import re
@@ -27,10 +27,6 @@ NUMBER = re.compile(r"[-+<>]?[.,]?\d[\d.,:/ TZ+-]*([eE][-+]?\d+)?")  # dates too
 MISSING = re.compile(r"(?i)|na|n/a|null|nan|\\n|[.?]|#.*")
 
 
-class DoubtfulRows(StudyError):
-    """Rows that may be notes, units or summaries, or may be patients."""
-
-
 def kind_of(cell: str) -> Literal["number", "code", "words"]:
     if NUMBER.fullmatch(cell):
         return "number"
@@ -50,29 +46,35 @@ def to_pass_over(body: pa.Table, settings: Extract, n_below: int) -> list[int]:
     summaries, doubtful = _Sheet(body, settings).judge()
     if doubtful and not settings.notes:
         rows = name_rows([row + 1 for row in doubtful[:5]], len(doubtful))
-        raise DoubtfulRows(
+        raise StudyError(
             f"{rows} {'is' if len(doubtful) == 1 else 'are'} unlike the rest, as notes, units and "
             "summaries are. Under `extract`, set `notes: skip` to pass over such rows, or "
-            "`notes: read` if they are patients.",
+            "`notes: read` if they are patients; `wardhouse add` takes it as --notes.",
             check="file_is_readable",
         )
     return summaries + doubtful
 
 
 class _Sheet:
+    """What is usual in a sheet, going by a sample of its rows."""
+
     def __init__(self, body: pa.Table, settings: Extract):
         self.body = body.select(range(min(N_COLUMNS, body.num_columns)))
         self.missing = {code.casefold() for code in settings.missing}
-        n_rows = len(body)
-        sample = self._rows(np.linspace(0, n_rows - 1, min(n_rows, N_SAMPLED)).astype(int))
+        sample = self._rows(np.linspace(0, len(body) - 1, min(len(body), N_SAMPLED)).astype(int))
         shares = np.mean([list(map(bool, cells)) for cells in sample.values()], axis=0)
         self.usual_columns = np.flatnonzero(shares >= 0.75).tolist()
-        self.full_rows = {
+        self.first = next(iter(self.usual_columns), 0)
+        full = {row: cells for row, cells in sample.items() if not self._is_sparse(cells)}
+        ids = [own for cells in full.values() if kind_of(own := cells[self.first]) != "words"]
+        self.has_ids = len(ids) >= max(2, len(full) / 2) and len(set(ids)) >= 0.75 * len(ids)
+        self.id_shapes = Counter(map(_shape, ids))
+        self.ordinary = {
             row: cells
-            for row, cells in sample.items()
-            if not self._is_sparse(cells) and not _is_labelled(cells)
+            for row, cells in full.items()
+            if not (self.has_ids and self._has_odd_id(cells))
         }
-        columns = list(zip(*self.full_rows.values(), strict=True)) or [()] * len(shares)
+        columns = list(zip(*self.ordinary.values(), strict=True)) or [()] * len(shares)
         self.values = [Counter(filter(self._has_value, cells)) for cells in columns]
         self.kinds = [Counter(map(kind_of, values.elements())) for values in self.values]
 
@@ -80,12 +82,16 @@ class _Sheet:
         """The rows that are surely summaries, and those that may be notes."""
         summaries: list[int] = []
         doubtful: list[int] = []
-        for row, cells in self._rows(self._candidates()).items():
+        rows = self._rows(self._candidates())
+        last_full = max(
+            (row for row, cells in rows.items() if not self._is_sparse(cells)), default=-1
+        )
+        for row, cells in rows.items():
             follows_a_note = row - 1 in (*summaries[-1:], *doubtful[-1:])
-            if _is_labelled(cells) and self._is_label_out_of_place(row, cells):
+            if self._is_summary(row, cells):
                 summaries.append(row)
-            elif self._may_be_a_summary(row, cells) or self._may_be_a_note(
-                row, cells, follows_a_note
+            elif self._may_be_a_summary(row, cells, follows_a_note) or self._may_be_a_note(
+                row, cells, is_below=follows_a_note or row > last_full
             ):
                 doubtful.append(row)
         return summaries, doubtful
@@ -103,7 +109,7 @@ class _Sheet:
         is_candidate[:N_TOP] = is_candidate[-N_BOTTOM:] = True
         if self.usual_columns:
             columns = [self.body.column(position) for position in self.usual_columns]
-            is_labelled = pc.match_substring_regex(columns[0], SUMMARY).to_numpy()
+            is_labelled = pc.match_substring_regex(columns[0], SUMMARY).to_numpy() & self.has_ids
             is_sparse = np.all([pc.equal(own, "").to_numpy() for own in columns[-2:]], axis=0)
             for found in (is_labelled, is_sparse):
                 is_candidate[np.flatnonzero(found)[:2_000]] = True
@@ -115,13 +121,18 @@ class _Sheet:
     def _is_sparse(self, cells: list[str]) -> bool:
         return sum(bool(cells[own]) for own in self.usual_columns) <= len(self.usual_columns) / 2
 
-    def _is_at_an_end(self, row: int) -> bool:
-        return row < N_TOP or row >= len(self.body) - N_BOTTOM
+    def _has_odd_id(self, cells: list[str]) -> bool:
+        """Blank, words, or a form that few others have where most share one."""
+        cell, n_ids = cells[self.first], self.id_shapes.total()
+        is_uniform = n_ids >= MIN_USUAL and len(self.id_shapes) <= 5
+        return kind_of(cell) == "words" or (
+            is_uniform and self.id_shapes[_shape(cell)] < 0.1 * n_ids
+        )
 
     def _fits(self, row: int, cells: list[str]) -> dict[int, bool | None]:
         """For each cell with a value, whether its column has others like it. None for new words in a
         column of words."""
-        n_own = int(row in self.full_rows)
+        n_own = int(row in self.ordinary)
         fits: dict[int, bool | None] = {}
         for position, cell in enumerate(cells):
             if self._has_value(cell):
@@ -132,50 +143,67 @@ class _Sheet:
                     fits[position] = kind != "words" or self.values[position][cell] > n_own or None
         return fits
 
-    def _is_label_out_of_place(self, row: int, cells: list[str]) -> bool:
-        first = next(position for position, cell in enumerate(cells) if cell)
-        fits = self._fits(row, cells)
-        has_a_level = any(fit and kind_of(cells[own]) == "words" for own, fit in fits.items())
-        return fits.get(first) is False and not has_a_level
+    def _has_gaps(self, row: int, cells: list[str]) -> bool:
+        """Where every other row has a value."""
+        others = [own for number, own in self.ordinary.items() if number != row]
+        return any(
+            not cells[j] and all(own[j] for own in others)
+            for j in self.usual_columns
+            if j != self.first
+        )
 
-    def _may_be_a_summary(self, row: int, cells: list[str]) -> bool:
+    def _has_odd_number(self, row: int, cells: list[str]) -> bool:
+        """One over twice the largest of its column, as a sum is; or a fraction among whole numbers."""
+        for position, number in enumerate(map(_number, cells)):
+            if number is not None and position != self.first:
+                column = (
+                    _number(own[position]) for other, own in self.ordinary.items() if other != row
+                )
+                numbers = [x for x in column if x is not None]
+                is_fraction = not number.is_integer() and all(x.is_integer() for x in numbers)
+                if numbers and (is_fraction or abs(number) > 2 * max(1, *map(abs, numbers))):
+                    return True
+        return False
+
+    def _is_summary(self, row: int, cells: list[str]) -> bool:
+        if not (self.has_ids and re.match(SUMMARY, cells[self.first])):
+            return False
+        return self._has_gaps(row, cells) or self._has_odd_number(row, cells)
+
+    def _may_be_a_summary(self, row: int, cells: list[str], follows_a_note: bool) -> bool:
         """An operation may be `Total`, too. A summary has gaps, or numbers that no patient has."""
-        if not self._is_at_an_end(row) or not self.full_rows:
+        label = cells[self.first]
+        if row < len(self.body) - N_BOTTOM or not self.ordinary:
             return False
-        always = [
-            own
-            for own in self.usual_columns
-            if all(x[own] for n, x in self.full_rows.items() if n != row)
-        ]
-        has_gaps = not all(cells[own] for own in always)
-        n_odd = sum(self._is_odd_number(row, own, cell) for own, cell in enumerate(cells))
-        if _is_labelled(cells):
-            first = next(position for position, cell in enumerate(cells) if cell)
-            is_only = pc.sum(pc.equal(self.body.column(first), cells[first])).as_py() <= 1
-            return is_only and (has_gaps or n_odd > 0)
-        return len(self.full_rows) >= MIN_USUAL and has_gaps and not cells[always[0]] and n_odd > 0
+        if self.has_ids and label and self._has_odd_id(cells):
+            if follows_a_note or re.match(SUMMARY, label):
+                return True
+            is_suspect = len(self.ordinary) >= MIN_USUAL
+        elif label:
+            is_only = self.values[self.first][label] <= (row in self.ordinary)
+            is_suspect = is_only and bool(re.match(SUMMARY, label))
+        else:
+            return (
+                len(self.ordinary) >= MIN_USUAL
+                and self._has_gaps(row, cells)
+                and self._has_odd_number(row, cells)
+            )
+        return is_suspect and (self._has_gaps(row, cells) or self._has_odd_number(row, cells))
 
-    def _is_odd_number(self, row: int, position: int, cell: str) -> bool:
-        """Over twice the largest of its column, as a sum is; or a fraction among whole numbers."""
-        others = [_number(x[position]) for own, x in self.full_rows.items() if own != row]
-        numbers, number = [x for x in others if x is not None], _number(cell)
-        if number is None or not numbers:
-            return False
-        is_fraction = not number.is_integer() and all(x.is_integer() for x in numbers)
-        return is_fraction or abs(number) > 2 * max(1, *map(abs, numbers))
-
-    def _may_be_a_note(self, row: int, cells: list[str], follows_a_note: bool) -> bool:
-        fits = list(self._fits(row, cells).values())
-        if len(self.full_rows) < MIN_USUAL or not fits or len(self.usual_columns) < 2:
+    def _may_be_a_note(self, row: int, cells: list[str], is_below: bool) -> bool:
+        fits = self._fits(row, cells)
+        found = list(fits.values())
+        if len(self.ordinary) < MIN_USUAL or not found or len(self.usual_columns) < 2:
             return False
         if self._is_sparse(cells):
-            is_lone_phrase = fits == [None] and len(self.usual_columns) > 2
-            return fits[0] is False or is_lone_phrase or (follows_a_note and False in fits)
-        return self._is_at_an_end(row) and False in fits and True not in fits
+            is_lone_phrase = found == [None] and len(self.usual_columns) > 2
+            return found[0] is False or is_lone_phrase or (is_below and False in found)
+        is_at_an_end = row < N_TOP or row >= len(self.body) - N_BOTTOM
+        return is_at_an_end and not fits.get(self.first) and found.count(False) > found.count(True)
 
 
-def _is_labelled(cells: list[str]) -> bool:
-    return bool(re.match(SUMMARY, next(filter(None, cells), "")))
+def _shape(cell: str) -> str:
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell))
 
 
 def _number(cell: str) -> float | None:

@@ -27,8 +27,7 @@ def rewrite(cursor: duckdb.DuckDBPyConnection, relation: str, settings: Extract)
         for rewriting in (_numbers, _dates):
             with suppress(StudyError):
                 if found := rewriting(column):
-                    text = rf"regexp_replace(({found[0]})::varchar, '(\.0| 00:00:00)$', '')"
-                    cursor.execute(f"update {relation} set {name} = {text} where {found[1]}")
+                    cursor.execute(f"update {relation} set {name} = {found[0]} where {found[1]}")
     for column in table.columns.values():
         if column.stored_number:
             cursor.execute(f"alter table {relation} drop column {column.stored_number}")
@@ -40,14 +39,21 @@ def _has(column: Column, pattern: str) -> bool:
     )
 
 
+def _as_text(value: str) -> str:
+    return rf"regexp_replace(({value})::varchar, '(\.0| 00:00:00)$', '')"
+
+
 def _numbers(column: Column) -> tuple[str, str] | None:
-    """The value of each number such as `1,234`, and the condition that finds them."""
-    if not _has(column, r"^\s*[-+\x{2212}]?\d{1,3}[.,]\d{3}\s*$"):
+    """The plain text of each number such as `1,234` or `>1,234`, and the condition that finds them."""
+    if not _has(column, r"^[\s<>=≤≥]*[-+\x{2212}]?\d{1,3}[.,]\d{3}\s*$"):
         return None
-    either = " <> ".join(f"{reader}({column.written})" for reader in NUMBER_READERS.values())
-    if column.table.settings.decimal or column.decimal() == ",":
-        return column.number(), either
-    return column.number("."), f"{either} and contains({column.written}, ',')"
+    digits = f"coalesce(wardhouse_text.limit_of({column.written}), {column.written})"
+    either = " <> ".join(f"{reader}({digits})" for reader in NUMBER_READERS.values())
+    mark = column.table.settings.decimal or column.decimal()
+    if not column.table.settings.decimal and mark == ".":  # then 1.250 may be a code
+        either += f" and contains({digits}, ',')"
+    sign = f"regexp_extract({column.written}, '[<>=≤≥]+')"
+    return f"{sign} || {_as_text(f'{NUMBER_READERS[mark]}({digits})')}", either
 
 
 def _dates(column: Column) -> tuple[str, str] | None:
@@ -55,7 +61,8 @@ def _dates(column: Column) -> tuple[str, str] | None:
     settings = column.table.settings
     patterns = [r"^\s*\d\d?[./-](\d\d?|\pL+)[./-]\d\d"]
     patterns += [r"\d:\d\d.*(Z|UTC|[+-]\d\d(:?\d\d)?)\s*$"] if settings.time_zone else []
-    patterns += [r"^\s*\d+[./ -]?\w+[./ -]\d"] if dates.format_of(column) else []
+    patterns += [r"^\s*\d+[./ -]?\w+[./ -]\d|^\d{8}$"] if dates.format_of(column) else []
+    patterns += [r"^\s*\d{4}-\d\d-"] if "sure_moment" in dates.missing_moments(column) else []
     if not _has(column, "|".join(patterns)):
         return None
     try:
@@ -66,4 +73,8 @@ def _dates(column: Column) -> tuple[str, str] | None:
     others = (
         f"{reader}({column.text}) is distinct from {moment}" for reader in dates.READERS.values()
     )
-    return moment, f"{moment} is not null and ({' or '.join(others)})"
+    is_missing = f"list_contains({dates.missing_moments(column)}, {moment})"
+    return (
+        f"if({is_missing}, null, {_as_text(moment)})",
+        f"{moment} is not null and ({' or '.join([is_missing, *others])})",
+    )

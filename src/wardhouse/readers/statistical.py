@@ -18,8 +18,10 @@ from wardhouse.spec.extract import Extract
 DAY = 86_400
 DATE, TIMESTAMP, DURATION = pa.date32(), pa.timestamp("us"), pa.duration("us")
 NO_ANSWER = re.compile(
-    r"(?i)refus|declin|un?known|n.t know|\bdk\b|missing|\bn/?a\b|\bnot? (ans|appl|ask|av|done|meas|rec|resp|stat)"
+    r"(?i)refus|declin|un(?:known|able|sure)|n.t know|\bdk\b|missing|inappl|\bn/?a\b|\bnot (?!at all)"
+    r"|\bno (?:ans|data|resp|info|rec)|angabe|unbekannt|inconnu|desconoc|onbekend"
 )
+BOUND = re.compile(r"(?i)[<>≤≥+]|\b(?:or|and|over|under|above|below|than|least|most)\b")
 
 
 @dataclass
@@ -159,20 +161,20 @@ def _labelled(numbers: np.ndarray, labels: dict[Any, str]) -> tuple[pa.Array, pa
     codes = values.dropna().unique()
     text = {code: labels.get(code, repr(float(code)).removesuffix(".0")) for code in codes}
     scale = [code for code in codes if code not in labels]
-    if len(scale) < 2:  # as on a scale whose every step has a name
-        start = min((code for code in codes if code >= 0), default=0)
-        scale = [code for n, code in enumerate(sorted(codes[codes >= 0])) if code == start + n] or [
-            0
-        ]
+    if len(scale) < 2:  # as on a scale whose every step has a name: its longest run
+        ordered = np.sort(codes)
+        scale = max(np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1), key=len).tolist()
     low, high = min(scale), max(scale)
-    reach = max(1, (high - low) / 2)
+    reach = max(1, 0.15 * (high - low), np.diff(np.sort(scale)).max(initial=0))
 
     def is_quantity(code: float) -> bool:
-        if NO_ANSWER.search(labels[code]):
+        label = labels[code]
+        if NO_ANSWER.search(label):
             return False
-        if re.search(
-            rf"(?<!\d){re.escape(f'{code:g}')}(?!\d)", labels[code]
-        ):  # 90 is `90 or older`
+        is_open_end = BOUND.search(label) and re.search(
+            rf"(?<!\d){code:g}(?!\d)", label
+        )  # 90 or older
+        if is_open_end or (code == 0 and re.match(r"(?i)no |none|never|zero", label)):
             return True
         is_usual_code = code > high and re.fullmatch(r"9+[789]|77+|88+", f"{code:g}")
         return not is_usual_code and not code < 0 <= low and low - reach <= code <= high + reach

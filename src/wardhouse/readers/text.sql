@@ -16,7 +16,8 @@ regexp_replace(
 create or replace macro wardhouse_text.is_blank(tidied) as
 coalesce(
     regexp_full_match(
-        tidied, '(?i)|n/?a|null|nan|[.?]|\\n|#n/?[avd]|#[\pL¡¿_/]{3,12}0?[!?]|err:5\d\d|0000-00-00( 00:00:00)?'
+        tidied, '(?i)|n/?a|null|nan|[.?]|\\n|#\pL/\pL|#(nv|nd|yok)|#[\pL¡¿_/]{3,12}0?[!?]|err:5\d\d'
+        || '|(0000-00-00|00/01/1900|01/00/1900|1900-01-00)( 00:00(:00)?)?'
     ),
     true
 );
@@ -108,7 +109,7 @@ case
         then try_strptime(translate(x, '.-', '//'), numeric_format)
     when regexp_full_match(x, '\d{1,2}[ ./-]?\pL{3,9}[ ./-]?\d{4}')
         then try_strptime(regexp_replace(x, '[ ./-]', '', 'g'), ['%d%b%Y', '%d%B%Y'])
-    when regexp_full_match(x, '\pL{3,9}\.? \d{1,2},? \d{4}')
+    when regexp_full_match(x, '\pL{3,9}\.? +\d{1,2},? \d{4}')
         then try_strptime(regexp_replace(x, '[.,]', '', 'g'), ['%b %d %Y', '%B %d %Y'])
 end::date;
 
@@ -166,7 +167,7 @@ list_transform([moment], lambda own: own - to_years(100 * ceil((year(own) - late
 -- (give or take a time zone), and any end of time.
 create or replace macro wardhouse_text.is_placeholder(moment) as
 moment < '0001-01-03' or moment >= '2999-01-01'
-or moment::date in ('1000-01-01', '1753-01-01', '1800-01-01', '1840-12-31')
+or moment::date in ('1000-01-01', '1752-12-31', '1753-01-01', '1799-12-31', '1800-01-01', '1840-12-31')
 or moment::date between '1899-12-29' and '1900-01-01';
 
 create or replace macro wardhouse_text.known_moment(moment, missing) as
@@ -180,9 +181,16 @@ wardhouse_text.moment(tidied, '%d/%m/%Y');
 create or replace macro wardhouse_text.month_first(tidied) as
 wardhouse_text.moment(tidied, '%m/%d/%Y');
 
+-- Null unless it is one date, whichever comes first.
+create or replace macro wardhouse_text.sure_moment(x) as
+case
+    when wardhouse_text.day_first(x) <> wardhouse_text.month_first(x) then null
+    else coalesce(wardhouse_text.day_first(x), wardhouse_text.month_first(x))
+end;
+
 -- Also true of dates that cannot be read, such as those with a year of two digits.
 create or replace macro wardhouse_text.looks_like_date(tidied) as
 regexp_matches(
     tidied,
-    '^(\d{1,4}[./-]\d{1,2}[./-]\d{2,4}|\d{1,2}[ ./-]?\pL{3,9}[ ./-]?\d{2,4}|\pL{3,9}\.? \d{1,2},? \d{4})([ T:,]|$)'
+    '^(\d{1,4}[./-]\d{1,2}[./-]\d{2,4}|\d{1,2}[ ./-]?\pL{3,9}[ ./-]?\d{2,4}|\pL{3,9}\.? +\d{1,2},? \d{4})([ T:,]|$)'
 );

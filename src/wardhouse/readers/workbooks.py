@@ -28,7 +28,7 @@ def read(path: Path, settings: Extract) -> layout.Contents:
 
     texts, numbers = {}, {}
     for position in range(len(cells[top])):
-        own = [row[position] for row in cells[top + 1 :]]
+        own = _alike([row[position] for row in cells[top + 1 :]])
         texts[str(position)] = pa.array(map(_text, own), pa.string())
         stored = list(map(_number, own))
         if any(
@@ -63,6 +63,18 @@ def _sheet(path: Path, name: str | None) -> CalamineSheet:
             "Name the one to read in `extract.sheet`."
         )
     return sheets[0]
+
+
+def _alike(cells: list[Any]) -> list[Any]:
+    """A span under a day comes as a time of day. So does the date 0, which stands for none."""
+    kinds, midnight = set(map(type, cells)), datetime.datetime.min
+    if datetime.timedelta in kinds:
+        return [
+            midnight.combine(midnight, own) - midnight if type(own) is datetime.time else own
+            for own in cells
+        ]
+    has_dates = kinds & {datetime.date, datetime.datetime}
+    return ["" if has_dates and own == midnight.time() else own for own in cells]
 
 
 def _number(cell: Any) -> float | None:

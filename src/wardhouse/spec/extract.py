@@ -46,6 +46,7 @@ class Extract(Block):
     latest_year: dict[Text, Annotated[int, Field(ge=1900, le=2200)]] = Field(default_factory=dict)
     time_zone: Text | None = None
     missing: Texts = Field(default_factory=list)
+
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
         if bool(self.postgres) != bool(self.query) or (self.postgres and self.path):

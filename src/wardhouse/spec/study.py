@@ -49,7 +49,9 @@ UNIT_WORDS = {
 
 def time_unit_in(name: str) -> str | None:
     """The unit that a column's name gives, as `os_months` does."""
-    words = " ".join(words_of(name))
+    words = re.sub(
+        r"\d+ ?[a-z]+", "", " ".join(words_of(name))
+    )  # not that of `days_to_5_year_visit`
     return next((unit for unit, pattern in UNIT_WORDS.items() if re.search(pattern, words)), None)
 
 
