@@ -142,7 +142,7 @@ def l1_path():
 
     def wardhouse():
         x = np.asfortranarray(((factors - factors.mean()) / factors.std(ddof=0)).to_numpy())
-        problem = log_rate.Problem(x, event, days[:, None], np.array([event.sum()], dtype=float))
+        problem = log_rate.Problem(x, event, days)
         path = problem.path(iter(problem.largest_penalty() * fitting.STEP ** np.arange(20)))
         return list(path)[-1].weights / factors.std(ddof=0)
 

@@ -60,7 +60,7 @@ _STUDY = {
     "unseen_version": 1,
 } | {
     "recipe": {"variables": _VARIABLES, "readings": [_READING], "limits": _LIMITS}
-    | {"days_per_time_unit": 1}
+    | {"days_per_time_unit": 1, "splines": [("age", 4)]}
 }
 
 

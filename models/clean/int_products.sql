@@ -1,10 +1,10 @@
--- One row per predictor in each product of predictors that an analysis asks for.
+-- One row per predictor in each product of predictors, or spline, that an analysis asks for.
 with products as (
     select
         study,
         unnest(from_json(recipe -> 'products', '[{
             "is_candidate": "boolean",
-            "parts": [{"variable": "varchar", "is_centred": "boolean", "has_reference": "boolean"}]
+            "parts": [{"variable": "varchar", "is_centred": "boolean", "has_reference": "boolean", "n_knots": "integer"}]
         }]'), max_depth := 2),
         unnest(range(json_array_length(recipe, 'products')::integer)) as product
     from {{ ref('int_studies') }}

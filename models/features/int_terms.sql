@@ -1,4 +1,4 @@
--- One row per term: each number, each dummy, and the products that an analysis asks for. This is
+-- One row per term: each number, each dummy, and the splines and products that an analysis asks for. This is
 -- the only definition of a term. Its `sql` makes the design, the analysts' view of it and the risk
 -- macros; its `factors` say the same for values that Python imputes.
 with recursive variables as (
@@ -75,6 +75,35 @@ singles as (
     select * exclude (takes_the_rest, other_levels) from indicators
 ),
 
+-- A restricted cubic spline is the number itself, and a bend at each knot but the last two.
+bends as (
+    select
+        numbers.* exclude (term, sql),
+        splines.n_knots,
+        knots,
+        bend::integer as bend,
+        format('rcs({}, {})[{}]', variable, splines.n_knots, bend) as term,
+        knots[-1] - knots[1] as span,
+        list_transform([knots[bend], knots[-2], knots[-1]], lambda knot: format(
+            'pow(greatest(({} - ({:.16e})) / {:.16e}, 0), 3)', numbers.sql, knot, span
+        )) as cubes,
+        -- `greatest` would turn a missing value into 0.
+        format(
+            '(0 * {} + {:.16e} * ({} - {} * {:.16e} + {} * {:.16e}))', numbers.sql, span, cubes[1],
+            cubes[2], (knots[-1] - knots[bend]) / (knots[-1] - knots[-2]),
+            cubes[3], (knots[-2] - knots[bend]) / (knots[-1] - knots[-2])
+        ) as sql
+    from numbers
+    inner join {{ ref('int_knots') }} as splines using (study, variable)
+    cross join unnest(range(1, len(knots) - 1)) as steps (bend)
+),
+
+bases as (
+    select *, 0 as n_knots, 0 as bend from singles
+    union all by name
+    select * exclude (span, cubes) from bends
+),
+
 -- What can stand in each place of a product.
 choices as (
     select
@@ -83,12 +112,14 @@ choices as (
         parts.place,
         parts.n_parts,
         parts.is_candidate,
-        singles.* exclude (study, sql),
-        if(parts.is_centred, singles.mean, 0) as centre,
-        if(centre = 0, singles.sql, format('({} - ({:.16e}))', singles.sql, centre)) as sql
+        bases.* exclude (study, sql),
+        if(parts.is_centred, bases.mean, 0) as centre,
+        if(centre = 0, bases.sql, format('({} - ({:.16e}))', bases.sql, centre)) as sql
     from {{ ref('int_products') }} as parts
-    inner join singles using (study, variable)
-    where singles.reason is null and singles.sql is not null and (parts.has_reference or is_reference is not true)
+    inner join bases using (study, variable)
+    where
+        bases.reason is null and bases.sql is not null and (parts.has_reference or is_reference is not true)
+        and if(bases.bend = 0, parts.n_parts > 1, bases.n_knots = parts.n_knots)
 ),
 
 products as (
@@ -111,7 +142,9 @@ together as (
     select
         * exclude (position, level_order, is_reference),
         true as is_candidate,
-        [{ 'variable': variable, 'level': level, 'centre': 0::double }] as factors,
+        [{
+            'variable': variable, 'level': level, 'centre': 0::double, 'n_knots': 0, 'bend': 0, 'knots': null::double[]
+        }] as factors,
         [[position], [level_order]] as place
     from singles
     where is_reference is not true or reason is not null
@@ -124,10 +157,15 @@ together as (
         list_aggregate(list_transform(parts, lambda part: part.{{ key }}), 'string_agg', '{{ glue }}') as {{ key }},
         {% endfor %}
         if(parts[-1].level is null, null, parts[-1].n_patients) as n_patients,
-        list_transform(parts, lambda part: { 'variable': part.variable, 'level': part.level, 'centre': part.centre })
-            as factors,
-        [list_transform(parts, lambda part: part.position), list_transform(parts, lambda part: part.level_order)]
-            as place
+        if(n_parts = 1, parts[1].knots, null) as knots,
+        list_transform(parts, lambda part: {
+            'variable': part.variable, 'level': part.level, 'centre': part.centre,
+            'n_knots': part.n_knots, 'bend': part.bend, 'knots': part.knots
+        }) as factors,
+        [
+            list_transform(parts, lambda part: part.position),
+            list_transform(parts, lambda part: coalesce(part.level_order, 10 * part.n_knots + part.bend))
+        ] as place
     from products
     where len(parts) = n_parts
     qualify row_number() over (partition by study, factors order by is_candidate desc) = 1

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import sys
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
@@ -9,7 +10,16 @@ from pathlib import Path
 
 from wardhouse import environment
 
-FITTING_LIBRARIES = ["firthmodels", "numpy", "pandas", "scikit-learn", "scipy", "statsmodels"]
+XGBOOST = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
+FITTING_LIBRARIES = [
+    "firthmodels",
+    "numpy",
+    "pandas",
+    "scikit-learn",
+    "scipy",
+    "statsmodels",
+    XGBOOST,
+]
 LIBRARIES = ["wardhouse", "dbt-core", "dbt-duckdb", "duckdb", "great-expectations"]
 READING_LIBRARIES = ["adbc-driver-postgresql", "pyarrow", "pyreadstat", "python-calamine"]
 LIBRARY = Path(__file__).parent

@@ -14,8 +14,9 @@ from wardhouse.data.dataset import Dataset
 from wardhouse.data.encoder import Encoder, Factor, Term, Variable
 from wardhouse.errors import StudyError
 from wardhouse.learners.time_to_event import fitting, hazard, linear_rate, log_rate
-from wardhouse.learners.time_to_event.models import Rate, ReturnModel, exposure
+from wardhouse.learners.time_to_event.models import Rate, ReturnModel
 from wardhouse.stats.discrimination import concordance
+from wardhouse.stats.likelihoods import exposure
 
 HORIZONS = (30, 90, 365)
 ONE_NUMBER = Encoder(variables=[Variable(name="x")], terms=[Term(name="x", factors=[Factor(0)])])
@@ -47,9 +48,7 @@ def test_the_log_rate_path_is_glmnets():
     )
     x, event = support[theirs["factors"]].to_numpy(), support.death.to_numpy() == 1
     days = (support["d.time"] - support.slos).clip(lower=0.5).to_numpy()
-    problem = log_rate.Problem(
-        (x - x.mean(0)) / x.std(0), event, days[:, None], np.array([event.sum()])
-    )
+    problem = log_rate.Problem((x - x.mean(0)) / x.std(0), event, days)
     assert problem.largest_penalty() / len(x) == approx(theirs["lambda"][0])
     path = list(problem.path(penalty * len(x) for penalty in theirs["lambda"]))
     assert all(solution.is_converged for solution in path)

@@ -8,7 +8,7 @@ from pytest import approx
 from scipy.special import expit
 from scipy.stats import t
 
-from wardhouse.stats import adequacy, calibration, censoring, inference, tables
+from wardhouse.stats import adequacy, calibration, censoring, inference, splines, tables
 from wardhouse.stats.discrimination import auc, concordance
 from wardhouse.stats.linear import standardise
 
@@ -80,7 +80,7 @@ def test_the_smooth_curve_recovers_a_known_miscalibration():
 def test_linearity_and_inflation_are_rs(heart):
     y, z = (heart.num > 0).to_numpy(), standardise(heart[["age", "thalch", "oldpeak"]].to_numpy()).z
     risk = sm.Logit(y, z).fit(disp=False).predict()
-    bends = calibration.spline(heart.age.to_numpy(float), np.array([35.0, 50, 58, 70]))
+    bends = splines.bends(heart.age.to_numpy(float), np.array([35.0, 50, 58, 70]))
     spline = np.column_stack([heart.age, bends])
     [(p_value, _)] = adequacy.bend_tests(z, y - risk, risk * (1 - risk), [spline])
     assert p_value == approx(R["linearity_p"], abs=1e-5)

@@ -8,7 +8,8 @@ select
     term_order as position,
     n_patients,
     is_kept,
-    reason
+    reason,
+    knots
 from {{ ref('int_terms') }}
-where is_candidate
+where is_candidate or knots is not null
 order by study, term_order

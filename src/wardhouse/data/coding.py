@@ -1,5 +1,6 @@
 """From a study's rows of `int_levels` and `int_terms` to its encoder."""
 
+from collections import defaultdict
 from math import frexp, ldexp
 from typing import Any
 
@@ -59,13 +60,22 @@ def encoder_of(
             coding["other"] = kept[name].index(pools[name][0]) if name in pools else None
         return Variable(name=name, cleaning=cleaning, unlike=differing.get(name, ()), **coding)
 
-    singles = {term["variable"]: term for term in terms if len(term["factors"]) == 1}
-    variables = {name: variable(name, **_moments(term)) for name, term in singles.items()}
+    singles = {
+        own["variable"]: own for own in terms if len(own["factors"]) == 1 and not own["knots"]
+    }
+    knots: dict[str, dict[int, list[float]]] = defaultdict(dict)
+    for own in (own for term in terms for own in term["factors"] if own["bend"]):
+        knots[own["variable"]][own["n_knots"]] = own["knots"]
+    variables = {
+        name: variable(name, **_moments(term, knots[name])) for name, term in singles.items()
+    }
     index = {name: number for number, name in enumerate(variables)}
 
-    def factor(variable: str, level: str | None, centre: float) -> Factor:
+    def factor(
+        variable: str, level: str | None, centre: float, n_knots: int, bend: int, **_: Any
+    ) -> Factor:
         code = None if level is None else variables[variable].levels.index(level)
-        return Factor(index[variable], code, centre / variables[variable].unit)
+        return Factor(index[variable], code, centre / variables[variable].unit, n_knots, bend)
 
     return Encoder(
         variables=tuple(variables.values()),
@@ -77,9 +87,12 @@ def encoder_of(
     )
 
 
-def _moments(term: dict[str, Any]) -> dict[str, float]:
+def _moments(term: dict[str, Any], knots: dict[int, list[float]]) -> dict[str, Any]:
     if term["level"] is not None:
         return {}
     largest = max(abs(term["low"]), abs(term["high"]))
     unit = ldexp(1, frexp(largest)[1]) if largest < MINUTE else 1  # a power of 2 loses no digit
-    return {"unit": unit} | {key: term[key] / unit for key in ("mean", "low", "high")}
+    scaled = {asked: [knot / unit for knot in own] for asked, own in knots.items()}
+    return {"unit": unit, "knots": scaled} | {
+        key: term[key] / unit for key in ("mean", "low", "high")
+    }

@@ -34,6 +34,11 @@ class Dataset:
         is_level = np.array([bool(variable.levels) for variable in encoder.variables], dtype=bool)
         return cls(encoder, coded=np.where(is_level & (coded < 0), stand_in, coded))
 
+    @classmethod
+    def typical(cls, encoder: Encoder) -> Self:
+        """One patient, at every mean and reference level."""
+        return cls(encoder, coded=np.array([[variable.mean for variable in encoder.variables]]))
+
     @property
     def _table(self) -> np.ndarray:
         table = self.coded if self.design is None else self.design

@@ -15,6 +15,7 @@ from wardhouse import environment
 from wardhouse.data.imputation import Imputer
 from wardhouse.spec.analysis import Part
 from wardhouse.sql import literal
+from wardhouse.stats import splines
 
 if TYPE_CHECKING:
     from wardhouse.data.dataset import Dataset
@@ -37,7 +38,12 @@ class Variable(BaseModel, frozen=True):
     mean: float = 0
     low: float = 0
     high: float = 0
+    knots: dict[int, tuple[float, ...]] = {}  # of its splines, by the number that was asked for
     cleaning: dict[str, Any] = {}  # the keys of the study block that made its clean values
+
+    def shown(self, value: float) -> dict[str, Any]:
+        """A coded value as the marts give it."""
+        return {"level": self.levels[int(value)]} if self.levels else {"number": value * self.unit}
 
     def limits(self) -> tuple[float, float]:
         """The numbers that get a risk: its `range` or, where that is open, any not absurdly far out.
@@ -53,11 +59,13 @@ class Variable(BaseModel, frozen=True):
 
 
 class Factor(NamedTuple):
-    """A number less its centre, or the indicator of one level."""
+    """A number less its centre, one bend of its spline, or the indicator of one level."""
 
     variable: int
     level: int | None = None
     centre: float = 0
+    n_knots: int = 0
+    bend: int = 0  # from 1
 
 
 class Term(BaseModel, frozen=True):
@@ -88,14 +96,16 @@ class Encoder(BaseModel, frozen=True):
     def terms_of(self, *parts: Part) -> list[int]:
         """The terms that SQL made of one predictor, or of a product. A dropped one has none."""
         choices = []
-        for name, is_centred, has_reference in parts:
+        for name, is_centred, has_reference, n_knots in parts:
             if name not in self.index_of:
                 return []
             index = self.index_of[name]
             variable = self.variables[index]
             levels = range(0 if has_reference else 1, len(variable.levels))
             number = Factor(index, None, variable.mean if is_centred else 0)
-            choices.append([Factor(index, level) for level in levels] or [number])
+            bends = range(1, len(variable.knots.get(n_knots, ())) - 1)
+            spline = [number, *(Factor(index, n_knots=n_knots, bend=bend) for bend in bends)]
+            choices.append([Factor(index, level) for level in levels] or spline)
         return [self._term_with[factors] for factors in product(*choices)]
 
     def main_terms(self, variables: Iterable[int] | None = None) -> list[int]:
@@ -105,6 +115,17 @@ class Encoder(BaseModel, frozen=True):
 
     def variables_in(self, terms: Iterable[int]) -> list[int]:
         return sorted({factor.variable for term in terms for factor in self.terms[term].factors})
+
+    def bent_by(self, terms: Iterable[int]) -> set[int]:
+        """The variables that have a spline among these terms."""
+        return {own.variable for term in terms for own in self.terms[term].factors if own.bend}
+
+    def by_variable(self, terms: Sequence[int], parts: np.ndarray) -> np.ndarray:
+        """From a column for each of these terms, of one variable each, to their sum for every variable."""
+        sums = np.zeros((len(parts), len(self.variables)), order="F")
+        for term, part in zip(terms, parts.T, strict=True):
+            sums[:, self.terms[term].factors[0].variable] += part
+        return sums
 
     def unit_of(self, term: int) -> float:
         """What its weight is divided by, to be per unit of the clean values."""
@@ -131,8 +152,11 @@ class Encoder(BaseModel, frozen=True):
         environment.require_memory(len(values), len(terms))
         design = np.ones((len(values), len(terms)), order="F")
         for column, term in zip(design.T, terms, strict=True):
-            for variable, level, centre in self.terms[term].factors:
+            for variable, level, centre, n_knots, bend in self.terms[term].factors:
                 value = values[:, variable]
+                if bend:
+                    knots = np.array(self.variables[variable].knots[n_knots])
+                    value = splines.bends(value, knots)[:, bend - 1]
                 # Times 0, a missing value stays missing.
                 column *= value - centre if level is None else (value == level) + 0 * value
         return design
@@ -160,12 +184,12 @@ class Encoder(BaseModel, frozen=True):
             f"{literal(float(weight / self.unit_of(term)))} * {self.terms[term].sql}"
             for term, weight in zip(terms, weights, strict=True)
         ]
-        return _balanced_sum([literal(float(intercept)), *parts])
+        return balanced_sum([literal(float(intercept)), *parts])
 
 
-def _balanced_sum(parts: list[str]) -> str:
+def balanced_sum(parts: list[str]) -> str:
     # A chain of hundreds of additions would pass DuckDB's limit on the depth of an expression.
     if len(parts) <= 16:
         return " + ".join(parts)
     half = len(parts) // 2
-    return f"({_balanced_sum(parts[:half])}) + ({_balanced_sum(parts[half:])})"
+    return f"({balanced_sum(parts[:half])}) + ({balanced_sum(parts[half:])})"

@@ -1,7 +1,7 @@
 """An analysis is a preset: some learners, and a rule that puts one of their models forward."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Generic, TypeVar
 
@@ -22,6 +22,19 @@ BARRING = ("convergence", "beats_chance", "calibration")
 class Selection:
     name: str | None
     reasons: dict[str, str] = field(default_factory=dict)  # by model: why it was or was not
+    allowance: float = 0  # by which the choice flatters its cross-validated AUC or concordance
+
+    def reason_for(self, name: str) -> str:
+        if name in self.reasons:
+            return self.reasons[name]
+        if name == self.name:
+            return "Selected: it is the model that its analysis puts forward."
+        why = self.reasons.get(self.name or "", "").removeprefix("Selected: it").partition(". ")[0]
+        return (
+            f"Not selected: {self.name}{why.rstrip('.') or ' was'}."
+            if self.name
+            else "Not selected."
+        )
 
 
 @dataclass
@@ -38,7 +51,7 @@ class Analysis(Generic[Settings]):
 
     @cached_property
     def splits(self) -> list[validation.Split]:
-        is_timed = all(learner.is_timed for learner in self.learners())
+        is_timed = self.settings.is_timed(self.cohort.study)
         return list(validation.splits(self.cohort, is_timed=is_timed, has_holdout=self.has_holdout))
 
     def describe(self) -> list[Fitted]:
@@ -66,12 +79,14 @@ class Analysis(Generic[Settings]):
                 )
         if selection.name in reasons and any(failed != least for failed in failures.values()):
             reasons[selection.name or ""] += " Models that failed a check were set aside first."
-        return Selection(selection.name, reasons)
+        return replace(selection, reasons=reasons)
 
     def select(self, evaluations: Sequence[Evaluation], comparisons: list[Row]) -> Selection:
         """Its own rule. Always by cross-validation, so that later patients stay an honest test."""
         ranks = {e.name: round(e.metric("auc", "concordance")["estimate"], 12) for e in evaluations}
-        return Selection(max(ranks, key=ranks.__getitem__))
+        name = max(ranks, key=ranks.__getitem__)
+        reason = "Selected: it ranks held-out patients best."
+        return Selection(name, {name: reason} if len(ranks) > 1 else {})
 
     def tables(self, fits: Sequence[validation.Fit]) -> Tables:
         """Rows of its own marts that span its learners or their folds."""

@@ -53,7 +53,7 @@ def _pair(a: Evaluation, b: Evaluation, validation: str) -> Row:
 def ranking_difference(a: Tested, b: Tested) -> Estimate:
     """A's AUC or concordance less B's, within A's folds."""
     own, other = a.predictions, b.predictions
-    shared = a.event, own.risks[:, 0], other.risks[:, 0], own.fold, a.person
+    shared = a.event, own.ranking_risk, other.ranking_risk, own.fold, a.person
     if a.horizons:
         found = discrimination.concordance_difference(a.labelled.follow_up[own.rows], *shared)
     else:

@@ -92,7 +92,7 @@ class Tested:
     def take(self, chosen: np.ndarray) -> "Tested":
         old = self.predictions
         fold = None if old.fold is None else old.fold[chosen]
-        new = replace(old, rows=old.rows[chosen], risks=old.risks[chosen], fold=fold)
+        new = replace(old, rows=old.rows[chosen], risks=old.risks[chosen], fold=fold, allowance=0)
         return replace(self, predictions=new)
 
     @cached_property
@@ -127,12 +127,36 @@ class Tested:
     @cached_property
     def ranking(self) -> Estimate:
         """The AUC or, for a timed outcome, the concordance."""
-        own = self.event, self.predictions.risks[:, 0], self.predictions.fold, self.person
+        own = self.event, self.predictions.ranking_risk, self.predictions.fold, self.person
         if self.horizons:
             found = discrimination.concordance(self.labelled.follow_up[self.predictions.rows], *own)
         else:
             found = discrimination.auc(*own)
+        return self._widened(replace(found, value=found.value - self.predictions.allowance))
+
+    def _widened(self, found: Estimate) -> Estimate:
         return found.widened(refitting.widening(self.predictions.fold_scores))
+
+    def _competing_concordance(self) -> Estimate:
+        """Wolbers's: someone who had the competing event outlasts everyone."""
+        assert self.labelled.competing is not None
+        own = self.predictions
+        days = np.where(
+            self.labelled.competing[own.rows], np.inf, self.labelled.follow_up[own.rows]
+        )
+        return self._widened(
+            discrimination.concordance(days, self.event, own.risks[:, -1], own.fold, self.person)
+        )
+
+    def _auc_at(self, at: AtHorizon) -> Estimate:
+        """Those with the event by then, against all others who are known not to have had it."""
+        observed, risk, weight = at.known()
+        if not len(observed):
+            return UNDEFINED
+        fold = None if at.fold is None else at.fold[at.weight > 0]
+        return self._widened(
+            discrimination.weighted_auc(observed == 1, risk, weight, fold, at.known_people)
+        )
 
     @property
     def ranking_name(self) -> str:
@@ -152,19 +176,32 @@ class Tested:
 
     def metrics(self) -> Iterator[Row]:
         why = "No pair of patients differs in outcome."
-        yield self.counts() | _row(self.ranking_name.lower(), self.ranking, why, 0, 1)
+        ranking = self.counts() | _row(self.ranking_name.lower(), self.ranking, why, 0, 1)
+        if allowance := self.predictions.allowance:
+            ranking["note"] = (
+                f"Lowered by {allowance:.4f}, since these patients also chose the model."
+            )
+        yield ranking
+        if self.horizons and self.labelled.competing is not None and self.labelled.competing.any():
+            yield self.counts() | _row(
+                "competing_concordance", self._competing_concordance(), why, 0, 1
+            )
         for at in self.outcomes:
-            own = self.counts() | {"horizon_days": at.horizon, "n_events": at.n_events}
-            brier = UNDEFINED
-            if at.weight.any():
-                brier = calibration.brier(*at.known(), at.known_people)
-            yield own | _row("brier", brier, "Follow-up ends before this horizon.", 0, 1)
-            # A model is calibrated on its own training rows by construction.
-            if self.predictions.validation != "apparent":
-                found = at.calibration
-                yield own | _row("calibration_in_the_large", found.shift, found.why_null)
-                yield own | _row("calibration_intercept", found.intercept, found.why_null)
-                yield own | _row("calibration_slope", found.slope, found.why_null)
+            yield from self.metrics_at(at)
+
+    def metrics_at(self, at: AtHorizon) -> Iterator[Row]:
+        own = self.counts() | {"horizon_days": at.horizon, "n_events": at.n_events}
+        if at.horizon:
+            why = "No pair of patients is known to differ by then."
+            yield own | _row("time_dependent_auc", self._auc_at(at), why, 0, 1)
+        brier = calibration.brier(*at.known(), at.known_people) if at.weight.any() else UNDEFINED
+        yield own | _row("brier", brier, "Follow-up ends before this horizon.", 0, 1)
+        # A model is calibrated on its own training rows by construction.
+        if self.predictions.validation != "apparent":
+            found = at.calibration
+            yield own | _row("calibration_in_the_large", found.shift, found.why_null)
+            yield own | _row("calibration_intercept", found.intercept, found.why_null)
+            yield own | _row("calibration_slope", found.slope, found.why_null)
 
     def at_threshold(self, threshold: float) -> Iterator[Row]:
         """For a yes/no outcome: how well the patients are classed."""

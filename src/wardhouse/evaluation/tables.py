@@ -5,16 +5,20 @@ from dataclasses import asdict
 from math import prod
 
 import numpy as np
+import pandas as pd
 
 from wardhouse.data.cohort import Cohort
 from wardhouse.data.encoder import Encoder
 from wardhouse.evaluation.analysis import Selection
 from wardhouse.evaluation.evaluate import Evaluation
 from wardhouse.evaluation.metrics import Tested
+from wardhouse.modelling import effects
 from wardhouse.modelling.learner import Coefficients, Row, Tables
 from wardhouse.stats import calibration
+from wardhouse.stats.censoring import cumulative_incidence
 
 FACTS = {"label", "method", "status", "n_parameters", "log_likelihood"}
+N_RISK_GROUPS, N_DAYS = 3, 40
 RATIOS = {"ratio": "estimate", "ratio_lower": "ci_lower", "ratio_upper": "ci_upper"}
 
 
@@ -37,7 +41,11 @@ def of_model(cohort: Cohort, evaluation: Evaluation, selection: Selection) -> Ta
         rows = _coefficients(cohort, fitted.model.encoder, fitted.coefficients)
         yield "coefficients", [row | {"is_selected": is_selected} for row in rows]
     yield from fitted.tables.items()
-    if set(evaluation.tested) - {"apparent"}:
+    if fitted.model and set(evaluation.tested) - {"apparent"}:
+        if "effect_curves" not in fitted.tables:
+            yield "effect_curves", effects.curves(fitted.model, cohort.training)
+        if fitted.model.horizons:
+            yield "cumulative_incidence", _incidence_by_risk(evaluation.tested[cohort.headline])
         for tested in evaluation.tested.values():
             yield from _of_validation(cohort, tested)
     for groups in evaluation.groups:
@@ -49,20 +57,23 @@ def of_model(cohort: Cohort, evaluation: Evaluation, selection: Selection) -> Ta
 
 
 def _coefficients(cohort: Cohort, encoder: Encoder, coefficients: Coefficients) -> Iterator[Row]:
-    terms = [{"term": "intercept", "per": np.nan}]
+    terms = [{"term": "intercept", "per": np.nan}] * coefficients.has_intercept
+    bent = encoder.bent_by(coefficients.terms)
     for term in (encoder.terms[index] for index in coefficients.terms):
         factors = [(encoder.variables[factor.variable], factor.level) for factor in term.factors]
         dummies = [(variable.levels, level) for variable, level in factors if level is not None]
+        per = prod(cohort.study.predictors[variable.name].per for variable, _ in factors)
         terms.append(
             {
                 "term": term.name,
                 "variable": ":".join(variable.name for variable, _ in factors),
                 "level": ":".join(levels[level] for levels, level in dummies) or None,
                 "reference_level": ":".join(levels[0] for levels, _ in dummies) or None,
-                "per": prod(cohort.study.predictors[variable.name].per for variable, _ in factors),
+                # No one term of a spline is the effect of a step in its number.
+                "per": np.nan if bent & {factor.variable for factor in term.factors} else per,
             }
         )
-    units = [1, *map(encoder.unit_of, coefficients.terms)]
+    units = [1.0] * coefficients.has_intercept + [*map(encoder.unit_of, coefficients.terms)]
     for position, about in enumerate(terms):
         row: Row = about | {
             name: own[position] / (1 if name == "p_value" else units[position])
@@ -92,6 +103,38 @@ def _of_validation(cohort: Cohort, tested: Tested) -> Tables:
             grid, observed = calibration.smooth_curve(*at.known())
             curve = {"predicted_risk": grid, "observed_risk": observed, "curve": "smooth"}
             yield "calibration_curves", own | curve | {"point": np.arange(1, len(grid) + 1)}
+
+
+def _incidence_by_risk(tested: Tested) -> pd.DataFrame:
+    """Observed incidence over time, for everyone and for thirds of held-out risk."""
+    predictions, horizons = tested.predictions, tested.horizons
+    data, risk = tested.labelled.take(predictions.rows), pd.Series(predictions.risks[:, -1])
+    assert data.days is not None and data.competing is not None
+    # Ranked within folds, whose baselines differ. Tied patients stay together.
+    by_fold = risk.groupby(np.zeros(len(risk)) if predictions.fold is None else predictions.fold)
+    third = (
+        ((by_fold.rank() - 0.5) / by_fold.transform("size") * N_RISK_GROUPS).astype(int).to_numpy()
+    )
+    groups = {"all": third >= 0} | {
+        name: third == k for k, name in enumerate(("low", "middle", "high"))
+    }
+    grid = np.union1d(np.linspace(0, horizons[-1], N_DAYS + 1).round().astype(int), horizons)
+    frames = []
+    for name, rows in groups.items():
+        if rows.any():
+            days, event = data.days[rows], data.event[rows]
+            predicted = dict(zip(horizons, predictions.risks[rows].mean(axis=0), strict=True))
+            columns = {
+                "risk_group": name,
+                "days": grid,
+                "n_patients": len(days),
+                "n_at_risk": len(days) - np.searchsorted(np.sort(days), grid),
+                "n_events": np.searchsorted(np.sort(days[event]), grid, "right"),
+                "incidence": cumulative_incidence(days, event, data.competing[rows], grid),
+                "predicted_risk": [predicted.get(day, np.nan) for day in grid],
+            }
+            frames.append(pd.DataFrame(columns))
+    return pd.concat(frames).assign(validation=predictions.validation)
 
 
 def imputed_values(cohort: Cohort) -> Tables:

@@ -25,7 +25,7 @@ models:
       - *analysis
       - *model
       - {name: label, data_type: varchar, description: "The formula, or a search label such as M11.38.46."}
-      - {name: method, data_type: varchar, description: "Such as maximum_likelihood, firth, l1_penalised or radial_kernel_nystroem."}
+      - {name: method, data_type: varchar, description: "Such as maximum_likelihood, firth, l1_penalised efron, boosted_trees or radial_kernel_nystroem."}
       - {name: status, data_type: varchar, description: "fitted, not_converged or not_estimable."}
       - {name: n_patients, data_type: bigint, description: "Patients it was fitted on."}
       - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
@@ -54,7 +54,7 @@ models:
       - {name: ci_lower, data_type: double, description: "The lower end of the 95% interval: Wald's or, under Firth, the profile's. With `patient` it allows for a person's several rows."}
       - *ci_upper
       - {name: p_value, data_type: double, description: "Wald's or, under Firth, of the penalised likelihood ratio."}
-      - {name: ratio, data_type: double, description: "The odds or rate ratio for `per` units. Null for the intercept and linear_rate."}
+      - {name: ratio, data_type: double, description: "The odds, rate or hazard ratio for `per` units. Null for the intercept, linear_rate and a spline's terms."}
       - {name: ratio_lower, data_type: double, description: "The lower end of its 95% interval."}
       - {name: ratio_upper, data_type: double, description: "The upper end of its 95% interval."}
       - {name: per, data_type: double, description: "The units that `ratio` is for."}
@@ -72,7 +72,7 @@ models:
       - *analysis
       - *model
       - *validation
-      - {name: metric, data_type: varchar, description: "auc, auc_trapezoid, concordance, brier, calibration_intercept, calibration_slope, calibration_in_the_large, sensitivity, specificity, ppv, npv, accuracy, r_squared or log_likelihood (per patient)."}
+      - {name: metric, data_type: varchar, description: "auc, auc_trapezoid, concordance, competing_concordance, time_dependent_auc, brier, calibration_intercept, calibration_slope, calibration_in_the_large, sensitivity, specificity, ppv, npv, accuracy, r_squared or log_likelihood (per patient)."}
       - *horizon_days
       - {name: estimate, data_type: double, description: "The metric. Null where it is undefined."}
       - *ci_lower
@@ -80,7 +80,7 @@ models:
       - *is_headline
       - {name: n_patients, data_type: bigint, description: "Patients it was measured on."}
       - {name: n_events, data_type: bigint, description: "Those of them who had the event or, at a horizon, were seen to have it by then."}
-      - {name: note, data_type: varchar, description: "Why the estimate is null."}
+      - {name: note, data_type: varchar, description: "Why the estimate is null, or by how much it was lowered for the choice of model."}
       - *model_version
 
   - name: predictions
@@ -171,3 +171,99 @@ models:
       - {name: adjusted_p_value, data_type: double, description: "With Holm's correction for the three pairs."}
       - {name: better_model, data_type: varchar, description: "The better one, if adjusted_p_value is under 0.05."}
       - *is_headline
+
+  - name: cumulative_incidence
+    description: Observed incidence by the headline held-out risk. One row per timed model, risk group and day.
+    config: {meta: {stored: evaluation, grain: [model, risk_group, days]}}
+    columns:
+      - *study
+      - *run_id
+      - *model
+      - *validation
+      - {name: risk_group, data_type: varchar, description: "all, or the low, middle or high third. Tied patients stay together."}
+      - {name: days, data_type: integer, description: "Days from the start of follow-up."}
+      - {name: n_patients, data_type: bigint, description: "Patients in the group."}
+      - {name: n_at_risk, data_type: bigint, description: "Those still followed and free of any event as that day begins."}
+      - {name: n_events, data_type: bigint, description: "Events up to that day."}
+      - {name: incidence, data_type: double, description: "The Aalen-Johansen estimate. Null once the group's follow-up has run out."}
+      - {name: predicted_risk, data_type: double, description: "The group's mean predicted risk, on days that are horizons."}
+
+  - name: penalty_path
+    description: One row per penalised regression and penalty tried.
+    config: {meta: {stored: evaluation, grain: [model, step]}}
+    columns:
+      - *study
+      - *run_id
+      - *model
+      - {name: step, data_type: integer, description: "From 1, the strongest."}
+      - {name: penalty, data_type: double, description: "Per patient, on terms scaled by their standard deviation."}
+      - {name: n_terms, data_type: integer, description: "Terms that a rate model keeps at it, up to the chosen one."}
+      - {name: held_out_loss, data_type: double, description: "Minus the log-likelihood per patient, over inner folds."}
+      - {name: std_error, data_type: double, description: "Of its excess over the least loss, across those folds. For rate models."}
+      - {name: is_chosen, data_type: boolean, description: "Whether the model uses this penalty."}
+
+  - name: leaderboard
+    description: One row per validated model of the latest fit, whatever its analysis, with its headline figures.
+    config: {meta: {stored: evaluation, grain: [analysis, model]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - *model_version
+      - {name: rank, data_type: integer, description: "From 1, by the metric before any allowance, among the models with that metric."}
+      - *validation
+      - {name: metric, data_type: varchar, description: "auc or concordance."}
+      - {name: estimate, data_type: double, description: "Its headline figure, as in `performance`."}
+      - *ci_lower
+      - *ci_upper
+      - {name: selection_allowance, data_type: double, description: "What was taken off the estimate, since the same patients chose the model."}
+      - {name: difference, data_type: double, description: "Its metric less that of rank 1, on the same patients and before any allowance."}
+      - {name: difference_lower, data_type: double, description: "The lower end of that difference's 95% interval."}
+      - {name: difference_upper, data_type: double, description: "Its upper end. If that is above 0, the model is not shown to be worse."}
+      - {name: log_likelihood, data_type: double, description: "Held out, per patient, of the outcome or of the outcome by each horizon. Higher is better."}
+      - {name: horizon_days, data_type: integer, description: "Of the next three figures: the last horizon with enough events."}
+      - {name: brier, data_type: double, description: "The Brier score. Lower is better."}
+      - {name: calibration_slope, data_type: double, description: "1 is ideal."}
+      - {name: calibration_in_the_large, data_type: double, description: "0 is ideal."}
+      - {name: n_patients, data_type: bigint, description: "Patients it was tested on."}
+      - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
+      - {name: verdict, data_type: varchar, description: "As in `fitted_models`."}
+      - *is_selected
+      - {name: is_in_service, data_type: boolean, description: "Whether this version is the study's model in service."}
+      - {name: reason, data_type: varchar, description: "Why it was or was not chosen."}
+
+  - name: effect_curves
+    description: >-
+      The risk of a patient at every mean and reference level, as one predictor is changed. One row per validated
+      model, predictor that it uses (at most the 100 strongest), value and horizon.
+    config: {meta: {stored: evaluation, grain: [analysis, model, variable, point, horizon_days], holds: "risk between 0 and 1"}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - *model_version
+      - *variable
+      - {name: point, data_type: integer, description: "From 1, in order of the number, or with the reference level first."}
+      - {name: number, data_type: double, description: "The value of a numeric predictor. They span the middle 96% of patients."}
+      - *level
+      - *horizon_days
+      - {name: risk, data_type: double, description: "The predicted probability of the event."}
+      - {name: ci_lower, data_type: double, description: "The lower end of its 95% interval. Null where none is valid."}
+      - *ci_upper
+
+  - name: term_tests
+    description: One row per `logit` or `cox` model, predictor and joint test of its terms.
+    config: {meta: {stored: evaluation, grain: [analysis, model, variable, test]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - *model_version
+      - {name: variable, data_type: varchar, description: "The predictor. Null for the test of all together."}
+      - {name: test, data_type: varchar, description: "overall (it has no effect), nonlinear (its spline is straight) or proportional_hazards (its effect is constant over time)."}
+      - {name: statistic, data_type: double, description: "A chi-square: Wald's or, for proportional hazards, the score test."}
+      - {name: df, data_type: integer, description: "Its degrees of freedom."}
+      - {name: p_value, data_type: double, description: "A small one speaks against what is in brackets under `test`."}

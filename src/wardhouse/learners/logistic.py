@@ -28,6 +28,12 @@ class LogisticModel(Model, frozen=True):
     def linear_terms(self) -> Sequence[int]:
         return self.terms
 
+    def contributions(self, data: Dataset) -> np.ndarray:
+        if any(len(self.encoder.terms[term].factors) > 1 for term in self.terms):
+            return super().contributions(data)
+        moves = data.matrix(self.terms) - Dataset.typical(self.encoder).matrix(self.terms)
+        return self.encoder.by_variable(self.terms, moves * self.weights)
+
     def sql(self) -> str:
         return f"1 / (1 + exp(-({self.encoder.sql(self.terms, self.weights, self.intercept)})))"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,10 @@ Tables = Iterator[tuple[str, pd.DataFrame | list[Row] | Mapping[str, Any]]]
 
 class Coefficients(BaseModel):
     terms: list[int]
-    # For the intercept, then each term: `estimate` and, where they are valid, `std_error`,
+    # For any intercept, then each term: `estimate` and, where they are valid, `std_error`,
     # `ci_lower`, `ci_upper` and `p_value`.
     columns: dict[str, list[float]]
+    has_intercept: bool = True
     has_ratio: bool = True
     is_after_selection: bool = False
 
@@ -57,6 +58,19 @@ class Predictions:
     # Where its models share training rows: the log-odds that each fold's gives the same few patients.
     fold_scores: np.ndarray | None = None
     metrics: Mapping[str, float] = field(default_factory=dict)  # beyond those of every learner
+    allowance: float = (
+        0  # taken off its AUC or concordance, as it was chosen by these very patients
+    )
+
+    @property
+    def ranking_column(self) -> int:
+        """The first horizon at which everyone has some risk. Before the first event, nobody has."""
+        has_risk = self.risks.min(axis=0, initial=1) > 0
+        return int(has_risk.argmax()) if has_risk.any() else -1
+
+    @property
+    def ranking_risk(self) -> np.ndarray:
+        return self.risks[:, self.ranking_column]
 
 
 @dataclass(frozen=True)
@@ -67,7 +81,6 @@ class Learner:
     """
 
     name: str
-    is_timed: ClassVar[bool] = False  # whether it takes a time to the event, or only yes and no
 
     def fit(self, data: Dataset) -> Model:
         """Whatever looks at the outcome (selection, tuning, calibration) must happen in here."""

@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, SerializeAsAny
 
 from wardhouse.data.dataset import Dataset
 from wardhouse.data.encoder import Encoder
+from wardhouse.stats.calibration import log_odds
 
 
 class Model(BaseModel, frozen=True):
@@ -77,6 +78,32 @@ class Model(BaseModel, frozen=True):
     def expected_events(self, data: Dataset) -> np.ndarray:
         """Each patient's risk or, for a rate, cumulative hazard over their own follow-up."""
         return self.risks(data)[:, 0]
+
+    def log_likelihoods(self, data: Dataset) -> np.ndarray:
+        """Of what happened to each patient."""
+        risk = self.risks(data)[:, 0]
+        return np.log(np.where(data.event, risk, 1 - risk).clip(1e-12))
+
+    def log_odds(self, data: Dataset) -> np.ndarray:
+        """Each patient's score: the log-odds of their risk, at the last horizon."""
+        return log_odds(self.risks(data)[:, -1])
+
+    def contributions(self, data: Dataset) -> np.ndarray:
+        """Patients by the encoder's variables. With the typical patient's score, they add up to each one's.
+
+        This way serves any model. It gives the typical patient the real values one by one, forwards and
+        then backwards, so that two variables share their product equally.
+        """
+        typical, used = Dataset.typical(self.encoder), self.variables()
+        parts = np.zeros((len(data), len(self.encoder.variables)))
+        for order in (used, used[::-1]):
+            values, before = np.repeat(typical.values, len(data), axis=0), self.log_odds(typical)
+            for index in order:
+                values[:, index] = data.values[:, index]
+                after = self.log_odds(Dataset(self.encoder, coded=values))
+                parts[:, index] += (after - before) / 2
+                before = after
+        return parts
 
     def times(self, data: Dataset) -> dict[str, np.ndarray]:
         """For a rate: `restricted_mean_days`, `median_days` and `is_rate_floored`."""

@@ -122,7 +122,7 @@ def predict(cohort: Cohort, fit: Fit, splits: Sequence[Split]) -> Iterator[Predi
         list(zip(splits, fit.refits, strict=True)),
     )
     folds = [model for split, model in pairs if split.validation == "cross_validation"]
-    scores = np.array([log_odds(model.predict(probes)[:, 0]) for model in folds])
+    scores = _scores(np.array([model.predict(probes) for model in folds]))
     for validation in dict.fromkeys(split.validation for split in splits):
         own = [(split, model) for split, model in pairs if split.validation == validation]
         made_by = [(model, cohort.training_rows[split.held_out]) for split, model in own]
@@ -133,6 +133,12 @@ def predict(cohort: Cohort, fit: Fit, splits: Sequence[Split]) -> Iterator[Predi
         yield _held_out(
             cohort, "later", [(fit.fitted.model, np.flatnonzero(cohort.is_later))], None
         )
+
+
+def _scores(risks: np.ndarray) -> np.ndarray:
+    """From folds by patients by horizons, the log-odds at the horizon that ranks them."""
+    together = Predictions("", np.empty(0), risks.reshape(-1, risks.shape[-1]))
+    return log_odds(risks[:, :, together.ranking_column])
 
 
 def _held_out(

@@ -8,9 +8,8 @@ import pandas as pd
 from wardhouse.data.dataset import Dataset
 from wardhouse.data.encoder import RARE, UNSEEN
 from wardhouse.modelling.model import Model
-from wardhouse.stats.calibration import log_odds
+from wardhouse.registry import contributions
 
-N_MAIN_TERMS = 3
 ISSUES = {
     "blank": "is missing",
     "missing_code": "is missing",
@@ -22,8 +21,9 @@ ISSUES = {
 
 def score(
     model: Model, clean: pd.DataFrame, issues: pd.DataFrame, refusals: pd.Series
-) -> Iterator[pd.DataFrame]:
-    """Rows of `scores` for each horizon, in the order of `clean`, which has a column per predictor.
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Rows of `scores` for each horizon, and of `score_contributions`. Their index is that of `clean`,
+    which has a column per predictor.
 
     `issues` has the `row`, `variable` and `issue` of each value that is null there. `refusals` has
     the reason for each patient whom no model may score.
@@ -51,10 +51,12 @@ def score(
     can_score = np.flatnonzero(flags["reason"].isna())
     data = model.encoder.transform(Dataset.of(model.encoder, coded[can_score]))
     risks = model.risks(data)
-    details = {"main_terms": _main_terms(model, data, risks[:, -1]), **model.times(data)}
+    parts = contributions.largest(model, data, np.isnan(coded[can_score]))
+    details = {"main_terms": contributions.in_words(parts, len(data)), **model.times(data)}
     for horizon, risk in zip(model.horizons or (None,), risks.T, strict=True):
         scored = pd.DataFrame(details | {"risk": risk}, index=can_score)
-        yield flags.join(scored).assign(horizon_days=horizon)
+        yield "scores", flags.join(scored).assign(horizon_days=horizon)
+    yield "score_contributions", parts.set_axis(can_score[parts.index])
 
 
 def _reasons(model: Model, issues: pd.DataFrame) -> pd.Series:
@@ -65,26 +67,3 @@ def _reasons(model: Model, issues: pd.DataFrame) -> pd.Series:
         bars = bars[~bars["issue"].isin(["blank", "missing_code"])]
     bars = bars.drop_duplicates("row").set_index("row").astype(object)
     return bars["variable"] + " " + bars["issue"].map(ISSUES).astype(object)
-
-
-def _main_terms(model: Model, data: Dataset, risk: np.ndarray) -> np.ndarray:
-    """What moves each risk most, as `age raises, sex[female] lowers`.
-
-    A variable's part is the change in log-odds when it alone is set to its mean or reference,
-    which means the same for every kind of model.
-    """
-    used, own, values = model.variables(), log_odds(risk), data.values.copy(order="F")
-    parts = np.zeros((len(values), len(used)))
-    for column, index in enumerate(used):
-        values[:, index] = model.encoder.variables[index].mean
-        parts[:, column] = own - log_odds(model.risks(Dataset(model.encoder, coded=values))[:, -1])
-        values[:, index] = data.values[:, index]
-    names: list[list[str]] = [[] for _ in values]
-    largest = np.argsort(-np.abs(parts), axis=1, kind="stable")[:, :N_MAIN_TERMS]
-    for row, columns in enumerate(largest):
-        for column in columns[np.abs(parts[row, columns]) > 1e-9]:
-            variable, value = model.encoder.variables[used[column]], values[row, used[column]]
-            level = f"[{variable.levels[int(value)]}]" if variable.levels else ""
-            direction = "raises" if parts[row, column] > 0 else "lowers"
-            names[row].append(f"{variable.name}{level} {direction}")
-    return np.array([", ".join(row) or None for row in names], dtype=object)

@@ -40,7 +40,7 @@ models:
       - {name: scored_at, data_type: timestamp, description: "When the build that scored it began, in UTC."}
       - {name: was_in_training, data_type: boolean, description: "Whether this version, or an earlier one, was fitted on a row of this id or person."}
       - {name: reason, data_type: varchar, description: "Why there is no risk."}
-      - {name: main_terms, data_type: varchar, description: "Up to three terms that move this risk most, against a patient at the mean or reference."}
+      - {name: main_terms, data_type: varchar, description: "The first three of `score_contributions`, in words."}
       - {name: has_missing_value, data_type: boolean, description: "Whether a value that the model uses is missing. If there is a risk, it was imputed."}
       - {name: has_unseen_level, data_type: boolean, description: "Whether a level was not in the training rows. If there is a risk, the level counted as `other`, or its predictor has no term."}
       - {name: has_rare_level, data_type: boolean, description: "Whether a level was too rare to fit. Likewise."}
@@ -51,6 +51,31 @@ models:
       - *model_version
       - {name: is_in_service, data_type: boolean, description: "Whether this is the study's one model in service; see `service`."}
       - {name: verdict, data_type: varchar, description: "That version's verdict, with how it has done since."}
+
+  - name: score_contributions
+    description: >-
+      What moves each score, against a patient at every mean and reference level. One row per model, version,
+      scored patient and predictor, for the five largest and any that was imputed. A patient's contributions, with
+      the baseline and the remainder, add up to their score.
+    config: {meta: {stored: data, grain: [analysis, model, model_version, patient_id, rank]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - *model_version
+      - {name: is_in_service, data_type: boolean, description: "Whether this is the study's one model in service; see `service`."}
+      - *patient_id
+      - {name: horizon_days, data_type: integer, description: "The model's last horizon, whose risk is explained. Null for a yes/no outcome."}
+      - {name: rank, data_type: integer, description: "From 1, by the size of the contribution."}
+      - {name: variable, data_type: varchar, description: "{{ doc('variable') }}"}
+      - {name: number, data_type: double, description: "The patient's value, if it is a number."}
+      - {name: level, data_type: varchar, description: "The patient's level, as the model counts it."}
+      - {name: is_imputed, data_type: boolean, description: "Whether the value was missing, and is an estimate."}
+      - {name: contribution, data_type: double, description: "What it adds to the score. Above 0 raises the risk."}
+      - {name: baseline, data_type: double, description: "The score of a patient at every mean and reference level."}
+      - {name: remainder, data_type: double, description: "The sum of this patient's contributions that have no row."}
+      - {name: score, data_type: double, description: "The log-odds of this patient's risk."}
 
   - name: service
     description: One row per study, with its model in service.

@@ -203,3 +203,36 @@ def past_runs(results: Results) -> tuple[Figure, str] | None:
     )
     figure.legend(loc="outside right upper")
     return figure, "Headline performance each time the models were fitted, with 95% intervals."
+
+
+@picture
+def incidence(results: Results, model: Row) -> tuple[Figure, str] | None:
+    curves = results.frame(
+        f"from {results.of('cumulative_incidence', model)} where incidence is not null order by days"
+    )
+    figure, [axes] = drawing.panels()
+    for group, k in {"high": 1, "middle": 2, "low": 0, "all": 3}.items():
+        curve = curves[curves["risk_group"] == group]
+        if curve.empty or curve["n_events"].max() < results.limit:
+            continue
+        # Points far enough apart that no step is a few patients.
+        later = curve[curve["days"] > 0]
+        points = later.groupby(bins(results.limit, np.diff(later["n_events"], prepend=0))).last()
+        style = {"color": GREY, "linewidth": 0.8} if group == "all" else drawing.line(k)
+        label = "All patients" if group == "all" else f"{group.capitalize()} predicted risk"
+        axes.plot([0, *points["days"]], [0, *points["incidence"]], label=label, **style)
+    if not axes.lines:
+        return None
+    axes.set(
+        xlabel="Follow-up (days)",
+        ylabel="Had the event (% of patients)",
+        ylim=(0, None),
+        xlim=(0, None),
+    )
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.legend(loc="upper left")
+    return (
+        figure,
+        "What happened to held-out patients, by their predicted risk. A useful model keeps "
+        "the curves apart.",
+    )

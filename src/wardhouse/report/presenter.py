@@ -38,6 +38,8 @@ class Presenter:
 
     def ranking(self, leader: Row) -> Any:
         """The picture of how well patients are ranked."""
+        if leader["metric"] == "concordance":
+            return curves.incidence(self.results, leader)
         return curves.roc(self.results, self.models)
 
     def performance(self, leader: Row) -> list[Any]:

@@ -14,6 +14,7 @@ class Part(NamedTuple):
     variable: str
     is_centred: bool = False  # a number, less its training mean
     has_reference: bool = False  # a categorical, with an indicator for its reference level too
+    n_knots: int = 0  # a number, as a restricted cubic spline
 
 
 class Product(NamedTuple):
@@ -28,9 +29,16 @@ class AnalysisSettings(Block):
     # Its subclasses of `Analysis` and `Presenter`, imported only when there is work for them.
     analysis: ClassVar[str]
     presenter: ClassVar[str] = "wardhouse.report.presenter:Presenter"
-    is_timed: ClassVar[bool] = False
     # A search has one learner, named as the analysis, whose model may have a new name each night.
     is_search: ClassVar[bool] = False
+
+    def is_timed(self, study: "Study") -> bool:
+        """Whether its models take the time to the event, or only yes and no."""
+        return False
+
+    def model_names(self) -> list[str]:
+        """Those of its models that have a SQL macro."""
+        return []
 
     def check(self, study: "Study") -> None:
         """Raise a ValueError if the rest of the study block does not suit these settings."""

@@ -3,7 +3,15 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from wardhouse.errors import StudyError, nearest
@@ -43,6 +51,12 @@ Texts = Annotated[list[Text], BeforeValidator(as_list)]
 # A value in the data. YAML's true and false stand for the whole yes/no family.
 Code = Annotated[bool | str, BeforeValidator(_as_code)]
 Codes = Annotated[list[Code], BeforeValidator(as_list)]
+Horizons = Annotated[
+    tuple[Annotated[int, Field(gt=0, le=100_000)], ...],
+    BeforeValidator(as_list),
+    Field(min_length=1, max_length=12),
+    AfterValidator(lambda days: tuple(sorted(set(days)))),
+]
 Share = Annotated[float, Field(ge=0, le=1)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 

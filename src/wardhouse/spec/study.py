@@ -25,6 +25,7 @@ from wardhouse.spec.extract import Decimal
 
 # By name, so that nothing outside `learners/` depends on what is in it.
 ANALYSES = {
+    "prediction": "wardhouse.learners.prediction.settings:Prediction",
     "logit": "wardhouse.learners.logit.settings:Logit",
     "model_search": "wardhouse.learners.model_search.settings:ModelSearch",
     "time_to_event": "wardhouse.learners.time_to_event.settings:TimeToEvent",
@@ -280,6 +281,10 @@ class Study(Block):
             raise ValueError("`analyses` must name at least one, such as `logit: {}`.")
         for settings in self.chosen.values():
             settings.check(self)
+        # A model's name is part of the name of its SQL macro, where case does not count.
+        names = [name.casefold() for own in self.chosen.values() for name in own.model_names()]
+        for name in (name for name in names if names.count(name) > 1):
+            raise ValueError(f"two of its models are named `{name}`. Rename yours.")
         for name in self.subgroups:
             if name in self.predictors and self.predictors[name].type == "numeric":
                 raise ValueError(f"subgroup `{name}` is numeric. Add a banded copy with `cuts`.")

@@ -7,7 +7,7 @@ for several rows of one.
 import numpy as np
 from scipy.special import expit, logit
 
-from wardhouse.stats import clusters, logistic
+from wardhouse.stats import clusters, logistic, splines
 from wardhouse.stats.discrimination import UNDEFINED, Estimate
 from wardhouse.stats.linear import standardise
 
@@ -66,39 +66,22 @@ def line(
     return Estimate(values[0], errors[0]), Estimate(values[1], errors[1])
 
 
-def spline(x: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """The non-linear columns of a restricted cubic spline: two fewer than the knots."""
-    beyond = np.maximum((x - knots[:, None]) / (knots[-1] - knots[0]), 0).T
-    cubes = beyond * beyond * beyond
-    gap = knots[-1] - knots[-2]
-    inner = knots[:-2]
-    return (
-        cubes[:, :-2]
-        - cubes[:, [-2]] * (knots[-1] - inner) / gap
-        + cubes[:, [-1]] * (knots[-2] - inner) / gap
-    )
-
-
-def knots_for(x: np.ndarray, n_events: float) -> np.ndarray:
-    """At Harrell's quantiles: four, or three when events are few. Ties may leave fewer."""
-    shares = [0.05, 0.35, 0.65, 0.95] if n_events >= 100 else [0.1, 0.5, 0.9]
-    return np.unique(np.quantile(x, shares))
-
-
 def smooth_curve(
     y: np.ndarray, risk: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Observed risk by a spline, over the middle 98% of predicted risk. Empty if none fits."""
     x = log_odds(risk)
-    knots = knots_for(x, min(y.sum(), len(y) - y.sum()))
+    knots = splines.knots_for(x, min(y.sum(), len(y) - y.sum()))
     # Over a narrow range of risk a spline shows only noise.
     if len(knots) >= 3 and x.std() > 0.15 and y.min() < y.max():
-        design = standardise(np.column_stack([x, spline(x, knots)]))
+        design = standardise(np.column_stack([x, splines.bends(x, knots)]))
         fit = logistic.newton(design.z, y, weights=weights, max_steps=30)
         if fit.is_converged:
             low, high = np.quantile(risk, [0.01, 0.99])
             grid = np.linspace(low, high, CURVE_POINTS)
-            basis = np.column_stack([log_odds(grid), spline(log_odds(grid), knots)])[:, design.kept]
+            basis = np.column_stack([log_odds(grid), splines.bends(log_odds(grid), knots)])[
+                :, design.kept
+            ]
             beta = design.to_original() @ fit.beta
             return grid, expit(beta[0] + basis @ beta[1:])
     return np.empty(0), np.empty(0)

@@ -50,12 +50,15 @@ def _ranks(risk: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def _pairs(y: np.ndarray, risk: np.ndarray, fold: np.ndarray | None) -> tuple[np.ndarray, ...]:
+def _pairs(
+    y: np.ndarray, risk: np.ndarray, fold: np.ndarray | None, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, ...]:
     """For each patient, the pairs with the other class that are in order, and all such pairs."""
     won, played = np.zeros(len(y)), np.zeros(len(y))
     for rows in _fold_rows(fold, len(y)):
         rank, is_case = _ranks(risk[rows]), y[rows]
-        cases, controls = np.bincount(rank, is_case), np.bincount(rank, ~is_case)
+        weight = 1 if weights is None else weights[rows]
+        cases, controls = np.bincount(rank, is_case * weight), np.bincount(rank, ~is_case * weight)
         controls_below = controls.cumsum() - controls / 2
         cases_above = cases.sum() - cases.cumsum() + cases / 2
         won[rows] = np.where(is_case, controls_below[rank], cases_above[rank])
@@ -101,6 +104,18 @@ def auc_difference(
     """A's AUC less B's, on the same patients: DeLong's paired test."""
     won_a, played = _pairs(y, risk_a, fold)
     return _delong(y, won_a - _pairs(y, risk_b, fold)[0], played, person)
+
+
+def weighted_auc(
+    y: np.ndarray,
+    risk: np.ndarray,
+    weights: np.ndarray,
+    fold: np.ndarray | None,
+    person: np.ndarray | None,
+) -> Estimate:
+    """Each pair counts by the product of its weights, which are taken as known."""
+    won, played = _pairs(y, risk, fold, weights)
+    return _delong(y, won * weights, played * weights, person)
 
 
 def auc_trapezoid(y: np.ndarray, log_odds: np.ndarray) -> float:

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.special import chdtrc, expit
 
 from wardhouse.stats import clusters
 from wardhouse.stats.linear import Standardised
@@ -28,6 +29,47 @@ def wald(
             "p_value": 2 * stats.t.sf(np.abs(estimate / std_error), df),
         }
     )
+
+
+def joint(
+    estimate: np.ndarray, covariance: np.ndarray, columns: np.ndarray
+) -> tuple[float, int, float]:
+    """The chi-square for these estimates' all being 0, its degrees of freedom and its p-value."""
+    scale = np.sqrt(covariance.diagonal()[columns])
+    z, correlation = (
+        estimate[columns] / scale,
+        covariance[np.ix_(columns, columns)] / np.outer(scale, scale),
+    )
+    statistic = float(z @ np.linalg.pinv(correlation, hermitian=True) @ z)
+    return statistic, len(columns), float(chdtrc(len(columns), statistic))
+
+
+def pooled_joint(
+    estimates: np.ndarray, covariances: np.ndarray, columns: np.ndarray
+) -> tuple[float, int, float]:
+    """The same over imputations (rows), by Li, Raghunathan and Rubin's D1."""
+    (m, _), k = estimates.shape, len(columns)
+    within = covariances.mean(axis=0)
+    between = np.atleast_2d(np.cov(estimates[:, columns], rowvar=False))
+    lost = max(
+        (1 + 1 / m) * np.trace(np.linalg.solve(within[np.ix_(columns, columns)], between)) / k,
+        1e-12,
+    )
+    statistic, t = joint(estimates.mean(axis=0), within, columns)[0] / (1 + lost), k * (m - 1)
+    df = 4 + (t - 4) * (1 + (1 - 2 / t) / lost) ** 2
+    return statistic, k, float(stats.f.sf(statistic / k, k, df))
+
+
+def covariance_of(
+    z: np.ndarray, y: np.ndarray, fitted: Fit, person: np.ndarray | None
+) -> np.ndarray:
+    """Of a logistic fit's coefficients, allowing for a person's several rows."""
+    if person is None:
+        return fitted.covariance
+    if fitted.is_firth:
+        widening = np.sqrt(clusters.design_effects(z, y, fitted, person))
+        return fitted.covariance * np.outer(widening, widening)
+    return clusters.sandwich(fitted.covariance, z * (y - expit(z @ fitted.beta))[:, None], person)
 
 
 def estimates_only(design: Standardised, fitted: Fit) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The distributions that the SQL models need and DuckDB lacks."""
+"""The statistics that the SQL models need and DuckDB lacks."""
 
 from typing import Any
 
@@ -23,10 +23,19 @@ def _fisher(events: list[int], totals: list[int]) -> dict[str, Any]:
     return dict(zip(("test", "p_value"), fisher(events, totals), strict=True))
 
 
+def _knots(values: list[float], n_knots: int) -> list[float]:
+    import numpy as np
+
+    from wardhouse.stats.splines import knots_of
+
+    return knots_of(np.array(values), n_knots).tolist()
+
+
 def register(connection: duckdb.DuckDBPyConnection) -> None:
     signatures: dict[str, tuple[Any, list[str], str]] = {
         "wardhouse_chi_square_p": (_chi_square_p, ["double", "double"], "double"),
         "wardhouse_t_p": (_t_p, ["double", "double"], "double"),
+        "wardhouse_knots": (_knots, ["double[]", "integer"], "double[]"),
         "wardhouse_fisher": (
             _fisher,
             ["bigint[]", "bigint[]"],

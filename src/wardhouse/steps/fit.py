@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+from dataclasses import replace
 from pkgutil import resolve_name
 
 import numpy as np
@@ -13,7 +14,8 @@ from wardhouse.data.cohort import Cohort
 from wardhouse.errors import StudyError
 from wardhouse.evaluation import comparison, tables
 from wardhouse.evaluation.analysis import Analysis
-from wardhouse.evaluation.evaluate import evaluate
+from wardhouse.evaluation.evaluate import Evaluation, evaluate
+from wardhouse.evaluation.leaderboard import Judged
 from wardhouse.evaluation.metrics import Tested
 from wardhouse.modelling import validation
 from wardhouse.modelling.learner import Row
@@ -96,7 +98,7 @@ def _judge(
     fits: list[Fit],
     prospective: dict[serving.Key, Tested],
     results: Results,
-) -> list[serving.Judged]:
+) -> list[Judged]:
     cohort, evaluations, rivals = analysis.cohort, [], []
     learners = analysis.learners()
     for learner, fit in zip(learners, fits, strict=True):
@@ -112,12 +114,30 @@ def _judge(
             rivals.append(evaluate(cohort, rival, apparent))
     pairs = comparison.compare(evaluations, cohort.headline) if analysis.compares_pairs else []
     selection = analysis.choose(evaluations, pairs)
+    if selection.allowance and cohort.headline == "cross_validation":
+        evaluations = [
+            _allowing(cohort, own, selection.allowance) if own.name == selection.name else own
+            for own in evaluations
+        ]
     results.add([("model_comparisons", pairs), *analysis.tables(fits)], analysis=name)
     for evaluation in [*evaluations, *rivals]:
         results.add(
             tables.of_model(cohort, evaluation, selection), analysis=name, model=evaluation.name
         )
     return [
-        serving.Judged(name, learner.name, evaluation, evaluation.name == selection.name)
+        Judged(
+            name,
+            learner.name,
+            evaluation,
+            evaluation.name == selection.name,
+            selection.reason_for(evaluation.name),
+        )
         for learner, evaluation in zip(learners, evaluations, strict=True)
     ]
+
+
+def _allowing(cohort: Cohort, evaluation: Evaluation, allowance: float) -> Evaluation:
+    """Judged again, with a headline that allows for its having been chosen."""
+    predictions = {name: own.predictions for name, own in evaluation.tested.items()}
+    predictions[cohort.headline] = replace(predictions[cohort.headline], allowance=allowance)
+    return evaluate(cohort, evaluation.fitted, list(predictions.values()))

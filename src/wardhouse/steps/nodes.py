@@ -44,7 +44,10 @@ def fit_studies(session: Session, studies: Relation, **refs: Relation) -> Relati
 
 
 def score_studies(session: Session, studies: Relation, **refs: Relation) -> Relation:
-    _create(session, {"scores": contracts.marts()["scores"].definition})
+    _create(
+        session,
+        {name: contracts.marts()[name].definition for name in ("scores", "score_contributions")},
+    )
     rows = _for_each(session, studies, "predict", refs)
     return session.sql(work.typed(rows, "study varchar, n_scored bigint"))
 

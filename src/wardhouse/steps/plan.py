@@ -96,17 +96,19 @@ def _plan(cursor: duckdb.DuckDBPyConnection, node: Row, row: Row) -> None:
         with source.named():
             readings.append(reading.of(study, variables, source.open(main)))
     row["input_fingerprint"] = key if all(own.is_repeatable for own in readings) else None
+    products = [own for settings in study.chosen.values() for own in settings.products(study)]
+    parts = [part for own in products for part in own.parts]
     row["recipe"] = {
         "study": name,
         "variables": [asdict(rules) | {"column_name": rules.column} for rules in variables],
         "readings": [asdict(own) for own in readings],
         "products": [
             {"parts": [part._asdict() for part in own.parts], "is_candidate": own.is_candidate}
-            for settings in study.chosen.values()
-            for own in settings.products(study)
+            for own in products
         ],
+        "splines": sorted({(part.variable, part.n_knots) for part in parts if part.n_knots}),
         "searches": [key for key, settings in study.chosen.items() if settings.is_search],
-        "needs_non_events": not all(settings.is_timed for settings in study.chosen.values()),
+        "needs_non_events": not all(settings.is_timed(study) for settings in study.chosen.values()),
         "days_per_time_unit": DAYS_IN[study.outcome.time_unit],
         "limits": LIMITS,
     }

@@ -25,12 +25,15 @@ def run(inputs: Inputs, plan: Row) -> Row:
     for row in _stored_models(inputs, plan):
         model = stored.load(row.pop("definition"))
         clean = clean_values(inputs, inputs.rows("to_score"), model.encoder)
-        for frame in scores.score(model, clean, issues, patients["refusal"]):
-            frame["was_in_training"] = (
-                patients["first_version"].le(row["model_version"]).fillna(False)
-            )
-            results.add([("scores", frame.join(patients[["patient_id", "scored_at"]]))], **row)
-            has_risk |= frame["risk"].notna()
+        was_in_training = patients["first_version"].le(row["model_version"]).fillna(False)
+        for mart, frame in scores.score(model, clean, issues, patients["refusal"]):
+            frame = frame.join(patients["patient_id"])
+            if mart == "scores":
+                frame = frame.assign(
+                    was_in_training=was_in_training, scored_at=patients["scored_at"]
+                )
+                has_risk |= frame["risk"].notna()
+            results.add([(mart, frame)], **row)
     results.write(inputs.cursor)
     return {"n_scored": int(has_risk.sum())}
 

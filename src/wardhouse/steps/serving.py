@@ -1,17 +1,17 @@
 """After the fits: the model in service, each version's record since, and tonight's challengers."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 
 from wardhouse import log
 from wardhouse.data.cohort import Cohort
-from wardhouse.evaluation import comparison
+from wardhouse.evaluation import comparison, leaderboard
 from wardhouse.evaluation.checks import ranking
 from wardhouse.evaluation.checks.verdict import FAILURES, Check, amended, before_service
-from wardhouse.evaluation.evaluate import Evaluation
+from wardhouse.evaluation.leaderboard import Judged
 from wardhouse.evaluation.metrics import Tested
 from wardhouse.modelling.learner import Predictions, Row
 from wardhouse.modelling.model import Model
@@ -25,20 +25,11 @@ UNUSABLE = ("convergence", "beats_chance")  # the checks whose failure bars a mo
 Key = tuple[str, str, int]  # analysis, model and version
 
 
-@dataclass(frozen=True)
-class Judged:
-    """One of tonight's validated models."""
-
-    analysis: str
-    learner: str
-    evaluation: Evaluation
-    is_selected: bool
-
-    def candidate(self) -> service.Candidate:
-        own, held_out = self.evaluation, self.evaluation.tested["cross_validation"]
-        is_usable = held_out.ranking.interval()[0] > 0.5 and not any(map(own.fails, UNUSABLE))
-        facts = self.is_selected, is_usable, bool(held_out.horizons), held_out.log_likelihood
-        return service.Candidate(self.analysis, own.name, *facts)
+def _candidate(judged: Judged) -> service.Candidate:
+    own, held_out = judged.evaluation, judged.evaluation.tested["cross_validation"]
+    is_usable = held_out.ranking.interval()[0] > 0.5 and not any(map(own.fails, UNUSABLE))
+    facts = judged.is_selected, is_usable, bool(held_out.horizons), held_out.log_likelihood
+    return service.Candidate(judged.analysis, own.name, *facts)
 
 
 def records(inputs: Inputs, cohort: Cohort, held: Held | None) -> dict[Key, Tested]:
@@ -73,7 +64,7 @@ def run(
     for (analysis, model, number), record in prospective.items():
         rows = [row | {"model_version": number} for row in record.metrics()]
         results.add([("prospective_performance", rows)], analysis=analysis, model=model)
-    candidates = [own.candidate() for own in judged]
+    candidates = list(map(_candidate, judged))
     is_approved = bool(serve and serve.version)
     may_stay = held and (is_approved or _can_fall_back_on(held, version))
     chosen, reason = service.choose(cohort.study, candidates, held if may_stay else None)
@@ -112,6 +103,9 @@ def run(
     approval: Row = {"is_approved": is_approved}
     approval |= {"approved_by": serve.approved_by} if serve and serve.version else {}
     results.add([("service", [in_service | approval])])
+    results.add(
+        [("leaderboard", list(leaderboard.rows(judged, cohort.headline, in_service, version)))]
+    )
     return {"alarm": alarm, "parting_alarm": parting_alarm}
 
 

@@ -28,11 +28,11 @@ def check(
     return [
         *checks,
         ranking.beats_chance(headline),
-        ranking.optimism(tested["apparent"], headline),
+        ranking.optimism(tested["apparent"], headline, is_tuned=fitted.is_penalised),
         *calibration.overall(headline),
         *calibration.in_groups(cohort, headline, groups),
         *ranking.prospective(cohort, headline.ranking.value, tested.get("prospective")),
-        *fit.form(cohort, fitted.model),
+        *fit.form(cohort, fitted.model, is_penalised=fitted.is_penalised),
         *patients.checks(cohort, fitted.model),
         *(Check(name, "caution", message) for name, message in fitted.cautions.items()),
     ]

@@ -10,7 +10,7 @@ from wardhouse.evaluation.checks.verdict import ALPHA, Check
 from wardhouse.evaluation.metrics import Tested
 from wardhouse.modelling.learner import Fitted
 from wardhouse.modelling.model import Model
-from wardhouse.stats import adequacy, calibration, clusters, refitting
+from wardhouse.stats import adequacy, calibration, clusters, refitting, splines
 from wardhouse.stats.linear import standardise
 
 MAX_INFLATION = 10
@@ -82,7 +82,7 @@ def separation(fitted: Fitted) -> Check:
     return Check("separation", "not_applicable", "Separation does not upset this kind of fit.")
 
 
-def form(cohort: Cohort, model: Model) -> Iterator[Check]:
+def form(cohort: Cohort, model: Model, *, is_penalised: bool) -> Iterator[Check]:
     terms = model.linear_terms()
     if terms is not None and len(terms) >= len(cohort.training) - 4:
         why = "It applies to a regression with fewer terms than patients."
@@ -92,14 +92,22 @@ def form(cohort: Cohort, model: Model) -> Iterator[Check]:
         return
     # Rows are in the order of a hash, so the first are a random sample.
     sample = cohort.training.take(slice(max(MAX_CELLS // len(model.encoder.terms), 20_000)))
-    yield _inflation(sample, model)
+    if is_penalised:
+        yield Check(
+            "variance_inflation",
+            "not_applicable",
+            "A penalty shares an effect among terms that are alike.",
+        )
+    else:
+        yield _inflation(sample, model)
     yield from _linearity(sample, model)
 
 
 def _inflation(sample: Dataset, model: Model) -> Check:
-    # A product is collinear with its own factors, harmlessly.
+    # A product or a bend is collinear with its own factors, harmlessly.
     encoder, name = model.encoder, "variance_inflation"
-    main = [term for term in model.linear_terms() or () if len(encoder.terms[term].factors) == 1]
+    singles = set(encoder.main_terms())
+    main = [term for term in model.linear_terms() or () if term in singles]
     if not main:
         return Check(name, "not_applicable", "It applies to a regression with some terms.")
     design = standardise(sample.matrix(main))
@@ -118,12 +126,13 @@ def _inflation(sample: Dataset, model: Model) -> Check:
 def _linearity(sample: Dataset, model: Model) -> Iterator[Check]:
     """Of every number, since one whose effect is U-shaped is the first that a selection drops."""
     terms, used = model.linear_terms(), set(model.variables())
+    bent = model.encoder.bent_by(terms or ())
     # A model that is no regression can bend what it uses.
     numbers = {
         index: knots
         for index, variable in enumerate(model.encoder.variables)
-        if not variable.levels and (terms is not None or index not in used)
-        if len(knots := calibration.knots_for(sample.values[:, index], sample.event.sum())) >= 3
+        if not variable.levels and index not in bent and (terms is not None or index not in used)
+        if len(knots := splines.knots_for(sample.values[:, index], sample.event.sum())) >= 3
     }
     if not numbers:
         yield Check("linearity", "not_applicable", "It takes no number as straight.")
@@ -131,14 +140,12 @@ def _linearity(sample: Dataset, model: Model) -> Iterator[Check]:
     expected = model.expected_events(sample)
     variance = expected if model.horizons else expected * (1 - expected)
     columns = calibration.log_odds(expected)[:, None] if terms is None else sample.matrix(terms)
-    splines = (
-        np.column_stack(
-            [sample.values[:, index], calibration.spline(sample.values[:, index], knots)]
-        )
+    bases = (
+        np.column_stack([sample.values[:, index], splines.bends(sample.values[:, index], knots)])
         for index, knots in numbers.items()
     )
     tests = adequacy.bend_tests(
-        standardise(columns).z, sample.event - expected, variance, splines, sample.clusters
+        standardise(columns).z, sample.event - expected, variance, bases, sample.clusters
     )
     limit = ALPHA / len(numbers)
     for index, (p_value, size) in zip(numbers, tests, strict=True):
@@ -148,7 +155,6 @@ def _linearity(sample: Dataset, model: Model) -> Iterator[Check]:
             status, fault = "caution", "takes it as straight" if index in used else "leaves it out"
             message = (
                 f"The effect of {name} bends, and the model {fault}, so some risks are off. Give it "
-                f"a spline: add a predictor with an `expression` such as greatest({name} - k, 0), "
-                "for each value k at which it turns."
+                f"a spline: rcs({name}, 4) in a `logit` formula, or the `additive` model of `prediction`."
             )
         yield Check("linearity", status, message, p_value, limit, name)

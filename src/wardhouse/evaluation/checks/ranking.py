@@ -32,7 +32,8 @@ def beats_chance(headline: Tested) -> Check:
     return Check("beats_chance", status, facts + advice, lower, 0.5)
 
 
-def optimism(apparent: Tested, held_out: Tested) -> Check:
+def optimism(apparent: Tested, held_out: Tested, *, is_tuned: bool) -> Check:
+    """A penalised model is expected to have some. Its stability and calibration are judged instead."""
     gap = apparent.ranking.value - held_out.ranking.value
     if np.isnan(gap):
         return Check("optimism", "not_applicable", "There is no held-out figure to compare.")
@@ -40,6 +41,8 @@ def optimism(apparent: Tested, held_out: Tested) -> Check:
         f"Its {apparent.ranking_name} is {apparent.ranking.value:.2f} on the patients it learned "
         f"from and {held_out.ranking.value:.2f} on others."
     )
+    if is_tuned:
+        return Check("optimism", "not_applicable", f"{facts} Quote only the second figure.", gap)
     # Later patients are other patients, so some gap is chance.
     is_chance = held_out.predictions.validation == "later" and gap < 2 * held_out.ranking.std_error
     if gap <= MAX_OPTIMISM or is_chance:

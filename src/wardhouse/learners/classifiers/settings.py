@@ -12,3 +12,6 @@ class Classifiers(AnalysisSettings):
 
     select: bool = True
     kernel: Literal["radial", "polynomial"] = "radial"
+
+    def model_names(self) -> list[str]:
+        return ["logistic"]

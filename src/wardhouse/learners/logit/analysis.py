@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
@@ -10,12 +11,13 @@ from wardhouse.data.cohort import Cohort
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
 from wardhouse.evaluation.analysis import Analysis
-from wardhouse.learners.logistic import LogisticModel, describe, regress
+from wardhouse.learners.logistic import LogisticModel, Regression, describe, regress
 from wardhouse.learners.logit import formula, pooling
 from wardhouse.learners.logit.settings import Logit
-from wardhouse.modelling.learner import Fitted, Learner, Predictions
+from wardhouse.modelling import effects, term_tests
+from wardhouse.modelling.learner import Fitted, Learner, Predictions, Row
 from wardhouse.modelling.model import Model
-from wardhouse.stats import discrimination, leave_one_out, logistic
+from wardhouse.stats import discrimination, inference, leave_one_out, logistic
 from wardhouse.stats.linear import standardise
 from wardhouse.stats.separation import separating_columns
 
@@ -39,6 +41,8 @@ class Formula(Learner):
         fitted = describe(
             self.name, data, regression, n_candidates=n_terms, is_after_selection=False
         )
+        if regression.fit.is_converged and not data.is_imputed:
+            fitted.tables = _inference(data, regression)
         return fitted.model_copy(update={"label": self.text})
 
     def fit_many(self, data: Dataset, whole: Model, kept: np.ndarray) -> Sequence[Model | None]:
@@ -66,6 +70,24 @@ class Formula(Learner):
         risks = expit(log_odds)[:, None]
         own = Predictions("leave_one_out", cohort.training_rows, risks, metrics=metrics)
         return [own, *predictions]
+
+
+def _inference(data: Dataset, regression: Regression) -> dict[str, list[Row]]:
+    """Wald's joint tests and, unless they would mislead under separation, intervals for its risks."""
+    design, fit, model = regression.design, regression.fit, regression.model
+    covariance = inference.covariance_of(design.z, data.event, fit, data.clusters)
+    test = partial(inference.joint, fit.beta[1:], covariance[1:, 1:])
+
+    def interval(patients: Dataset) -> effects.Interval:
+        z = np.column_stack(
+            [np.ones(len(patients)), (patients.matrix(model.terms) - design.mean) / design.scale]
+        )
+        return effects.logistic_interval(z @ fit.beta, ((z @ covariance) * z).sum(axis=1))
+
+    return {
+        "term_tests": list(term_tests.of_each_variable(data.encoder, model.terms, test)),
+        "effect_curves": effects.curves(model, data, None if fit.is_firth else interval),
+    }
 
 
 class Formulas(Analysis[Logit]):

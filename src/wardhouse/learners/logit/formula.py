@@ -1,16 +1,21 @@
 """Model formulas. They are parsed and never evaluated."""
 
-from typing import TYPE_CHECKING
+import re
+from typing import TYPE_CHECKING, Any
 
+from wardhouse.errors import StudyError
 from wardhouse.spec.analysis import Part, Product
 
 if TYPE_CHECKING:
     from wardhouse.data.encoder import Encoder
     from wardhouse.spec.study import Study
 
+SPLINE = re.compile(r"rcs\(\s*(?:`([^`]+)`|(\w+))\s*(?:,\s*([3-7])\s*)?\)")
+DEFAULT_KNOTS = 5
 
-def parse(formula: str) -> list[tuple[str, ...]]:
-    """The products of predictor names that a formula stands for, lowest order first."""
+
+def parse(formula: str) -> list[tuple[Part, ...]]:
+    """The products of predictors that a formula stands for, lowest order first."""
     from formulaic import Formula, SimpleFormula
     from formulaic.errors import FormulaicError
 
@@ -24,24 +29,41 @@ def parse(formula: str) -> list[tuple[str, ...]]:
     terms = [term for term in parsed if str(term) != "1"]
     if len(terms) == len(parsed):
         raise ValueError("must keep the intercept.")
-    for factor in (factor for term in terms for factor in term.factors):
-        if factor.eval_method.value != "lookup":
-            raise ValueError(f"has `{factor}`. Declare it as a predictor with an `expression`.")
-    return [tuple(factor.expr for factor in term.factors) for term in terms]
+    return [tuple(map(_part, term.factors)) for term in terms]
+
+
+def _part(factor: Any) -> Part:
+    if factor.eval_method.value == "lookup":
+        return Part(factor.expr)
+    if spline := SPLINE.fullmatch(factor.expr):
+        return Part(spline[1] or spline[2], n_knots=int(spline[3] or DEFAULT_KNOTS))
+    if factor.expr.startswith("rcs"):
+        raise ValueError(
+            f"has `{factor}`. Give a predictor and from 3 to 7 knots, as in rcs(age, 4)."
+        )
+    raise ValueError(f"has `{factor}`. Declare it as a predictor with an `expression`.")
 
 
 def products(formula: str, study: "Study") -> list[Product]:
     """As in R, `age:sex` without `age` gives each sex its slope, the reference included."""
     parsed = parse(formula)
-    present = {frozenset(names) for names in [(), *parsed]}
+    present = {frozenset(part.variable for part in parts) for parts in [(), *parsed]}
 
-    def part(name: str, names: tuple[str, ...]) -> Part:
-        is_categorical = study.predictors[name].type == "categorical"
-        return Part(name, has_reference=is_categorical and frozenset(names) - {name} not in present)
+    def coded(part: Part, parts: tuple[Part, ...]) -> Part:
+        is_categorical = study.predictors[part.variable].type == "categorical"
+        others = frozenset(own.variable for own in parts) - {part.variable}
+        return part._replace(has_reference=is_categorical and others not in present)
 
-    return [Product(tuple(part(name, names) for name in names)) for names in parsed]
+    return [Product(tuple(coded(part, parts) for part in parts)) for parts in parsed]
 
 
 def terms(formula: str, study: "Study", encoder: "Encoder") -> list[int]:
     """The columns of a model. Variables that the frequency filter dropped give none."""
-    return [term for own in products(formula, study) for term in encoder.terms_of(*own.parts)]
+    asked = products(formula, study)
+    for part in (part for own in asked for part in own.parts if part.n_knots):
+        if len(encoder.terms_of(part)) == 1:
+            raise StudyError(
+                f"`{part.variable}` has too few different values for a spline. Use it as it is, or "
+                "make it categorical."
+            )
+    return list(dict.fromkeys(term for own in asked for term in encoder.terms_of(*own.parts)))

@@ -1,6 +1,7 @@
 """Inference when values are missing: multiple imputation and Rubin's rules."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -8,15 +9,15 @@ from wardhouse.data import imputation
 from wardhouse.data.cohort import Cohort
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
-from wardhouse.modelling import parallel
+from wardhouse.modelling import parallel, term_tests
 from wardhouse.modelling.learner import Coefficients, Fitted
 from wardhouse.stats import clusters, inference, logistic
 from wardhouse.stats.linear import standardise
 
 N_IMPUTATIONS = 20
 
-# Whether it is by Firth and converged, then the estimates and their variances.
-Estimates = tuple[bool, bool, np.ndarray, np.ndarray]
+# Whether it is by Firth and converged, then the estimates, their variances and their covariance.
+Estimates = tuple[bool, bool, np.ndarray, np.ndarray, np.ndarray]
 
 
 def pool(cohort: Cohort, models: list[Fitted]) -> None:
@@ -39,7 +40,9 @@ def pool(cohort: Cohort, models: list[Fitted]) -> None:
     if any(len({draw[0] for draw in draws}) > 1 for draws in results):
         results = fit_all([any(draw[0] for draw in draws) for draws in results])
     for fitted, terms, draws in zip(models, designs, results, strict=True):
-        is_firth, is_converged, estimates, variances = map(np.array, zip(*draws, strict=True))
+        is_firth, is_converged, estimates, variances, covariances = map(
+            np.array, zip(*draws, strict=True)
+        )
         data = cohort.raw_training
         df = min(len(data) - len(terms) - 1, clusters.degrees_of_freedom(data.clusters))
         pooled = inference.pool(estimates, variances, df)
@@ -47,6 +50,11 @@ def pool(cohort: Cohort, models: list[Fitted]) -> None:
         fitted.method = "firth" if is_firth.any() else "maximum_likelihood"
         fitted.status = fitted.status if is_converged.all() else "not_converged"
         fitted.log_likelihood = None
+        if fitted.status == "fitted":
+            test = partial(inference.pooled_joint, estimates[:, 1:], covariances[:, 1:, 1:])
+            fitted.tables["term_tests"] = list(
+                term_tests.of_each_variable(data.encoder, terms, test)
+            )
         fitted.note = f"Pooled over {N_IMPUTATIONS} imputations. {fitted.note or ''}".strip()
 
 
@@ -72,5 +80,12 @@ def fit_one_draw(
         variances = variances * clusters.design_effects(
             design.z, data.event, fit, data.clusters, transform
         )
-        results.append((fit.is_firth, fit.is_converged, transform @ fit.beta, variances))
+        covariance = (
+            transform
+            @ inference.covariance_of(design.z, data.event, fit, data.clusters)
+            @ transform.T
+        )
+        results.append(
+            (fit.is_firth, fit.is_converged, transform @ fit.beta, variances, covariance)
+        )
     return results

@@ -24,35 +24,31 @@ class Logit(AnalysisSettings):
     @field_validator("models")
     @classmethod
     def _names_are_plain(cls, models: dict[str, str] | None) -> dict[str, str] | None:
-        # A model's name is part of the name of its SQL macro, where case does not count.
-        taken = {
-            "in_service",
-            "model_search",
-            "log_rate",
-            "piecewise_rate",
-            "linear_rate",
-            "logistic",
-        }
         for name in models or {}:
-            if not re.fullmatch(r"\w[\w -]*", name) or name.casefold() in taken:
+            if not re.fullmatch(r"\w[\w -]*", name) or name.casefold() == "in_service":
                 raise ValueError(
                     f"`{name}` cannot name a model. Use letters, digits and `_`, and a name that "
                     "no other model or analysis has."
                 )
-            taken.add(name.casefold())
         return models
+
+    def model_names(self) -> list[str]:
+        return list(self.models or ["main"])
 
     def check(self, study: "Study") -> None:
         for model, formula in (self.models or {}).items():
             place = f"the formula of logit model `{model}`"
             try:
-                names = {name for product in parse(formula) for name in product}
+                parts = sorted({part for product in parse(formula) for part in product})
             except ValueError as error:
                 raise ValueError(f"{place} {error}") from None
-            for name in sorted(names - set(study.predictors)):
-                hint = nearest(name, study.predictors)
-                raise ValueError(f"{place} uses `{name}`, which is not a predictor.{hint}")
+            for name, _, _, n_knots in parts:
+                if name not in study.predictors:
+                    hint = nearest(name, study.predictors)
+                    raise ValueError(f"{place} uses `{name}`, which is not a predictor.{hint}")
+                if n_knots and study.predictors[name].type != "numeric":
+                    raise ValueError(f"{place} has a spline of `{name}`, which is not numeric.")
 
     def products(self, study: "Study") -> list[Product]:
-        formulas = (self.models or {}).values()
-        return [own for text in formulas for own in products(text, study) if len(own.parts) > 1]
+        asked = [own for text in (self.models or {}).values() for own in products(text, study)]
+        return [own for own in asked if len(own.parts) > 1 or own.parts[0].n_knots]

@@ -58,3 +58,6 @@ class ModelSearch(AnalysisSettings):
         order = len(searched) if self.max_order is None else min(self.max_order, len(searched))
         wanted = products(searched, categoricals, order, is_centred=self.centre)
         return [Product(parts, is_candidate=True) for parts in wanted]
+
+    def model_names(self) -> list[str]:
+        return ["model_search"]

@@ -1,4 +1,4 @@
-"""Time to an event, such as a return to hospital, under three forms of rate."""
+"""Time to an event, such as a return to hospital, under three forms of rate and Cox's model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from wardhouse.data.cohort import Cohort
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
 from wardhouse.evaluation.analysis import Analysis, Selection
 from wardhouse.evaluation.checks.verdict import ALPHA
 from wardhouse.evaluation.evaluate import Evaluation
+from wardhouse.learners import hazards
 from wardhouse.learners.time_to_event import fitting, hazard, tables
+from wardhouse.learners.time_to_event.cox import EVENTS_PER_TERM, Cox
 from wardhouse.learners.time_to_event.fitting import RateFit
 from wardhouse.learners.time_to_event.models import ReturnModel
 from wardhouse.learners.time_to_event.settings import TimeToEvent
@@ -20,28 +21,20 @@ from wardhouse.modelling.learner import (
     Coefficients,
     Fitted,
     Learner,
-    Predictions,
     Row,
-    Tables,
-    of_validation,
     redundancy_notes,
 )
 from wardhouse.modelling.model import Model
 from wardhouse.stats import clusters
 from wardhouse.stats.inference import wald
 
-FIRST_YEAR, LATER_YEARS = (30, 90, 365), (1096, 1826)  # the default horizons
-MIN_FOLLOWED = 10
-EVENTS_PER_TERM = 10  # of the competing event, for its rate to depend on the predictors
-
 
 @dataclass(frozen=True)
-class RateLearner(Learner):
+class RateLearner(tables.TimedLearner):
     """Its name is its form of rate."""
 
     horizons: tuple[int, ...]
     penalty: float | str
-    is_timed = True
 
     def _learn(self, data: Dataset) -> tuple[ReturnModel, RateFit]:
         assert data.competing is not None
@@ -74,6 +67,9 @@ class RateLearner(Learner):
         notes += redundancy_notes(data.encoder, fit.redundant)
         if is_penalised and not fit.rate.terms:
             notes.append("The penalty kept no predictor, so every patient has the same rate.")
+        weights = (
+            dict(zip(own.terms, own.weights, strict=True)) for own in model.causes().values()
+        )
         return Fitted(
             name=self.name,
             method="l1_penalised" if is_penalised else "maximum_likelihood",
@@ -83,7 +79,7 @@ class RateLearner(Learner):
             status="fitted" if fit.is_converged else "not_converged",
             note=" ".join(notes) or None,
             n_parameters=fit.n_baselines + len(fit.rate.terms),
-            log_likelihood=model.log_likelihood(data),
+            log_likelihood=model.log_likelihoods(data).sum(),
             coefficients=Coefficients(
                 terms=fit.rate.terms,
                 columns=estimates.to_dict("list"),
@@ -91,47 +87,29 @@ class RateLearner(Learner):
                 is_after_selection=is_penalised,
             ),
             tables={
-                "factor_weights": list(tables.factor_weights(data, model)),
+                "factor_weights": list(tables.factor_weights(data, weights)),
                 "baseline_rates": list(tables.baseline_rates(model)),
                 "penalty_path": fit.path,
             },
         )
 
-    def validate(
-        self, cohort: Cohort, fitted: Fitted, predictions: list[Predictions]
-    ) -> list[Predictions]:
-        return [replace(own, metrics=tables.metrics(cohort, own)) for own in predictions]
-
-    def tables(self, cohort: Cohort, fitted: Fitted, predictions: list[Predictions]) -> Tables:
-        for own in predictions:
-            if own.validation != "by_site":
-                yield from (("return_times", rows) for rows in tables.return_times(cohort, own))
-        headline = of_validation(predictions, cohort.headline)
-        yield "cumulative_incidence", tables.incidence_by_risk(cohort, self.horizons, headline)
-
 
 class Rates(Analysis[TimeToEvent]):
     @property
     def horizons(self) -> tuple[int, ...]:
-        """Those that somebody was followed to. The longer defaults need several patients."""
-        days = self.cohort.raw_training.follow_up
-        asked = self.settings.horizons or (
-            *FIRST_YEAR,
-            *(horizon for horizon in LATER_YEARS if (days >= horizon).sum() >= MIN_FOLLOWED),
-        )
-        if asked[0] > days.max():
-            raise StudyError(
-                f"nobody was followed to day {asked[0]}, the first of `horizons`, and risks are not "
-                "extrapolated. Check the outcome's `time_unit`, or set earlier `horizons`."
-            )
-        return tuple(horizon for horizon in asked if horizon <= days.max())
+        return hazards.horizons_within(self.cohort.raw_training.follow_up, self.settings.horizons)
 
     def learners(self) -> Sequence[Learner]:
-        return [RateLearner(f, self.horizons, self.settings.penalty) for f in self.settings.models]
+        return [
+            Cox(name, self.horizons)
+            if name == "cox"
+            else RateLearner(name, self.horizons, self.settings.penalty)
+            for name in self.settings.models
+        ]
 
     def describe(self) -> list[Fitted]:
         training = self.cohort.training
-        if self.settings.penalty == 0:
+        if self.settings.penalty == 0 and self.settings.models != ("cox",):
             self._require_estimable(training)
         models = super().describe()
         assert models[0].model is not None
@@ -141,12 +119,8 @@ class Rates(Analysis[TimeToEvent]):
         models[0].tables["return_histogram"] = bins.to_dict("records")
         models[0].tables["hazard_tests"] = [constancy, hazard.g_test(bins)]
         for fitted in models:
-            if dropped := (self.settings.horizons or ())[len(self.horizons) :]:
-                fitted.cautions["horizons"] = (
-                    f"Nobody was followed to day {dropped[0]}, so no risk is given from then on. "
-                    "Set `horizons` within the follow-up."
-                )
-            if constancy.get("p_value", 1) < ALPHA and fitted.name != "piecewise_rate":
+            fitted.cautions |= hazards.horizon_cautions(self.settings.horizons, self.horizons)
+            if constancy.get("p_value", 1) < ALPHA and fitted.name in ("log_rate", "linear_rate"):
                 fitted.cautions["constant_hazard"] = (
                     "This model takes the rate of events as constant over time, and the data show "
                     "that it is not. Prefer `piecewise_rate`."

@@ -9,11 +9,12 @@ import numpy as np
 
 from wardhouse.data.dataset import Dataset
 from wardhouse.learners.time_to_event import linear_rate, log_rate
-from wardhouse.learners.time_to_event.log_rate import Solution
-from wardhouse.learners.time_to_event.models import Rate, exposure
+from wardhouse.learners.time_to_event.models import Rate
 from wardhouse.modelling.learner import Row
 from wardhouse.stats import clusters
+from wardhouse.stats.likelihoods import cuts_with_events
 from wardhouse.stats.linear import standardise
+from wardhouse.stats.solvers import Solution
 
 N_PENALTIES = 20
 STEP = 0.05 ** (1 / (N_PENALTIES - 1))
@@ -33,21 +34,13 @@ class RateFit:
     runaway: tuple[int, ...] = ()
 
 
-def cuts_with_events(days: np.ndarray, event: np.ndarray, horizons: Sequence[int]) -> list[int]:
-    """The horizons that leave an event on each side. An interval with none has no rate."""
-    cuts, times = [0], days[event]
-    for horizon in horizons:
-        if min(((times > cuts[-1]) & (times <= horizon)).sum(), (times > horizon).sum()):
-            cuts.append(horizon)
-    return cuts[1:]
-
-
-def _problem(form: str, x: np.ndarray, event: np.ndarray, days: np.ndarray, cuts: list[int]) -> Any:
+def _problem(
+    form: str, x: np.ndarray, event: np.ndarray, days: np.ndarray, cuts: list[float]
+) -> Any:
     x = np.asfortranarray(x)
     if form == "linear_rate":
         return linear_rate.Problem(x, event, days)
-    n_events = np.bincount(np.searchsorted(cuts, days[event]), minlength=len(cuts) + 1)
-    return log_rate.Problem(x, event, exposure(days, cuts), n_events.astype(float))
+    return log_rate.Problem(x, event, days, cuts)
 
 
 def fit(
@@ -111,7 +104,7 @@ def _at(problem: Any, penalty: float) -> Solution:
 
 
 def _tune(
-    form: str, problem: Any, data: Dataset, cuts: list[int], rule: str
+    form: str, problem: Any, data: Dataset, cuts: list[float], rule: str
 ) -> tuple[Solution, list[Row]]:
     """Choose the penalty by inner cross-validation. It is per patient, so that folds share it."""
     n, days, event = len(data), data.follow_up, data.event

@@ -63,7 +63,9 @@ def piecewise_test(data: Dataset, terms: Sequence[int], horizons: tuple[int, ...
     if terms and not all(fit.is_converged for fit in fits):
         return piecewise_test(data, (), horizons)
     constant, piecewise = (
-        ReturnModel(encoder=data.encoder, horizons=horizons, event=fit.rate).log_likelihood(data)
+        ReturnModel(encoder=data.encoder, horizons=horizons, event=fit.rate)
+        .log_likelihoods(data)
+        .sum()
         for fit in fits
     )
     return chi_square(

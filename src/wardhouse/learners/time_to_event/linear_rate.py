@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from wardhouse.learners.time_to_event.log_rate import Solution
 from wardhouse.stats.linear import weighted_gram
+from wardhouse.stats.solvers import Solution
 
 FLOOR = 0.01  # of the crude rate
 TOLERANCE = 1e-9

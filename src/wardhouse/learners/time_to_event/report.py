@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from wardhouse.report import cohort, drawing
 from wardhouse.report.disclosure import bins
@@ -23,22 +22,31 @@ PENALTIES = {
 
 class RatePresenter(Presenter):
     def name(self, model: Row) -> str:
-        return "log-linear rate" if model["model"] == "log_rate" else super().name(model)
+        return {"log_rate": "log-linear rate", "cox": "Cox"}.get(model["model"]) or super().name(
+            model
+        )
 
     def wording(self, model: Row) -> Wording:
+        if model["model"] == "cox":
+            return Wording(
+                "Hazard ratio", "log hazards", ("Its baseline hazard is in its SQL macro.",)
+            )
         scale = "events a day" if model["model"] == "linear_rate" else "log events a day"
         return Wording("Rate ratio", scale, tuple(_rate_notes(self.results, model)))
 
     def model(self, leader: Row, masked: set[str]) -> list[Any]:
         return [
             *self.equation(leader, masked),
+            *(
+                part
+                for own in self.models
+                if own["model"] == "cox" != leader["model"]
+                for part in self.equation(own, masked)
+            ),
             weights(self.results, leader),
             histogram(self.results),
             actual_against_fitted(self.results, leader),
         ]
-
-    def ranking(self, leader: Row) -> Any:
-        return incidence(self.results, leader)
 
     def methods(self) -> str:
         results, penalty, outcome = (
@@ -51,10 +59,11 @@ class RatePresenter(Presenter):
             "horizon_days > 0 order by all"
         )
         competing = ", and the competing event had its own rate" if outcome.competing else ""
+        cox = " (Cox's without a penalty, and with Efron's ties)" * ("cox" in self.settings.models)
         return (
             f"Time to the event ({cohort.without_ids(results, outcome.time or '')}, in {outcome.time_unit}) was "
             f"modelled by {listing([model['name'] for model in self.models])} models, fitted "
-            f"{PENALTIES.get(penalty, f'with an L1 penalty of {penalty}')} and compared by held-out "
+            f"{PENALTIES.get(penalty, f'with an L1 penalty of {penalty}')}{cox} and compared by held-out "
             f"likelihood. Censored patients were kept{competing}. Risks are cumulative incidences "
             f"at {listing([row['horizon_days'] for row in horizons])} days; concordance is "
             "Harrell's, and other measures were weighted for censoring."
@@ -187,37 +196,4 @@ def actual_against_fitted(results: Results, model: Row) -> tuple[Figure, str] | 
     return figure, (
         "Actual against fitted days, in groups of patients who had the event. Later events are "
         "never seen, so under censoring the points fall below the line."
-    )
-
-
-@picture
-def incidence(results: Results, model: Row) -> tuple[Figure, str] | None:
-    curves = results.frame(
-        f"from {results.of('cumulative_incidence', model)} where incidence is not null order by days"
-    )
-    figure, [axes] = drawing.panels()
-    for group, k in {"high": 1, "middle": 2, "low": 0, "all": 3}.items():
-        curve = curves[curves["risk_group"] == group]
-        if curve.empty or curve["n_events"].max() < results.limit:
-            continue
-        # Points far enough apart that no step is a few patients.
-        later = curve[curve["days"] > 0]
-        points = later.groupby(bins(results.limit, np.diff(later["n_events"], prepend=0))).last()
-        style = {"color": GREY, "linewidth": 0.8} if group == "all" else drawing.line(k)
-        label = "All patients" if group == "all" else f"{group.capitalize()} predicted risk"
-        axes.plot([0, *points["days"]], [0, *points["incidence"]], label=label, **style)
-    if not axes.lines:
-        return None
-    axes.set(
-        xlabel="Follow-up (days)",
-        ylabel="Had the event (% of patients)",
-        ylim=(0, None),
-        xlim=(0, None),
-    )
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.legend(loc="upper left")
-    return (
-        figure,
-        "What happened to held-out patients, by their predicted risk. A useful model keeps "
-        "the curves apart.",
     )

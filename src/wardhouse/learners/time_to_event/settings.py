@@ -1,31 +1,25 @@
 """Settings of the `time_to_event` analysis."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from wardhouse.spec.analysis import AnalysisSettings
-from wardhouse.spec.base import as_list
+from wardhouse.spec.base import Horizons, as_list
 
 if TYPE_CHECKING:
     from wardhouse.spec.study import Study
 
-Form = Literal["log_rate", "piecewise_rate", "linear_rate"]
-FORMS: tuple[Form, ...] = ("log_rate", "piecewise_rate", "linear_rate")
-Day = Annotated[int, Field(gt=0, le=100_000)]
+Form = Literal["log_rate", "piecewise_rate", "linear_rate", "cox"]
+FORMS: tuple[Form, ...] = get_args(Form)
 
 
 class TimeToEvent(AnalysisSettings):
     title = "Time to event"
     analysis = f"{__package__}.analysis:Rates"
     presenter = f"{__package__}.report:RatePresenter"
-    is_timed = True
-
-    models: Annotated[tuple[Form, ...], BeforeValidator(as_list), Field(min_length=1)] = FORMS
-    horizons: (
-        Annotated[tuple[Day, ...], BeforeValidator(as_list), Field(min_length=1, max_length=12)]
-        | None
-    ) = None
+    models: Annotated[tuple[Form, ...], BeforeValidator(as_list), Field(min_length=1)] = FORMS[:3]
+    horizons: Horizons | None = None
     penalty: float | Literal["one_standard_error", "minimum"] = "minimum"
     bin_days: Annotated[float, Field(ge=1)] | None = None
 
@@ -37,12 +31,16 @@ class TimeToEvent(AnalysisSettings):
             raise ValueError("expected `one_standard_error`, `minimum`, or a number from 0 up.")
         return penalty
 
-    @field_validator("models", "horizons")
+    @field_validator("models")
     @classmethod
-    def _in_order_and_once(cls, listed: tuple[Any, ...] | None) -> tuple[Any, ...] | None:
-        return listed and tuple(
-            sorted(set(listed), key=lambda item: FORMS.index(item) if item in FORMS else item)
-        )
+    def _in_order_and_once(cls, listed: tuple[Form, ...]) -> tuple[Form, ...]:
+        return tuple(form for form in FORMS if form in listed)
+
+    def is_timed(self, study: "Study") -> bool:
+        return True
+
+    def model_names(self) -> list[str]:
+        return list(self.models)
 
     def check(self, study: "Study") -> None:
         if not study.outcome.time:

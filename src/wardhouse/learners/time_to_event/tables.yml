@@ -24,20 +24,6 @@ models:
       - {name: weight_per_range, data_type: double, description: "The estimate from the lowest value to the highest, which is the paper's [0, 1] scale."}
       - {name: rank, data_type: integer, description: "By the size of weight_per_sd. Null if it is 0."}
 
-  - name: penalty_path
-    description: One row per rate model and penalty tried.
-    config: {meta: {stored: evaluation, grain: [model, step]}}
-    columns:
-      - *study
-      - *run_id
-      - *model
-      - {name: step, data_type: integer, description: "From 1, the smallest penalty that keeps no term."}
-      - {name: penalty, data_type: double, description: "Per patient, on terms scaled by their standard deviation."}
-      - {name: n_terms, data_type: integer, description: "Terms kept at it. Null past the chosen one."}
-      - {name: held_out_loss, data_type: double, description: "Minus the log-likelihood per patient, over inner folds."}
-      - {name: std_error, data_type: double, description: "Of its excess over the least loss, across those folds."}
-      - {name: is_chosen, data_type: boolean, description: "Whether the model uses this penalty."}
-
   - name: baseline_rates
     description: One row per rate model, cause and interval between horizons.
     config: {meta: {stored: evaluation, grain: [model, cause, start_days], holds: "typical_rate > 0"}}
@@ -93,19 +79,3 @@ models:
       - {name: p_value, data_type: double, description: "A small one says that the hazard is not constant."}
       - {name: is_verdict, data_type: boolean, description: "Whether this is the test to go by."}
       - {name: is_rejected, data_type: boolean, description: "Whether p_value is under 0.05."}
-
-  - name: cumulative_incidence
-    description: Observed incidence by the headline held-out risk. One row per rate model, risk group and day.
-    config: {meta: {stored: evaluation, grain: [model, risk_group, days]}}
-    columns:
-      - *study
-      - *run_id
-      - *model
-      - *validation
-      - {name: risk_group, data_type: varchar, description: "all, or the low, middle or high third. Tied patients stay together."}
-      - {name: days, data_type: integer, description: "Days from the start of follow-up."}
-      - {name: n_patients, data_type: bigint, description: "Patients in the group."}
-      - {name: n_at_risk, data_type: bigint, description: "Those still followed and free of any event as that day begins."}
-      - {name: n_events, data_type: bigint, description: "Events up to that day."}
-      - {name: incidence, data_type: double, description: "The Aalen-Johansen estimate. Null once the group's follow-up has run out."}
-      - {name: predicted_risk, data_type: double, description: "The group's mean predicted risk, on days that are horizons."}

@@ -1,0 +1,75 @@
+"""Rows of `leaderboard`: every validated model of a study, side by side."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wardhouse.evaluation.comparison import ranking_difference
+from wardhouse.evaluation.evaluate import Evaluation
+from wardhouse.evaluation.metrics import Tested
+from wardhouse.modelling.learner import Row
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One of tonight's validated models."""
+
+    analysis: str
+    learner: str
+    evaluation: Evaluation
+    is_selected: bool
+    reason: str  # why its analysis did or did not select it
+
+
+def rows(judged: Sequence[Judged], headline: str, in_service: Row, version: int) -> Iterator[Row]:
+    """Those that take the time to the event are ranked first, and apart: they answer another question."""
+    for is_timed in (True, False):
+        tested = {id(own): own.evaluation.tested[headline] for own in judged}
+        alike = [own for own in judged if bool(tested[id(own)].horizons) == is_timed]
+        alike.sort(key=lambda own: (-_unadjusted(tested[id(own)]), not own.is_selected))
+        for rank, own in enumerate(alike, 1):
+            key = {"analysis": own.analysis, "model": own.evaluation.name, "version": version}
+            is_in_service = key.items() <= in_service.items()
+            yield _figures(tested[id(own)], tested[id(alike[0])]) | {
+                "analysis": own.analysis,
+                "model": own.evaluation.name,
+                "rank": rank,
+                "validation": headline,
+                "verdict": own.evaluation.verdict,
+                "is_selected": own.is_selected,
+                "is_in_service": is_in_service,
+                "reason": f"{own.reason} {_of_service(own, is_in_service, in_service)}".strip(),
+            }
+
+
+def _unadjusted(tested: Tested) -> float:
+    return round(float(np.nan_to_num(tested.ranking.value + tested.predictions.allowance)), 12)
+
+
+def _figures(tested: Tested, best: Tested) -> Row:
+    gap = ranking_difference(tested, best)
+    judged = [at for at in tested.outcomes if at.has_enough_events] or tested.outcomes
+    at_horizon = {row["metric"]: row["estimate"] for row in tested.metrics_at(judged[-1])}
+    return (
+        tested.counts()
+        | {"metric": tested.ranking_name.lower(), "estimate": tested.ranking.value}
+        | dict(zip(("ci_lower", "ci_upper"), tested.ranking.interval(0, 1), strict=True))
+        | {"selection_allowance": tested.predictions.allowance, "difference": gap.value}
+        | dict(zip(("difference_lower", "difference_upper"), gap.interval(-1, 1), strict=True))
+        | {"log_likelihood": tested.log_likelihood, "horizon_days": judged[-1].horizon}
+        | {
+            name: at_horizon[name]
+            for name in ("brier", "calibration_slope", "calibration_in_the_large")
+        }
+    )
+
+
+def _of_service(own: Judged, is_in_service: bool, in_service: Row) -> str:
+    if is_in_service:
+        return f"It is in service. {in_service['reason']}"
+    if not own.is_selected:
+        return ""
+    if "model" not in in_service:
+        return in_service["reason"]
+    return f"In service instead is version {in_service['version']} of {in_service['model']}. {in_service['reason']}"

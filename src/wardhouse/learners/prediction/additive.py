@@ -1,0 +1,154 @@
+"""A smooth curve for each number, shrunk towards a line and then towards nothing.
+
+Each predictor's line, and each number's bend, has a ridge penalty of its own. They are chosen to
+maximise the marginal likelihood, as `mgcv` does with `select = TRUE`, but drawn towards the penalty that
+suits all lines, or all bends. That keeps a study of many predictors from fitting the noise in some.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotri
+
+from wardhouse.data.dataset import Dataset
+from wardhouse.learners.prediction.regressions import Lines
+from wardhouse.learners.prediction.target import Learnt, Target
+from wardhouse.learners.scores import Curve, Sum
+from wardhouse.stats import clusters, solvers
+
+N_POINTS = 21
+MAX_BENT = 60  # numbers. Of more, those that show the clearest bend get one
+MAX_WAVES, MIN_WAVES, WAVES_IN_ALL = 6, 4, 240
+DECAY = 3  # a wave that turns k times is expected to be k to this power smaller
+PULL = (
+    0.0005  # towards the common penalty, in parameters, for each pair of predictors that share it
+)
+RANK_SHARE = 2 / 3
+NEGLIGIBLE = 0.01  # effective parameters
+MAX_ROUNDS, UPDATES_PER_ROUND = 12, 6
+
+
+@dataclass(frozen=True)
+class Bend:
+    """Waves over a number's range, less whatever a line can do."""
+
+    column: int  # of the lines
+    x: np.ndarray
+    waves: np.ndarray  # their values at `x`, a column each
+
+    @classmethod
+    def of(cls, column: int, values: np.ndarray, n_waves: int) -> "Bend":
+        """They run partly by rank and partly by value, so that a skewed number's bulk and tail both get some."""
+        distinct, counts = np.unique(values, return_counts=True)
+        rank = counts.cumsum() - counts / 2
+        place = sum(
+            share * (own - own[0]) / (own[-1] - own[0])
+            for share, own in ((RANK_SHARE, rank), (1 - RANK_SHARE, distinct))
+        )
+        x = distinct
+        if len(distinct) > N_POINTS:
+            x = np.interp(np.linspace(0, 1, N_POINTS), place, distinct)
+        turns = np.arange(1, n_waves + 1)
+        waves = np.cos(np.pi * np.outer(np.interp(x, distinct, place), turns)) / turns**DECAY
+        line = (x - values.mean()) / values.std()
+        on_patients = cls(column, x, np.column_stack([np.ones(len(x)), line, waves])).design(values)
+        straight = np.linalg.lstsq(on_patients[:, :2], on_patients[:, 2:])[0]
+        return cls(column, x, waves - straight[0] - np.outer(line, straight[1]))
+
+    def design(self, values: np.ndarray) -> np.ndarray:
+        position = np.interp(values, self.x, np.arange(len(self.x)))
+        before = position.astype(int).clip(max=len(self.x) - 2)
+        return (
+            self.waves[before] + (position - before)[:, None] * np.diff(self.waves, axis=0)[before]
+        )
+
+
+@dataclass(frozen=True)
+class Basis:
+    lines: Lines
+    bends: list[Bend]
+
+    @classmethod
+    def of(cls, target: Target) -> "Basis":
+        lines, data = Lines.of(target.data), target.data
+        x = data.matrix(lines.terms.tolist()).clip(lines.low, lines.high)
+        numbers = [
+            j for j in np.flatnonzero(lines.is_number).tolist() if len(np.unique(x[:, j])) > 2
+        ]
+        n_waves = int(np.clip(WAVES_IN_ALL // max(1, len(numbers)), MIN_WAVES, MAX_WAVES))
+        bends = [Bend.of(column, x[:, column], n_waves) for column in numbers]
+        if len(bends) > MAX_BENT:
+            z = lines.design(data)
+            [straight] = solvers.ridge_path(z, target.likelihood, [z.shape[1]], 0.01)
+            residual = target.likelihood.at(z @ straight.weights).residual
+            clearness = [np.square(residual @ own.design(x[:, own.column])).sum() for own in bends]
+            bends = [bends[j] for j in np.sort(np.argsort(clearness, kind="stable")[-MAX_BENT:])]
+        return cls(lines, bends)
+
+    def design(self, data: Dataset) -> np.ndarray:
+        x = data.matrix([self.lines.terms[bend.column] for bend in self.bends])
+        waves = (bend.design(values) for bend, values in zip(self.bends, x.T, strict=True))
+        return np.hstack([self.lines.design(data), *waves])
+
+    def groups(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
+        """For each column, which penalty it has; and for each penalty, whether it is of levels, a line or a bend."""
+        variables = [data.encoder.terms[term].factors[0].variable for term in self.lines.terms]
+        distinct, of_lines = np.unique(variables, return_inverse=True)
+        of_bends = [len(distinct) + n for n, bend in enumerate(self.bends) for _ in bend.waves.T]
+        kinds = ["levels" if data.encoder.variables[index].levels else "line" for index in distinct]
+        return np.concatenate([of_lines, of_bends]).astype(int), np.array(
+            kinds + ["bend"] * len(self.bends)
+        )
+
+    def score(self, weights: np.ndarray) -> Sum:
+        start, bent = len(self.lines.terms), {}
+        for bend in self.bends:
+            own, start = weights[start : start + bend.waves.shape[1]], start + bend.waves.shape[1]
+            if own.any():
+                bent[bend.column] = Curve(term=0, x=bend.x.tolist(), y=(bend.waves @ own).tolist())
+        return self.lines.score(weights[: len(self.lines.terms)], bent)
+
+
+def additive(target: Target) -> Learnt:
+    basis, likelihood = Basis.of(target), target.likelihood
+    if not len(basis.lines.terms):
+        return Learnt(Sum(), n_parameters=0)
+    z, (groups, kinds) = basis.design(target.data), basis.groups(target.data)
+    weights, penalties = np.zeros(z.shape[1]), np.full(len(kinds), 10.0 + len(kinds))
+    state = likelihood.at(z @ weights)
+    # A person's several rows tell less than as many people would.
+    n_alike = 1.0
+    if target.data.clusters is not None:
+        n_alike = clusters.design_effect(z * state.residual[:, None], target.data.clusters)
+    for number in range(2 * MAX_ROUNDS):
+        information = state.information(z) / n_alike
+        pull = information @ weights - state.residual @ z / n_alike
+        for _ in range(UPDATES_PER_ROUND if number < MAX_ROUNDS else 1):
+            used, covariance = penalties, _inverse(information + np.diag(penalties[groups]))
+            best = covariance @ pull
+            sizes = np.bincount(groups, 1 - used[groups] * covariance.diagonal()).clip(0)
+            if number < MAX_ROUNDS:
+                penalties = _updated(sizes, np.bincount(groups, best**2), kinds)
+        step = best - weights
+        weights, state = solvers.step_down(
+            z, likelihood, weights, state, step, n_alike * used[groups]
+        )
+        if is_converged := step @ information @ step < 0.01:
+            break
+    weights[sizes[groups] < NEGLIGIBLE] = 0
+    return Learnt(
+        basis.score(weights), bool(is_converged), sizes.sum(), posterior=(basis.design, covariance)
+    )
+
+
+def _updated(sizes: np.ndarray, squares: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """MacKay's update: each penalty is its effective parameters over its squared weights."""
+    kind = np.unique(kinds, return_inverse=True)[1]
+    usual = np.bincount(kind, squares) / np.bincount(kind, sizes).clip(1e-12)
+    pull = PULL * np.bincount(kind) ** 2
+    return ((sizes + pull[kind]) / (squares + (pull * usual)[kind]).clip(1e-12)).clip(0.05, 1e9)
+
+
+def _inverse(matrix: np.ndarray) -> np.ndarray:
+    lower = dpotri(dpotrf(matrix, lower=1)[0], lower=1)[0]
+    return lower + np.tril(lower, -1).T

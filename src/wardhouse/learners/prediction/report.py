@@ -1,0 +1,44 @@
+"""How a report tells of the tuned models."""
+
+from typing import Any
+
+from wardhouse.report.models import Wording
+from wardhouse.report.presenter import Presenter
+from wardhouse.report.results import Row
+from wardhouse.report.text import listing
+
+DESCRIPTIONS = {
+    "lasso": "a lasso regression",
+    "ridge": "a ridge regression",
+    "additive": "an additive model with a penalised curve for each number",
+    "boosted": "boosted trees of depth 3",
+}
+SHRUNK = (
+    "Estimates are shrunk by a penalty, so they have no intervals. The most extreme 1% of each "
+    "number count as at its limit."
+)
+
+
+class PredictionPresenter(Presenter):
+    def wording(self, model: Row) -> Wording:
+        if model["metric"] == "concordance":
+            return Wording(
+                "Hazard ratio", "log hazards", (SHRUNK, "Its baseline hazard is in its SQL macro.")
+            )
+        return Wording(notes=(SHRUNK,))
+
+    def model(self, leader: Row, masked: set[str]) -> list[Any]:
+        description = DESCRIPTIONS[leader["model"]]
+        return [f"It is {description}.", *super().model(leader, masked)]
+
+    def methods(self) -> str:
+        families = listing([DESCRIPTIONS[model["model"]] for model in self.models])
+        hazards = ""
+        if self.results.settings.outcome.time:
+            hazards = " Each cause had proportional hazards, with a piecewise constant baseline."
+        return (
+            f"The candidates were {families}.{hazards} Penalties and the number of trees were tuned in inner "
+            "folds, and the curves' smoothness by marginal likelihood. The simplest model within half a "
+            "standard error of the best held-out likelihood was selected, and its cross-validated "
+            "discrimination was lowered by a bootstrap estimate of what that choice had gained."
+        )

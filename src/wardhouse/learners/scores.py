@@ -1,0 +1,119 @@
+"""A score: what a model adds to its baseline, in log-odds or log hazard, for each patient."""
+
+from functools import lru_cache
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from wardhouse.data.dataset import Dataset
+from wardhouse.data.encoder import Encoder, balanced_sum
+from wardhouse.sql import literal
+
+if TYPE_CHECKING:
+    import xgboost
+
+
+class Curve(BaseModel, frozen=True):
+    """Straight between its points, and flat beyond them."""
+
+    term: int
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+
+    def sql(self, encoder: Encoder) -> str:
+        value, unit = encoder.terms[self.term].sql, encoder.unit_of(self.term)
+        points = [(x * unit, y) for x, y in zip(self.x, self.y, strict=True)]
+        cases = [f"when {value} <= {literal(points[0][0])} then {literal(self.y[0])}"]
+        for (x, y), (next_x, next_y) in pairwise(points):
+            line = (
+                f"{literal(y)} + {literal((next_y - y) / (next_x - x))} * ({value} - {literal(x)})"
+            )
+            cases.append(f"when {value} <= {literal(next_x)} then {line}")
+        return f"case {' '.join(cases)} when {value} is not null then {literal(self.y[-1])} end"
+
+
+class Sum(BaseModel, frozen=True):
+    """A weight times each of some terms, and a curve of each of some others."""
+
+    form: Literal["sum"] = "sum"
+    constant: float = 0
+    lines: tuple[int, ...] = ()
+    weights: tuple[float, ...] = ()
+    curves: tuple[Curve, ...] = ()
+
+    @property
+    def terms(self) -> list[int]:
+        return sorted([*self.lines, *(curve.term for curve in self.curves)])
+
+    @property
+    def is_straight(self) -> bool:
+        """Within any limits of its numbers."""
+        return all(len(curve.x) == 2 for curve in self.curves)
+
+    def _along_curves(self, data: Dataset) -> list[np.ndarray]:
+        columns = data.matrix([curve.term for curve in self.curves]).T
+        return [
+            np.interp(x, curve.x, curve.y) for x, curve in zip(columns, self.curves, strict=True)
+        ]
+
+    def of(self, data: Dataset) -> np.ndarray:
+        straight = self.constant + data.matrix(self.lines) @ np.array(self.weights)
+        return sum(self._along_curves(data), straight)
+
+    def parts(self, data: Dataset) -> np.ndarray:
+        """Patients by `terms`. With a constant, they add up to the score."""
+        parts = np.column_stack([data.matrix(self.lines) * self.weights, *self._along_curves(data)])
+        return parts[:, np.argsort([*self.lines, *(curve.term for curve in self.curves)])]
+
+    def sql(self, encoder: Encoder) -> str | None:
+        straight = encoder.sql(self.lines, self.weights, self.constant)
+        return balanced_sum([straight, *(curve.sql(encoder) for curve in self.curves)])
+
+
+class Trees(BaseModel, frozen=True):
+    """Boosted trees over some terms, as XGBoost's JSON, which its later releases read."""
+
+    form: Literal["trees"] = "trees"
+    inputs: tuple[int, ...]
+    used: tuple[int, ...]  # the positions there of those that some tree splits on
+    booster: str
+
+    @property
+    def terms(self) -> list[int]:
+        return [self.inputs[position] for position in self.used]
+
+    @property
+    def is_straight(self) -> bool:
+        return False
+
+    def of(self, data: Dataset) -> np.ndarray:
+        if not len(data):
+            return np.empty(0)
+        found = _booster(self.booster).inplace_predict(self._columns(data), predict_type="margin")
+        return found.astype(float)
+
+    def parts(self, data: Dataset) -> np.ndarray:
+        """Their Shapley values."""
+        import xgboost
+
+        patients = xgboost.DMatrix(self._columns(data), nthread=1)
+        return (
+            _booster(self.booster).predict(patients, pred_contribs=True)[:, self.used].astype(float)
+        )
+
+    def _columns(self, data: Dataset) -> np.ndarray:
+        return data.matrix(self.inputs).astype(np.float32, order="C")
+
+    def sql(self, encoder: Encoder) -> str | None:
+        return None
+
+
+@lru_cache(maxsize=32)
+def _booster(definition: str) -> "xgboost.Booster":
+    import xgboost
+
+    booster = xgboost.Booster(model_file=bytearray(definition, "ascii"))
+    booster.set_param({"nthread": 1})
+    return booster

@@ -1,0 +1,72 @@
+"""Rows of `effect_curves`: the typical patient's risk, as one predictor at a time is changed."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import expit
+
+from wardhouse.data.dataset import Dataset
+from wardhouse.data.encoder import Variable
+from wardhouse.modelling.learner import Row
+from wardhouse.modelling.model import Model
+from wardhouse.stats.discrimination import Z_95
+
+N_POINTS = 25
+MAX_VARIABLES = 100  # of more, those that move scores most
+N_SAMPLED = 20_000
+Interval = tuple[np.ndarray, np.ndarray]  # of patients by horizons
+
+
+def logistic_interval(log_odds: np.ndarray, variance: np.ndarray) -> Interval:
+    margin = Z_95 * np.sqrt(variance)
+    return expit(log_odds - margin)[:, None], expit(log_odds + margin)[:, None]
+
+
+def hazard_interval(risks: np.ndarray, variance: np.ndarray) -> Interval:
+    """From the variance of the log of the cumulative hazard."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        hazard, factor = -np.log1p(-risks), np.exp(Z_95 * np.sqrt(variance))
+        return -np.expm1(-hazard / factor), -np.expm1(-hazard * factor)
+
+
+def curves(
+    model: Model, training: Dataset, interval: Callable[[Dataset], Interval] | None = None
+) -> list[Row]:
+    # Rows are in the order of a hash, so the first are a random sample.
+    encoder, sample, used = model.encoder, training.take(slice(N_SAMPLED)), model.variables()
+    if len(used) > MAX_VARIABLES:
+        spread = model.contributions(sample.take(slice(200))).std(axis=0)
+        used = sorted(sorted(used, key=lambda index: -spread[index])[:MAX_VARIABLES])
+    points = [
+        (index, number + 1, value)
+        for index in used
+        for number, value in enumerate(_grid(encoder.variables[index], sample.values[:, index]))
+    ]
+    if not points:
+        return []
+    coded = np.repeat(Dataset.typical(encoder).values, len(points), axis=0)
+    for row, (index, _, value) in enumerate(points):
+        coded[row, index] = value
+    patients = Dataset(encoder, coded=coded)
+    risks = model.risks(patients)
+    lower, upper = interval(patients) if interval else np.full((2, *risks.shape), np.nan)
+    return [
+        {"variable": encoder.variables[index].name, "point": number, "horizon_days": horizon}
+        | encoder.variables[index].shown(value)
+        | {"risk": risks[row, k], "ci_lower": lower[row, k], "ci_upper": upper[row, k]}
+        for row, (index, number, value) in enumerate(points)
+        for k, horizon in enumerate(model.horizons or (None,))
+    ]
+
+
+def _grid(variable: Variable, values: np.ndarray) -> np.ndarray:
+    """Each level; or round numbers across the middle 96% of patients, closer where they are many."""
+    if variable.levels:
+        return np.arange(len(variable.levels))
+    low, high = np.quantile(values, [0.02, 0.98])
+    low, high = (low, high) if low < high else (values.min(), values.max())
+    shares = np.linspace(0, 1, N_POINTS)
+    grid = (np.quantile(values, 0.02 + 0.96 * shares) + low + shares * (high - low)) / 2
+    if high - low >= 1 and (values % 1 == 0).all():
+        return np.unique(grid.round())
+    return np.unique(grid.round(2 - int(np.floor(np.log10(high - low or 1)))))

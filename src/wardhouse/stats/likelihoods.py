@@ -1,0 +1,114 @@
+"""The likelihood of a score for each patient, with its intercept or baseline hazard at their best.
+
+Solvers see only a `State`, so that one of them serves yes/no and timed outcomes alike.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import expit, logit
+
+from wardhouse.stats.linear import weighted_gram
+
+
+@dataclass(frozen=True)
+class State:
+    loss: float  # minus the log-likelihood, less a constant
+    baselines: np.ndarray  # the intercept, or a log hazard for each interval or event
+    residual: np.ndarray  # expected less observed events: the loss's slope in each score
+    weight: np.ndarray  # its curvature there, were the baselines fixed
+    # For a design, a row for each baseline, whose square is the curvature that it takes up.
+    absorbed: Callable[[np.ndarray], np.ndarray]
+
+    def information(self, x: np.ndarray) -> np.ndarray:
+        absorbed = self.absorbed(x)
+        return weighted_gram(x, self.weight) - absorbed.T @ absorbed
+
+
+class Likelihood(Protocol):
+    def at(self, score: np.ndarray) -> State: ...
+
+
+class YesNo:
+    """The score is the log-odds, less an intercept. Both outcomes must occur for `at`."""
+
+    def __init__(self, event: np.ndarray):
+        self.event = event.astype(float)
+
+    def at(self, score: np.ndarray) -> State:
+        n_events = self.event.sum()
+        intercept = logit(self.event.mean()) - score.mean()
+        for _ in range(100):
+            risk = expit(score + intercept)
+            weight = risk * (1 - risk)
+            step = np.clip((n_events - risk.sum()) / max(weight.sum(), 1e-300), -2, 2)
+            if abs(step) < 1e-9:
+                break
+            intercept += step
+        baselines = np.array([intercept])
+        return State(
+            float(self.losses(score, baselines).sum()),
+            baselines,
+            risk - self.event,
+            weight,
+            lambda x: (weight @ x)[None] / np.sqrt(weight.sum()),
+        )
+
+    def losses(self, score: np.ndarray, baselines: np.ndarray) -> np.ndarray:
+        """Minus each patient's log-likelihood."""
+        log_odds = score + baselines[0]
+        return np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds))) - self.event * log_odds
+
+
+class Piecewise:
+    """The score is the log hazard, less a baseline that is constant between `cuts`.
+
+    The baselines have a closed form, so the intervals cost no extra rows. For `at`, each needs an event.
+    """
+
+    def __init__(self, event: np.ndarray, days: np.ndarray, cuts: Sequence[float]):
+        self.event, self.cuts, self.exposure = (
+            event.astype(float),
+            tuple(cuts),
+            exposure(days, cuts),
+        )
+        self.last_interval = np.searchsorted(cuts, days)
+        self.n_events = np.bincount(self.last_interval, self.event, minlength=len(cuts) + 1)
+
+    def at(self, score: np.ndarray) -> State:
+        top = score.max()
+        ratio = np.exp(score - top)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            rates = self.n_events / (ratio @ self.exposure)
+            baselines, expected = np.log(rates) - top, ratio * (self.exposure @ rates)
+            loss = float(-self.event @ score - self.n_events @ baselines)
+        scale = (rates / np.sqrt(self.n_events))[:, None]
+        return State(
+            loss,
+            baselines,
+            expected - self.event,
+            expected,
+            lambda x: (self.exposure * ratio[:, None]).T @ x * scale,
+        )
+
+    def losses(self, score: np.ndarray, baselines: np.ndarray) -> np.ndarray:
+        score = score.clip(-50, 50)
+        expected = np.exp(score) * (self.exposure @ np.exp(baselines))
+        return expected - self.event * (score + baselines[self.last_interval])
+
+
+def exposure(days: np.ndarray, cuts: Sequence[float]) -> np.ndarray:
+    """Each patient's days in each interval (a, b]; the last is open."""
+    edges = np.array([0, *cuts, np.inf])
+    return np.clip(days[:, None] - edges[:-1], 0, np.diff(edges))
+
+
+def cuts_with_events(days: np.ndarray, event: np.ndarray, wanted: Sequence[float]) -> list[float]:
+    """Those of the ascending `wanted` that leave an event on each side. An interval with none has no rate."""
+    cuts, times = [0.0], days[event]
+    for day in wanted:
+        if min(((times > cuts[-1]) & (times <= day)).sum(), (times > day).sum()):
+            cuts.append(day)
+    return cuts[1:]
