@@ -14,7 +14,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import simulate
-from scipy.special import expit
+from scipy import special
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from cohorts import Simulation
@@ -44,7 +44,7 @@ def population(truth, is_timed):
     x = random.standard_normal((N_POPULATION, 10))
     flags = 1 * (random.random((N_POPULATION, 30 if truth == "sparse" else 5)) < 0.25)
     effect, columns = TRUTHS[truth](x, flags), {}
-    event = random.random(N_POPULATION) < expit(effect - 1)
+    event = random.random(N_POPULATION) < special.expit(effect - 1)
     if is_timed:
         days, limit = (
             random.exponential(900 * np.exp(-effect)),
@@ -65,9 +65,8 @@ def runs(truth, is_timed):
             Predictions("", np.arange(N_FRESH), model.predict(fresh)), fresh, model.horizons
         ).ranking.value
 
-    for n, seed in (
-        (n, seed) for n in RUNS for seed in range(RUNS[n]) if n <= 2_000 or not is_timed
-    ):
+    sizes = [n for n in RUNS if n <= 2_000 or not is_timed]
+    for n, seed in [(size, seed) for size in sizes for seed in range(RUNS[size])]:
         drawn = np.random.default_rng([n, seed]).choice(N_POPULATION - N_FRESH, n, replace=False)
         cohort = replace(
             study.cohort, labelled=study.cohort.labelled.take(drawn), is_later=np.zeros(n, bool)

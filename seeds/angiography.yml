@@ -23,5 +23,6 @@ seeds:
           site: dataset
           subgroups: [sex]
           analyses:
+            prediction: {}
             model_search: {}
             classifiers: {select: false}

@@ -39,4 +39,5 @@ seeds:
             oxygenation: {type: numeric, column: pafi, label: PaO2/FiO2, per: 100, max_missing: 0.6}
           subgroups: [sex]
           analyses:
+            prediction: {}
             time_to_event: {}

@@ -24,4 +24,7 @@ seeds:
               levels: {"0": usual care, "1": exercise}
               reference: usual care
           analyses:
-            time_to_event: {penalty: 0, horizons: [30, 90, 365]}
+            time_to_event:
+              models: [log_rate, piecewise_rate, linear_rate, cox]
+              penalty: 0
+              horizons: [30, 90, 365]

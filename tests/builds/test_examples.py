@@ -416,6 +416,7 @@ FIGURES = {
         "calibration",
         "decision",
         "residuals",
+        "effects",
     },
     "heart_failure_survival": {
         "z_scores",
@@ -424,6 +425,7 @@ FIGURES = {
         "histogram",
         "actual_against_fitted",
         "incidence",
+        "effects",
         "calibration",
         "decision",
     },

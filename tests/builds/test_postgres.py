@@ -115,7 +115,11 @@ def test_a_study_and_a_model_read_the_server_and_outlast_a_lost_connection(serve
     assert added.code == 0, added.output
     project.environment["PGPASSWORD"] = "not this one"
     draft = project.folder / "models/ward.yml"
-    draft.write_text(draft.read_text().replace("user:", "password_variable: WARD_PASSWORD, user:"))
+    draft.write_text(
+        draft.read_text()
+        .replace("user:", "password_variable: WARD_PASSWORD, user:")
+        .replace("prediction: {}", "logit: {}")
+    )
     project.studies = ["extracts.ward"]
     project.model("older", "from {{ source('extracts', 'ward') }} where age > 40", block())
     first = project.build()

@@ -261,9 +261,8 @@ def test_later_patients_are_the_headline_and_new_ones_are_scored_or_told_why_not
         list(scores.query("has_unseen_level").index),
         list(scores.query("is_out_of_range").index),
     ) == (["unseen"], ["old"])
-    assert scores.main_terms["old"].startswith("age raises") and scores.main_terms[
-        "usual"
-    ].startswith("sex[male] raises")
+    assert re.match(r"age \d+ raises", scores.main_terms["old"])
+    assert scores.main_terms["usual"].startswith("sex[male] raises")
 
 
 def test_a_site_where_all_have_the_event_has_no_auc(built):

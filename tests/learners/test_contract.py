@@ -9,11 +9,15 @@ import numpy as np
 import pytest
 from cohorts import Simulation, simulated
 from pytest import approx
+from scipy.special import logit
 
+from wardhouse.data.dataset import Dataset
 from wardhouse.modelling import validation
 from wardhouse.modelling.model import Model
 from wardhouse.registry import stored
 from wardhouse.spec.study import ANALYSES
+
+EVERY_MODEL = {"time_to_event": {"models": ["log_rate", "piecewise_rate", "linear_rate", "cox"]}}
 
 
 def patients(has_gaps):
@@ -31,7 +35,9 @@ def simulation(analysis, table):
     columns = {"days": table.days, "competing": table.competing}
     missing = "impute" if table.isna().any(axis=None) else "drop"
     frame = table[["x0", "x1", "d0", "ward"]]
-    return Simulation(frame, table.y, {analysis: {}}, columns=columns, missing=missing)
+    return Simulation(
+        frame, table.y, {analysis: EVERY_MODEL.get(analysis, {})}, columns=columns, missing=missing
+    )
 
 
 @cache
@@ -140,3 +146,15 @@ def test_python_evaluates_each_term_as_sql_did(analysis, has_gaps):
     data = study_of(analysis, has_gaps).cohort.labelled
     evaluated = data.encoder.evaluate(data.values, range(len(data.encoder.terms)))
     assert evaluated == approx(data.design, abs=1e-12, nan_ok=True)
+
+
+@each_analysis
+@with_and_without_gaps
+def test_contributions_add_up_to_the_score(analysis, has_gaps):
+    data = study_of(analysis, has_gaps).cohort.training.take(slice(20))
+    for name, model in models_of(analysis, has_gaps).items():
+        parts, baseline = model.contributions(data), model.log_odds(Dataset.typical(model.encoder))
+        assert baseline + parts.sum(axis=1) == approx(logit(model.risks(data)[:, -1]), abs=1e-4), (
+            name
+        )
+        assert not np.delete(parts, model.variables(), axis=1).any(), name

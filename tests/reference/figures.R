@@ -38,7 +38,49 @@ firth <- glm(I(varices == 1) ~ bilirubin + I(antivirals == 1), binomial, liver, 
 
 pooled <- pool.scalar(c(0.9, 1.1, 1.3, 0.8, 1.0), c(0.04, 0.05, 0.045, 0.05, 0.042), n = 50, k = 3)
 
+# Splines, on numbers that are heaped at 0, and few.
+heart$y <- y
+curved <- lrm(y ~ rcs(age, 4) * sex + rcs(oldpeak, 3) + rcs(thalch), heart, eps = 1e-12, tol = 1e-14)
+joint <- anova(curved)
+draws <- list(few = heart$thalch[1:40], heaped = pmax(heart$oldpeak, 0), capped = pmin(heart$age, 65))
+typical <- data.frame(age = c(40, 70), thalch = mean(heart$thalch), oldpeak = mean(heart$oldpeak))
+on_line <- predict(straight, typical, se.fit = TRUE)
+
+# Cox, with many ties; then by person; then with a competing event.
+support$days <- days
+cox <- coxph(Surv(days, death) ~ age + crea + sod + ca, transform(support, ca = relevel(factor(ca), "no")),
+             control = coxph.control(eps = 1e-11, toler.chol = 1e-13), model = TRUE)
+paired <- coxph(Surv(months, death) ~ age + crea, support, cluster = sno %/% 40)
+at_means <- data.frame(age = mean(support$age), crea = mean(support$crea), sod = mean(support$sod), ca = "yes")
+curve <- summary(survfit(cox, at_means, conf.type = "log-log"), times = c(30, 365))
+trial <- subset(read.csv("seeds/rehospitalisation.csv"), entry == 0)
+trial$days <- ifelse(trial$status > 0, pmax(trial$time * 365.25, 0.5), trial$time * 365.25)
+causes <- coxph(Surv(days, factor(status)) ~ trt, trial, id = id, ties = "efron")
+steps <- sapply(1:2, function(cause) {
+  own <- coxph(Surv(days, status == cause) ~ trt, trial)
+  diff(c(0, summary(survfit(own, data.frame(trt = 1)), times = sort(unique(trial$days)))$cumhaz))
+})
+either <- pmax(rowSums(steps), 1e-300)
+incidence <- cumsum(exp(either - cumsum(either)) * steps[, 1] / either * (1 - exp(-either)))
+
+# Ranking at a horizon, and where death competes.
+censoring <- survfit(Surv(days - 1e-6 * (status > 0), status == 0) ~ 1, trial, timefix = FALSE)
+known <- subset(trial, status > 0 | days >= 365)
+followed <- stepfun(censoring$time, c(1, censoring$surv))(pmin(known$days, 365) - 1e-7)
+at_a_year <- concordance(I(1 * (status == 1 & days <= 365)) ~ I(id %% 7), known, weights = 1 / followed)
+outlasting <- concordance(Surv(ifelse(status == 2, 1e6, days), status == 1) ~ I(id %% 7), trial, reverse = TRUE)
+
 jsonlite::write_json(list(
+  splines = list(log_likelihood = as.numeric(logLik(curved)), knots = curved$Design$parms[c("age", "oldpeak", "thalch")],
+                 age = unname(coef(curved)[2:4]), age_errors = unname(sqrt(diag(vcov(curved)))[2:4]),
+                 tests = unname(joint[c(1, 3, 6, 7, 8, 9), 1:2]), test_names = rownames(joint)[c(1, 3, 6, 7, 8, 9)],
+                 other_knots = lapply(draws, function(x) lapply(3:7, function(k) rcspline.eval(x, nk = k, knots.only = TRUE)))),
+  effect = lapply(c(0, -1, 1), function(side) unname(plogis(on_line$fit + side * qnorm(0.975) * on_line$se.fit))),
+  cox = list(estimates = unname(coef(cox)), errors = unname(sqrt(diag(vcov(cox)))), log_likelihood = cox$loglik[2],
+             trends = unname(cox.zph(cox)$table[, 1:2]), by_person = unname(sqrt(diag(vcov(paired)))),
+             risks = 1 - cbind(curve$surv, curve$upper, curve$lower), treatment = unname(coef(causes)),
+             incidence = incidence[findInterval(c(30, 90, 365), sort(unique(trial$days)))]),
+  timed_ranking = list(at_a_year = at_a_year$concordance, competing = outlasting$concordance),
   glmnet = list(factors = factors, lambda = lasso$lambda, intercept = unname(lasso$a0),
                 weights = t(as.matrix(lasso$beta))),
   concordance = list(whole = c(whole$concordance, sqrt(whole$var)),

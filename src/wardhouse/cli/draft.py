@@ -176,11 +176,9 @@ class Draft:
             if (lost := pd.concat(gaps, axis=1).any(axis=1).mean()) > IMPUTE_ABOVE:
                 yield f"missing: impute  # {lost:.0%} of rows lack some predictor"
         yield "analyses:"
-        yield from (
-            ["  time_to_event: {}"]
-            if self.time
-            else ["  logit: {}", "  # classifiers: {}", "  # model_search: {}"]
-        )
+        yield "  prediction: {}  # the best of four kinds of model"
+        others = ["time_to_event"] if self.time else ["logit", "classifiers", "model_search"]
+        yield from (f"  # {name}: {{}}" for name in others)
 
     def _outcome(self) -> Iterator[str]:
         levels = self.outcome.levels if self.outcome.n_distinct <= MAX_LISTED else {}

@@ -26,9 +26,10 @@ SECTIONS = {
         select coalesce(model, 'none') as model, version, verdict, approved_by as "approved by",
             reason as message
         from service where study = $study""",
-    "Models (* selected)": """
-        select analysis, model || if(is_selected, ' *', '') as model, method, verdict from fitted_models
-        semi join stored_models using (study, analysis, model) where study = $study""",
+    "Leaderboard (* selected)": """
+        select analysis, model || if(is_selected, ' *', '') as model, metric,
+            printf('%.3f', estimate) as estimate, printf('%+.3f', difference) as "against the best", verdict
+        from leaderboard where study = $study order by metric desc, rank""",
     "Headline performance (95% interval)": f"""
         select model, validation, metric || coalesce(' at ' || horizon_days || ' days', '') as metric,
             {INTERVAL.format(3, "estimate", "ci_lower", "ci_upper")} as estimate

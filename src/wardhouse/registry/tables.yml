@@ -19,7 +19,7 @@ models:
       - *model
       - *is_selected
       - {name: definition, data_type: varchar, description: "Its levels, imputation equations and coefficients, as JSON."}
-      - {name: macro_name, data_type: varchar, description: "The macro in this database that gives its risk. Null for naive Bayes and the SVM."}
+      - {name: macro_name, data_type: varchar, description: "The macro in this database that gives its risk. Null for boosted, naive Bayes and the SVM."}
       - {name: macro_sql, data_type: varchar, description: "That macro's source."}
       - *model_version
       - {name: is_in_service, data_type: boolean, description: "Whether this is the study's one model in service; see `service`."}

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wardhouse.report import cohort, curves, prose
+from wardhouse.report import cohort, curves, models, prose
 from wardhouse.report.results import Results
 
 
@@ -24,6 +24,7 @@ def of(results: Results) -> dict[str, Any]:
             presenter.settings.title: [prose.why(leader), *presenter.model(leader, baseline.masked)]
             for presenter, leader in analyses
         },
+        "leaderboard": [models.leaderboard(results)],
         "performance": {
             presenter.settings.title: presenter.performance(leader)
             for presenter, leader in analyses

@@ -10,6 +10,7 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator, NullLocator
 from wardhouse.report import drawing
 from wardhouse.report.disclosure import HIDDEN
 from wardhouse.report.drawing import COLOURS, GREY, MAX_LINES, picture
+from wardhouse.report.performance import is_too_few, metric_name
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import Table, interval, number, p_value
 
@@ -72,6 +73,12 @@ def equation(results: Results, model: Row, masked: set[str], wording: Wording) -
     notes += wording.notes
     if any(":" in (row["variable"] or "") for row in found):
         notes.append(wording.products)
+    for test in results.rows(f"from {results.of('term_tests', model)} where test = 'nonlinear'"):
+        name, p = results.variable_name(test["variable"]), p_value(test["p_value"])
+        notes.append(
+            f"The terms of {name}'s spline cannot be read alone; the test of its bend gives "
+            f"p {p if '<' in p else f'= {p}'}."
+        )
     if model["method"] == "firth":
         notes.append("Fitted with Firth's correction; predicted risks use a refitted intercept.")
     if has_errors and found[0]["is_after_selection"]:
@@ -131,4 +138,29 @@ def comparisons(results: Results, models: list[Row]) -> Table | None:
     )
     return (
         Table(caption, ["Pair", "Difference (95% interval)", "Corrected p"], rows) if rows else None
+    )
+
+
+def leaderboard(results: Results) -> Table | None:
+    names = {(model["analysis"], model["model"]): model["name"] for model in results.models}
+    found = results.rows(f"from {results.of('leaderboard')} order by metric desc, rank")
+    if len(found) < 2 or is_too_few(results, found[0]["n_patients"], found[0]["n_events"]):
+        return None
+    rows = [
+        [
+            names[row["analysis"], row["model"]] + " (in service)" * row["is_in_service"],
+            row["verdict"],
+            interval(row, digits=3),
+            "best"
+            if row["rank"] == 1
+            else interval(row, ("difference", "difference_lower", "difference_upper"), 3),
+        ]
+        for row in found
+    ]
+    measures = " or ".join(dict.fromkeys(metric_name(row) for row in found))
+    caption = "Every validated model, on the same held-out patients, with 95% intervals."
+    if any(row["selection_allowance"] for row in found):
+        caption += " A selected model's figure is lowered to allow for its having been chosen."
+    return Table(
+        caption, ["Model", "Verdict", measures, "Against the best"], rows, n_text_columns=2
     )

@@ -7,7 +7,7 @@ from wardhouse.report.models import Wording, comparisons, equation, forest
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import listing
 
-MAX_COLUMNS = 3  # models side by side in a table
+MAX_COLUMNS = 4  # models side by side in a table
 
 
 class Presenter:

@@ -28,6 +28,7 @@ CONCERNS = {
     "linearity": "an effect that is not a straight line",
     "optimism": "overfitting",
     "out_of_range": "values outside their range",
+    "proportional_hazards": "effects that change over time",
     "prospective": "how it has done on new patients",
     "separation": "predictors that split the outcome perfectly",
     "site_calibration": "its risks at some sites",
@@ -176,7 +177,7 @@ def general_limits(results: Results) -> Iterator[str]:
             "Held-out patients came from the same extract. Another hospital, or next year, may "
             "give worse results."
         )
-    if len(results.models) > 1:
+    if len(results.models) > 1 and set(results.presenters) != {"prediction"}:
         yield (
             "Models were compared on the same folds, so the figure of the best one is slightly "
             "optimistic."

@@ -88,6 +88,8 @@ class Results:
         if row["variable"] is None:
             return row["term"]
         names = row["variable"].split(":")
+        if "rcs(" in row["term"] and row["term"] not in self.settings.predictors:
+            return row["term"]
         is_level = [self.settings.predictors[name].type == "categorical" for name in names]
         if sum(is_level) > 1:
             return row["term"]  # levels may hold colons themselves, so they cannot be told apart

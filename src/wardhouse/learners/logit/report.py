@@ -3,6 +3,7 @@
 from typing import Any
 
 from wardhouse.report import models
+from wardhouse.report.effects import effects
 from wardhouse.report.presenter import Presenter
 from wardhouse.report.results import Row
 from wardhouse.report.text import listing
@@ -15,7 +16,12 @@ class FormulaPresenter(Presenter):
     def model(self, leader: Row, masked: set[str]) -> list[Any]:
         others = [model for model in self.models if model is not leader]
         equations = [models.equation(self.results, m, masked, self.wording(m)) for m in others]
-        return [*self.equation(leader, masked), *equations]
+        has_spline = "rcs(" in (leader["label"] or "")
+        return [
+            *self.equation(leader, masked),
+            has_spline and effects(self.results, leader, masked),
+            *equations,
+        ]
 
     def methods(self) -> str:
         formulas = "; ".join(f"{m['name']}: {m['label'] or 'all predictors'}" for m in self.models)

@@ -23,7 +23,8 @@ DECAY = 3  # a wave that turns k times is expected to be k to this power smaller
 PULL = (
     0.0005  # towards the common penalty, in parameters, for each pair of predictors that share it
 )
-RANK_SHARE = 2 / 3
+BOWL = 0.4  # the expected size of a U, beside that of the first wave
+RANK_SHARE = 0.6
 NEGLIGIBLE = 0.01  # effective parameters
 MAX_ROUNDS, UPDATES_PER_ROUND = 12, 6
 
@@ -48,8 +49,10 @@ class Bend:
         x = distinct
         if len(distinct) > N_POINTS:
             x = np.interp(np.linspace(0, 1, N_POINTS), place, distinct)
-        turns = np.arange(1, n_waves + 1)
-        waves = np.cos(np.pi * np.outer(np.interp(x, distinct, place), turns)) / turns**DECAY
+        along, turns = np.interp(x, distinct, place), np.arange(1, n_waves)
+        waves = np.cos(np.pi * np.outer(along, turns)) / turns**DECAY
+        # Waves level off at both ends, where a U is steepest.
+        waves = np.column_stack([waves, BOWL * (2 * along - 1) ** 2])
         line = (x - values.mean()) / values.std()
         on_patients = cls(column, x, np.column_stack([np.ones(len(x)), line, waves])).design(values)
         straight = np.linalg.lstsq(on_patients[:, :2], on_patients[:, 2:])[0]

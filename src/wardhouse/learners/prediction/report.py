@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from wardhouse.report.effects import effects
 from wardhouse.report.models import Wording
 from wardhouse.report.presenter import Presenter
 from wardhouse.report.results import Row
@@ -29,7 +30,11 @@ class PredictionPresenter(Presenter):
 
     def model(self, leader: Row, masked: set[str]) -> list[Any]:
         description = DESCRIPTIONS[leader["model"]]
-        return [f"It is {description}.", *super().model(leader, masked)]
+        return [
+            f"It is {description}.",
+            effects(self.results, leader, masked),
+            *self.equation(leader, masked),
+        ]
 
     def methods(self) -> str:
         families = listing([DESCRIPTIONS[model["model"]] for model in self.models])
