@@ -26,3 +26,7 @@ seeds:
             prediction: {}
             model_search: {}
             classifiers: {select: false}
+            existing:
+              # A tally of four signs, made up for this example. It is no published score.
+              four_signs:
+                score: (age >= 55)::int + (sex = 'Male')::int + (exang = 'true')::int + (oldpeak >= 1)::int

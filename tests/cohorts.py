@@ -14,11 +14,12 @@ from scipy.special import expit
 
 from wardhouse.errors import StudyError
 from wardhouse.registry import stored
-from wardhouse.spec.study import Study
+from wardhouse.spec.study import ANALYSES, Study
 from wardhouse.sql import literal
 from wardhouse.steps.inputs import Inputs, read_cohort
 
 R = json.loads((ROOT / "tests/reference/figures.json").read_text())
+FITTED_HERE = [name for name in ANALYSES if name != "existing"]
 INPUTS = {
     name: f"int_{name}" for name in ("cohort", "values", "summaries", "levels", "terms", "design")
 }

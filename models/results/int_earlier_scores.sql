@@ -4,7 +4,7 @@ with stored as (
     {{ wardhouse.previous(wardhouse.rows_of(studies, 'recipe is not null and has_same_outcome'), 'first_scores', {
         'analysis': 'varchar', 'model': 'varchar', 'patient_id': 'varchar', 'horizon_days': 'integer',
         'risk': 'double', 'scored_at': 'timestamp', 'model_version': 'integer', 'scored_by': 'varchar',
-        'is_prospective': 'boolean'
+        'is_prospective': 'boolean', 'points': 'double'
     }) }}
 ),
 

@@ -88,7 +88,7 @@ def test_the_reference_has_every_key_with_its_default_and_no_other():
 
     page = (ROOT / "docs/study-block.md").read_text()
     for kind in [*Block.__subclasses__(), *AnalysisSettings.__subclasses__()]:
-        if kind.__name__ in ("Expression", "AnalysisSettings"):
+        if kind.__name__ in ("Expression", "AnalysisSettings", "Existing"):
             continue
         section = page.split(f"<!-- {kind.__name__} -->")[1].split("\n\n")[1]
         documented = dict(re.findall(r"^\| `(\w+)` \| (.*?) ?\|", section, re.MULTILINE))

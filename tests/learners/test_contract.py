@@ -7,7 +7,7 @@ from functools import cache
 import duckdb
 import numpy as np
 import pytest
-from cohorts import Simulation, simulated
+from cohorts import FITTED_HERE, Simulation, simulated
 from pytest import approx
 from scipy.special import logit
 
@@ -15,7 +15,6 @@ from wardhouse.data.dataset import Dataset
 from wardhouse.modelling import validation
 from wardhouse.modelling.model import Model
 from wardhouse.registry import stored
-from wardhouse.spec.study import ANALYSES
 
 EVERY_MODEL = {"time_to_event": {"models": ["log_rate", "piecewise_rate", "linear_rate", "cox"]}}
 
@@ -51,7 +50,7 @@ def models_of(analysis, has_gaps):
     return {own.name: own.fit(study.cohort.training) for own in study.analysis.learners()}
 
 
-each_analysis = pytest.mark.parametrize("analysis", ANALYSES)
+each_analysis = pytest.mark.parametrize("analysis", FITTED_HERE)
 with_and_without_gaps = pytest.mark.parametrize("has_gaps", [False, True])
 
 

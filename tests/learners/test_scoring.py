@@ -5,10 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from cohorts import Simulation, simulated
+from cohorts import FITTED_HERE, Simulation, simulated
 from pytest import approx
-
-from wardhouse.spec.study import ANALYSES
 
 LOGIT = {"logit": {}}
 
@@ -53,7 +51,7 @@ def test_smaller_levels_are_pooled_and_the_pool_takes_unseen_ones(usual):
         study.by_macro("main", x0=65, kind="BASE")
 
 
-@pytest.mark.parametrize("analysis", ANALYSES)
+@pytest.mark.parametrize("analysis", FITTED_HERE)
 def test_without_a_pool_a_rare_or_unseen_level_gets_a_reason_and_no_risk(analysis):
     frame, y = with_levels({"rare": 2, "usual": 100}, ["usual"], n=300)
     settings = {"time_to_event": {"models": "log_rate"}, "classifiers": {"select": False}}
@@ -112,7 +110,7 @@ def test_a_value_beyond_its_range_is_never_imputed_as_typical():
     assert check.status == "caution" and "x0 have the event more often" in check.message
 
 
-@pytest.mark.parametrize("analysis", ANALYSES)
+@pytest.mark.parametrize("analysis", FITTED_HERE)
 def test_a_minute_unit_changes_nothing_but_its_coefficient(analysis):
     frame, y = simulated(150, 0, lambda f: (f.x0 - 65) / 6 + f.d0, 2, 1)
     settings = {"time_to_event": {"models": "log_rate"}, "classifiers": {"select": False}}

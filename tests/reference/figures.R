@@ -1,6 +1,6 @@
 # Writes figures.json, which the tests read so that they need no R.
 # From the repository's root: Rscript tests/reference/figures.R
-suppressMessages({library(brglm2); library(glmnet); library(mice); library(rms); library(survival)})
+suppressMessages({library(brglm2); library(glmnet); library(mice); library(pROC); library(rms); library(survival)})
 
 support <- read.csv("seeds/heart_failure_survival.csv")
 support <- subset(support, hospdead == 0)
@@ -70,7 +70,16 @@ followed <- stepfun(censoring$time, c(1, censoring$surv))(pmin(known$days, 365) 
 at_a_year <- concordance(I(1 * (status == 1 & days <= 365)) ~ I(id %% 7), known, weights = 1 / followed)
 outlasting <- concordance(Surv(ifelse(status == 2, 1e6, days), status == 1) ~ I(id %% 7), trial, reverse = TRUE)
 
+# A fixed equation against a points score, which some patients lack.
+points <- ifelse(heart$id %% 10 == 0, NA, (heart$age >= 55) + (heart$sex == "Male") + (heart$oldpeak >= 1))
+both <- !is.na(points)
+tied <- signif(risk, 12)  # equal sums may differ in their last digits
+curves <- lapply(list(tied, points), function(x) roc(y[both], x[both], direction = "<", quiet = TRUE))
+delong <- roc.test(curves[[1]], curves[[2]], method = "delong", paired = TRUE)
+
 jsonlite::write_json(list(
+  existing = list(auc = as.numeric(ci.auc(roc(y, tied, direction = "<", quiet = TRUE))), both = unname(delong$estimate),
+                  z = unname(delong$statistic), p_value = delong$p.value, interval = as.numeric(delong$conf.int)),
   splines = list(log_likelihood = as.numeric(logLik(curved)), knots = curved$Design$parms[c("age", "oldpeak", "thalch")],
                  age = unname(coef(curved)[2:4]), age_errors = unname(sqrt(diag(vcov(curved)))[2:4]),
                  tests = unname(joint[c(1, 3, 6, 7, 8, 9), 1:2]), test_names = rownames(joint)[c(1, 3, 6, 7, 8, 9)],

@@ -1,7 +1,7 @@
 -- Tenths of risk. Tied risks stay together, so there may be fewer.
 with held_out as not materialized (
     select *, coalesce(horizon_days, 0) as horizon from {{ wardhouse.written_by(ref('fit'), 'predictions') }}
-    where validation <> 'apparent'
+    where validation <> 'apparent' and risk is not null
 ),
 
 ranked as (

@@ -6,7 +6,7 @@ with classed as (
         predicted.risk >= models.threshold - 1e-12 as is_positive
     from {{ wardhouse.written_by(ref('fit'), 'predictions') }} as predicted
     inner join {{ wardhouse.written_by(ref('fit'), 'fitted_models') }} as models using (study, analysis, model)
-    where predicted.horizon_days is null
+    where predicted.horizon_days is null and predicted.risk is not null
 )
 
 select

@@ -10,7 +10,7 @@ with by_percent as (
         sum(weight * observed) as events,
         sum(weight * (1 - observed)) as others
     from {{ wardhouse.written_by(ref('fit'), 'predictions') }}
-    where validation <> 'apparent' and weight > 0
+    where validation <> 'apparent' and weight > 0 and risk is not null
     group by all
 ),
 

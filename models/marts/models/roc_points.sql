@@ -2,7 +2,10 @@ with predicted as (
     select
         predictions.*,
         -- A large cohort's curve is found at every 0.00001 of risk, which saves sorting it all.
-        if(models.n_patients > 100000, floor(predictions.risk * 1e5) / 1e5, predictions.risk) as threshold
+        coalesce(
+            predictions.points,
+            if(models.n_patients > 100000, floor(predictions.risk * 1e5) / 1e5, predictions.risk)
+        ) as threshold
     from {{ wardhouse.written_by(ref('fit'), 'predictions') }} as predictions
     inner join {{ wardhouse.written_by(ref('fit'), 'fitted_models') }} as models using (study, analysis, model)
     where predictions.horizon_days is null
@@ -15,6 +18,7 @@ by_risk as (
         model,
         validation,
         is_headline,
+        points is not null as is_points,
         threshold,
         sum(observed) as n_events,
         sum(1 - observed) as n_others
@@ -26,10 +30,10 @@ by_risk as (
 closed as (
     select * from by_risk
     union all
-    select study, analysis, model, validation, is_headline, 1, 0, 0
+    select study, analysis, model, validation, is_headline, is_points, if(is_points, max(threshold) + 1, 1), 0, 0
     from by_risk
-    group by all
-    having max(threshold) < 1
+    group by study, analysis, model, validation, is_headline, is_points
+    having is_points or max(threshold) < 1
 ),
 
 -- A patient is positive at or above the threshold.

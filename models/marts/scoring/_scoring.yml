@@ -28,6 +28,7 @@ models:
       - *model_version
       - {name: scored_by, data_type: varchar, description: "The run that gave it."}
       - {name: is_prospective, data_type: boolean, description: "Whether it was given as the patient's follow-up began. Only these are judged."}
+      - {name: points, data_type: double, description: "In place of a risk, from an existing score that only ranks."}
 
   - name: drift
     description: >-

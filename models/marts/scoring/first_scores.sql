@@ -25,7 +25,7 @@ tonight as (
     inner join {{ ref('int_studies') }} as studies using (study)
     inner join {{ ref('int_rows_to_score') }} as patients using (study, patient_id)
     anti join already_known using (study, patient_id)
-    where scores.risk is not null and studies.has_id
+    where scores.reason is null and studies.has_id
 ),
 
 together as (
@@ -46,5 +46,6 @@ select
     scored_at,
     model_version,
     scored_by,
-    is_prospective
+    is_prospective,
+    points
 from together

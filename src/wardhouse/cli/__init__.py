@@ -55,6 +55,11 @@ def _parser() -> argparse.ArgumentParser:
     show = command("show", "Print each study's status, or one study's results.")
     show.add_argument("study", nargs="?", metavar="STUDY")
 
+    export = command("export", "Write a study's model to a file that another hospital can import.")
+    export.add_argument("study", metavar="STUDY")
+    export.add_argument("directory", metavar="DIR")
+    export.add_argument("--model", help="one of the latest fit; by default the model in service")
+
     remove = command("remove", "Delete a study's results, history and report.")
     remove.add_argument("study", metavar="STUDY")
     prune = command("prune", "Delete the patient-level files of old runs. Published results stay.")

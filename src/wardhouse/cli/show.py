@@ -26,6 +26,9 @@ SECTIONS = {
         select coalesce(model, 'none') as model, version, verdict, approved_by as "approved by",
             reason as message
         from service where study = $study""",
+    "Against what is in use": """
+        select model_b as score, conclusion as message from model_comparisons
+        where study = $study and is_against_existing""",
     "Leaderboard (* selected)": """
         select analysis, model || if(is_selected, ' *', '') as model, metric,
             printf('%.3f', estimate) as estimate, printf('%+.3f', difference) as "against the best", verdict

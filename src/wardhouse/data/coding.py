@@ -38,7 +38,7 @@ def encoder_of(
     study: Study, terms: list[dict[str, Any]], levels: pd.DataFrame, rare: pd.DataFrame
 ) -> Encoder:
     """`levels` has each reference first, and `terms` only those that are kept."""
-    if not terms:
+    if not terms and any(own.needs_predictors for own in study.chosen.values()):
         raise StudyError(
             "every predictor is constant, or has only rare levels, among the patients to fit. "
             "Add a predictor that varies, or lower `min_frequency`."

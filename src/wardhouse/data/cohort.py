@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wardhouse.data.dataset import Dataset
+from wardhouse.data.encoder import Encoder
 from wardhouse.spec.study import Study
 
 
@@ -35,6 +36,8 @@ class Cohort:
     person_like: str | None  # a column that repeats like a person's id, if `patient` names none
     # Reads this study's rows of the `correlations` mart.
     correlations: Callable[[], pd.DataFrame]
+    # Reads the labelled rows' clean values as another encoder takes them, with each `:source_row`.
+    clean_values: Callable[[Encoder], pd.DataFrame]
 
     @cached_property
     def training_rows(self) -> np.ndarray:
@@ -47,7 +50,7 @@ class Cohort:
 
     @property
     def is_imputed(self) -> bool:
-        return self.study.missing == "impute"
+        return self.study.missing == "impute" and bool(self.labelled.encoder.terms)
 
     @cached_property
     def training(self) -> Dataset:

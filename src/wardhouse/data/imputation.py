@@ -112,6 +112,16 @@ def draw(
     return current
 
 
+def rounded_outwards(low: float, high: float) -> tuple[float, float]:
+    """To a tenth or less of the span, so that a model need not hold any patient's extreme value."""
+    if not high > low:
+        return low, high
+    step = 10.0 ** (np.floor(np.log10(high - low)) - 1)
+    return float(f"{np.floor(low / step + 1e-9) * step:.12g}"), float(
+        f"{np.ceil(high / step - 1e-9) * step:.12g}"
+    )
+
+
 def _donors(fitted: np.ndarray, wanted: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """For each wanted prediction, a random one of the observed rows that are nearest to it."""
     shuffled = random.permutation(len(fitted))
@@ -183,11 +193,12 @@ def _regress(
         if len(codes) == 2:
             weights = np.column_stack([np.zeros(len(weights)), weights])
     slopes = weights[1:] / scale[:, None]
+    low, high = rounded_outwards(target.min(), target.max())
     return Equation(
         variable=int(variable),
         terms=terms,
         weights=np.vstack([weights[0] - mean @ slopes, slopes]).tolist(),
         codes=tuple(codes.tolist()),
-        low=target.min(),
-        high=target.max(),
+        low=low,
+        high=high,
     )

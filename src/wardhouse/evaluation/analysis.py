@@ -10,7 +10,7 @@ from wardhouse.data.dataset import Dataset
 from wardhouse.evaluation.checks.verdict import FAILURES
 from wardhouse.evaluation.evaluate import Evaluation
 from wardhouse.modelling import parallel, validation
-from wardhouse.modelling.learner import Fitted, Learner, Row, Tables
+from wardhouse.modelling.learner import Fitted, Learner, Predictions, Row, Tables
 from wardhouse.spec.analysis import AnalysisSettings
 
 Settings = TypeVar("Settings", bound=AnalysisSettings)
@@ -44,7 +44,6 @@ class Analysis(Generic[Settings]):
     settings: Settings
     cohort: Cohort
     has_holdout: ClassVar[bool] = False
-    compares_pairs: ClassVar[bool] = False  # whether it fills `model_comparisons`
 
     def learners(self) -> Sequence[Learner]:
         raise NotImplementedError
@@ -64,6 +63,15 @@ class Analysis(Generic[Settings]):
     def fit(self) -> list[validation.Fit]:
         """Those models, and one for each split."""
         return validation.refit(self.cohort, self.learners(), self.describe(), self.splits)
+
+    def predict(self, learner: Learner, fit: validation.Fit) -> list[Predictions]:
+        """Each validation's risks."""
+        shared = list(validation.predict(self.cohort, fit, self.splits))
+        return learner.validate(self.cohort, fit.fitted, shared)
+
+    def fingerprint(self) -> str:
+        """Of whatever its fits depend on beyond its settings and the training patients' design."""
+        return ""
 
     def choose(self, evaluations: Sequence[Evaluation], comparisons: list[Row]) -> Selection:
         """What `select` makes of the soundest models."""

@@ -20,10 +20,16 @@ class Evaluation:
     metrics: list[Row]
     checks: list[Check]
     verdict: str
+    headline: str  # the validation to quote
 
     @property
     def name(self) -> str:
         return self.fitted.name
+
+    @property
+    def held_out(self) -> Tested:
+        """What models are chosen by. Never the later patients, so that they stay an honest test."""
+        return self.tested.get("external") or self.tested["cross_validation"]
 
     def metric(self, *names: str, validation: str = "cross_validation") -> Row:
         """The first row of `performance` for one of these metrics."""
@@ -37,6 +43,9 @@ class Evaluation:
 def evaluate(cohort: Cohort, fitted: Fitted, predictions: list[Predictions]) -> Evaluation:
     """It never asks what kind of model made the predictions."""
     tested, metrics = {}, []
+    headline = (
+        "external" if any(own.validation == "external" for own in predictions) else cohort.headline
+    )
     for own in predictions:
         assert fitted.model is not None
         if not np.isfinite(own.risks).all():
@@ -44,22 +53,19 @@ def evaluate(cohort: Cohort, fitted: Fitted, predictions: list[Predictions]) -> 
         test = tested[own.validation] = Tested(own, cohort.labelled, fitted.model.horizons)
         rows = list(test.metrics())
         rows += [test.counts() | {"metric": k, "estimate": v} for k, v in own.metrics.items()]
-        if len(predictions) > 1 and not test.horizons:
+        if (len(predictions) > 1 or fitted.is_given) and not (test.horizons or own.are_points):
             rows += test.at_threshold(cohort.threshold)
-        about = {"validation": own.validation, "is_headline": own.validation == cohort.headline}
+        about = {"validation": own.validation, "is_headline": own.validation == headline}
         metrics += [about | row for row in rows]
-    groups = _groups(cohort, tested)
-    found = checks.check(cohort, fitted, tested, groups)
-    return Evaluation(fitted, tested, groups, metrics, found, verdict(fitted, found))
+    groups = _groups(cohort, tested, tested[headline]) if headline in tested else []
+    found = checks.check(cohort, fitted, tested, tested.get(headline), groups)
+    return Evaluation(fitted, tested, groups, metrics, found, verdict(fitted, found), headline)
 
 
-def _groups(cohort: Cohort, tested: dict[str, Tested]) -> list[Groups]:
-    if cohort.headline not in tested:
-        return []
-    headline = tested[cohort.headline]
+def _groups(cohort: Cohort, tested: dict[str, Tested], headline: Tested) -> list[Groups]:
     groups = [
         Groups("subgroup", name, headline.by(levels)) for name, levels in cohort.subgroups.items()
     ]
-    if cohort.site is not None and "by_site" in tested:
-        groups.append(Groups("site", cohort.study.site or "", tested["by_site"].by(cohort.site)))
+    if cohort.site is not None and (elsewhere := tested.get("by_site") or tested.get("external")):
+        groups.append(Groups("site", cohort.study.site or "", elsewhere.by(cohort.site)))
     return groups

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wardhouse.evaluation.comparison import ranking_difference
+from wardhouse.evaluation.comparison import on_same_patients, ranking_difference
 from wardhouse.evaluation.evaluate import Evaluation
 from wardhouse.evaluation.metrics import Tested
 from wardhouse.modelling.learner import Row
@@ -21,21 +21,24 @@ class Judged:
     is_selected: bool
     reason: str  # why its analysis did or did not select it
 
+    @property
+    def headline(self) -> Tested:
+        return self.evaluation.tested[self.evaluation.headline]
 
-def rows(judged: Sequence[Judged], headline: str, in_service: Row, version: int) -> Iterator[Row]:
+
+def rows(judged: Sequence[Judged], in_service: Row, version: int) -> Iterator[Row]:
     """Those that take the time to the event are ranked first, and apart: they answer another question."""
     for is_timed in (True, False):
-        tested = {id(own): own.evaluation.tested[headline] for own in judged}
-        alike = [own for own in judged if bool(tested[id(own)].horizons) == is_timed]
-        alike.sort(key=lambda own: (-_unadjusted(tested[id(own)]), not own.is_selected))
+        alike = [own for own in judged if bool(own.headline.horizons) == is_timed]
+        alike.sort(key=lambda own: (-_unadjusted(own.headline), not own.is_selected))
         for rank, own in enumerate(alike, 1):
             key = {"analysis": own.analysis, "model": own.evaluation.name, "version": version}
             is_in_service = key.items() <= in_service.items()
-            yield _figures(tested[id(own)], tested[id(alike[0])]) | {
+            yield _figures(own.headline, alike[0].headline) | {
                 "analysis": own.analysis,
                 "model": own.evaluation.name,
                 "rank": rank,
-                "validation": headline,
+                "validation": own.evaluation.headline,
                 "verdict": own.evaluation.verdict,
                 "is_selected": own.is_selected,
                 "is_in_service": is_in_service,
@@ -48,18 +51,17 @@ def _unadjusted(tested: Tested) -> float:
 
 
 def _figures(tested: Tested, best: Tested) -> Row:
-    gap = ranking_difference(tested, best)
-    judged = [at for at in tested.outcomes if at.has_enough_events] or tested.outcomes
-    at_horizon = {row["metric"]: row["estimate"] for row in tested.metrics_at(judged[-1])}
+    gap, at = ranking_difference(*on_same_patients(tested, best)), tested.last_judged
+    at_horizon = {row["metric"]: row["estimate"] for row in tested.metrics_at(at)}
     return (
         tested.counts()
         | {"metric": tested.ranking_name.lower(), "estimate": tested.ranking.value}
         | dict(zip(("ci_lower", "ci_upper"), tested.ranking.interval(0, 1), strict=True))
         | {"selection_allowance": tested.predictions.allowance, "difference": gap.value}
         | dict(zip(("difference_lower", "difference_upper"), gap.interval(-1, 1), strict=True))
-        | {"log_likelihood": tested.log_likelihood, "horizon_days": judged[-1].horizon}
+        | {"log_likelihood": tested.log_likelihood, "horizon_days": at.horizon}
         | {
-            name: at_horizon[name]
+            name: at_horizon.get(name)
             for name in ("brier", "calibration_slope", "calibration_in_the_large")
         }
     )

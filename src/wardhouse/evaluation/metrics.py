@@ -45,6 +45,15 @@ class AtHorizon:
         return None if self.person is None else self.person[self.weight > 0]
 
     @property
+    def log_likelihood(self) -> float:
+        seen, risk, weight = self.known()
+        return float(np.average(np.log(np.where(seen, risk, 1 - risk).clip(1e-12)), weights=weight))
+
+    def threshold(self, given: float | None) -> float:
+        """The study's or, without one, the share who have the event by then."""
+        return given or float(np.average(self.known()[0], weights=self.known()[2]))
+
+    @property
     def has_enough_events(self) -> bool:
         return min(self.n_events, int((self.observed == 0).sum())) >= MIN_EVENTS
 
@@ -125,13 +134,15 @@ class Tested:
         ]
 
     @cached_property
+    def pairs(self) -> discrimination.Pairs:
+        own = self.predictions
+        days = self.labelled.follow_up[own.rows] if self.horizons else None
+        return discrimination.Pairs.of(self.event, own.ranking_risk, own.fold, days)
+
+    @cached_property
     def ranking(self) -> Estimate:
         """The AUC or, for a timed outcome, the concordance."""
-        own = self.event, self.predictions.ranking_risk, self.predictions.fold, self.person
-        if self.horizons:
-            found = discrimination.concordance(self.labelled.follow_up[self.predictions.rows], *own)
-        else:
-            found = discrimination.auc(*own)
+        found = self.pairs.estimate(self.person)
         return self._widened(replace(found, value=found.value - self.predictions.allowance))
 
     def _widened(self, found: Estimate) -> Estimate:
@@ -165,11 +176,13 @@ class Tested:
     @property
     def log_likelihood(self) -> float:
         """Per patient, of the outcome by each horizon, so that any two kinds of model compare."""
-        means = [
-            np.average(np.log(np.where(seen, risk, 1 - risk).clip(1e-12)), weights=weight)
-            for seen, risk, weight in (at.known() for at in self.outcomes if at.weight.any())
-        ]
-        return float(np.mean(means)) if means else -np.inf
+        means = [at.log_likelihood for at in self.outcomes if at.weight.any()]
+        return float(np.mean(means)) if means and not self.predictions.are_points else -np.inf
+
+    @property
+    def last_judged(self) -> AtHorizon:
+        """The last horizon with enough events, if any has."""
+        return ([at for at in self.outcomes if at.has_enough_events] or self.outcomes)[-1]
 
     def counts(self) -> Row:
         return {"n_patients": len(self.event), "n_events": self.event.sum()}
@@ -189,11 +202,18 @@ class Tested:
         for at in self.outcomes:
             yield from self.metrics_at(at)
 
+    @property
+    def risk_outcomes(self) -> list[AtHorizon]:
+        """Those at which calibration can be judged: none, for points."""
+        return [] if self.predictions.are_points else self.outcomes
+
     def metrics_at(self, at: AtHorizon) -> Iterator[Row]:
         own = self.counts() | {"horizon_days": at.horizon, "n_events": at.n_events}
         if at.horizon:
             why = "No pair of patients is known to differ by then."
             yield own | _row("time_dependent_auc", self._auc_at(at), why, 0, 1)
+        if self.predictions.are_points:
+            return
         brier = calibration.brier(*at.known(), at.known_people) if at.weight.any() else UNDEFINED
         yield own | _row("brier", brier, "Follow-up ends before this horizon.", 0, 1)
         # A model is calibrated on its own training rows by construction.

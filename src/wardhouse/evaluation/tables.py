@@ -9,6 +9,7 @@ import pandas as pd
 
 from wardhouse.data.cohort import Cohort
 from wardhouse.data.encoder import Encoder
+from wardhouse.evaluation import capacity
 from wardhouse.evaluation.analysis import Selection
 from wardhouse.evaluation.evaluate import Evaluation
 from wardhouse.evaluation.metrics import Tested
@@ -32,7 +33,9 @@ def of_model(cohort: Cohort, evaluation: Evaluation, selection: Selection) -> Ta
         "n_patients": len(training),
         "n_events": training.event.sum(),
         "verdict": evaluation.verdict,
-        "threshold": None if fitted.model and fitted.model.horizons else cohort.threshold,
+        "threshold": None
+        if fitted.model and (fitted.model.horizons or fitted.model.gives_points)
+        else cohort.threshold,
     }
     yield "fitted_models", [fitted.model_dump(include=FACTS) | summary]
     yield "performance", evaluation.metrics
@@ -45,13 +48,19 @@ def of_model(cohort: Cohort, evaluation: Evaluation, selection: Selection) -> Ta
         if "effect_curves" not in fitted.tables:
             yield "effect_curves", effects.curves(fitted.model, cohort.training)
         if fitted.model.horizons:
-            yield "cumulative_incidence", _incidence_by_risk(evaluation.tested[cohort.headline])
+            yield "cumulative_incidence", _incidence_by_risk(evaluation.tested[evaluation.headline])
         for tested in evaluation.tested.values():
-            yield from _of_validation(cohort, tested)
+            yield from _of_validation(
+                cohort, tested, is_headline=tested.predictions.validation == evaluation.headline
+            )
+        yield (
+            "capacity_decisions",
+            list(capacity.rows(cohort, evaluation.tested[evaluation.headline])),
+        )
     for groups in evaluation.groups:
         for level, tested in groups.tested.items():
             validation = tested.predictions.validation
-            about = {"validation": validation, "is_headline": validation == cohort.headline}
+            about = {"validation": validation, "is_headline": validation == evaluation.headline}
             about |= {"variable": groups.variable, "level": level}
             yield "group_performance", [about | row for row in tested.metrics()]
 
@@ -89,17 +98,20 @@ def _coefficients(cohort: Cohort, encoder: Encoder, coefficients: Coefficients) 
         }
 
 
-def _of_validation(cohort: Cohort, tested: Tested) -> Tables:
+def _of_validation(cohort: Cohort, tested: Tested, *, is_headline: bool) -> Tables:
     predictions = tested.predictions
-    is_headline = predictions.validation == cohort.headline
     about = {"validation": predictions.validation, "is_headline": is_headline}
     patients = {"patient_id": cohort.ids(predictions.rows), "fold": predictions.fold}
     for at in tested.outcomes:
         own = about | {"horizon_days": at.horizon}
-        outcomes = {"observed": at.observed, "weight": at.weight, "risk": at.risk}
+        outcomes = {
+            "observed": at.observed,
+            "weight": at.weight,
+            "points" if predictions.are_points else "risk": at.risk,
+        }
         yield "predictions", own | patients | outcomes
         is_drawn = is_headline or predictions.validation == "prospective"
-        if is_drawn and at.has_enough_events and at.varies:
+        if is_drawn and not predictions.are_points and at.has_enough_events and at.varies:
             grid, observed = calibration.smooth_curve(*at.known())
             curve = {"predicted_risk": grid, "observed_risk": observed, "curve": "smooth"}
             yield "calibration_curves", own | curve | {"point": np.arange(1, len(grid) + 1)}
@@ -123,7 +135,8 @@ def _incidence_by_risk(tested: Tested) -> pd.DataFrame:
     for name, rows in groups.items():
         if rows.any():
             days, event = data.days[rows], data.event[rows]
-            predicted = dict(zip(horizons, predictions.risks[rows].mean(axis=0), strict=True))
+            means = predictions.risks[rows].mean(axis=0)
+            predicted = {} if predictions.are_points else dict(zip(horizons, means, strict=True))
             columns = {
                 "risk_group": name,
                 "days": grid,

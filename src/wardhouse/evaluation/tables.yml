@@ -86,7 +86,7 @@ models:
   - name: predictions
     description: >-
       One row per model, validation, patient and horizon. Of a search, only the selected model has rows.
-    config: {meta: {stored: evaluation, grain: [analysis, model, validation, patient_id, horizon_days], holds: "risk between 0 and 1"}}
+    config: {meta: {stored: evaluation, grain: [analysis, model, validation, patient_id, horizon_days], holds: "coalesce(risk between 0 and 1, points is not null)"}}
     columns:
       - *study
       - *run_id
@@ -100,6 +100,7 @@ models:
       - {name: risk, data_type: double, description: "The predicted probability of the event."}
       - {name: weight, data_type: double, description: "The patient's weight in measures at this horizon, which undoes censoring. Otherwise 1."}
       - *is_headline
+      - {name: points, data_type: double, description: "In place of a risk, from an existing score that only ranks."}
 
   - name: group_performance
     description: >-
@@ -155,22 +156,73 @@ models:
       - {name: level, data_type: varchar, description: "The likeliest level of a categorical variable."}
 
   - name: model_comparisons
-    description: One row per validation and pair of classifiers, by DeLong's paired test, allowing for refitting.
-    config: {meta: {stored: evaluation, grain: [validation, model_a, model_b]}}
+    description: >-
+      One row per validation and pair of a study's models, on the patients that both have and within the same
+      folds. Each difference is model_a's figure less model_b's.
+    config: {meta: {stored: evaluation, grain: [validation, analysis_a, model_a, analysis_b, model_b]}}
     columns:
       - *study
       - *run_id
       - *validation
-      - {name: model_a, data_type: varchar, description: "One classifier."}
+      - {name: model_a, data_type: varchar, description: "One model."}
       - {name: model_b, data_type: varchar, description: "The other."}
-      - {name: difference, data_type: double, description: "The AUC of model_a less that of model_b."}
+      - {name: difference, data_type: double, description: "In the metric, by DeLong's paired test or the jackknife, allowing for refitting."}
       - *ci_lower
       - *ci_upper
       - {name: z, data_type: double, description: "The difference over its standard error."}
       - {name: p_value, data_type: double, description: "Two-sided."}
-      - {name: adjusted_p_value, data_type: double, description: "With Holm's correction for the three pairs."}
+      - {name: adjusted_p_value, data_type: double, description: "With Holm's correction for the pairs of the same two analyses."}
       - {name: better_model, data_type: varchar, description: "The better one, if adjusted_p_value is under 0.05."}
       - *is_headline
+      - {name: analysis_a, data_type: varchar, description: "That of model_a."}
+      - {name: analysis_b, data_type: varchar, description: "That of model_b."}
+      - {name: metric, data_type: varchar, description: "auc or, if either model takes the time to the event, concordance."}
+      - {name: estimate_a, data_type: double, description: "Model_a's on these patients. Against another analysis, less any allowance for its selection."}
+      - {name: estimate_b, data_type: double, description: "Model_b's."}
+      - {name: n_patients, data_type: bigint, description: "Patients that both were tested on."}
+      - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
+      - {name: horizon_days, data_type: integer, description: "Of the next figures: the last that both have, with enough events."}
+      - {name: brier_difference, data_type: double, description: "Below 0 favours model_a. Null unless both give a risk of the same thing."}
+      - {name: brier_lower, data_type: double, description: "The lower end of its paired 95% interval."}
+      - {name: brier_upper, data_type: double, description: "The upper end."}
+      - {name: threshold, data_type: double, description: "The risk at which net benefit is compared: the study's, or the share with the event."}
+      - {name: net_benefit_difference, data_type: double, description: "Per patient. Above 0 favours model_a."}
+      - {name: net_benefit_lower, data_type: double, description: "The lower end of its paired 95% interval."}
+      - {name: net_benefit_upper, data_type: double, description: "The upper end."}
+      - {name: conclusion, data_type: varchar, description: "Which ranks patients better, in a sentence, going by this pair's own interval."}
+      - {name: is_against_existing, data_type: boolean, description: "Whether this is the headline of the study's own best model against an existing score as it stands."}
+
+  - name: capacity_decisions
+    description: >-
+      Whom a model would flag, on its headline predictions. One row per model, horizon, cut-off and group: all
+      patients, each site and each subgroup.
+    config: {meta: {stored: evaluation, grain: [analysis, model, horizon_days, rule, capacity, variable, level]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - *model_version
+      - *validation
+      - *horizon_days
+      - {name: rule, data_type: varchar, description: "top, for a share of patients; or threshold, for the study's."}
+      - {name: capacity, data_type: double, description: "That share: 0.01, 0.02, 0.05, 0.1 or 0.2."}
+      - {name: cutoff, data_type: double, description: "The risk, or points, at or above which a patient is flagged. It is the same for every group."}
+      - {name: variable, data_type: varchar, description: "The study's `site`, or one of its `subgroups`. Null for all patients."}
+      - {name: level, data_type: varchar, description: "The site or subgroup."}
+      - {name: n_patients, data_type: bigint, description: "Patients in the group."}
+      - {name: n_events, data_type: bigint, description: "Those of them seen to have the event, by the horizon."}
+      - {name: n_flagged, data_type: bigint, description: "Those at or above the cut-off."}
+      - {name: share_flagged, data_type: double, description: "Their share. All who tie at the cut-off count, so it can pass the capacity."}
+      - {name: sensitivity, data_type: double, description: "Of those with the event, the share flagged."}
+      - {name: sensitivity_lower, data_type: double, description: "The lower end of its 95% interval."}
+      - {name: sensitivity_upper, data_type: double, description: "The upper end."}
+      - {name: ppv, data_type: double, description: "Of those flagged, the share with the event."}
+      - {name: ppv_lower, data_type: double, description: "The lower end of its 95% interval."}
+      - {name: ppv_upper, data_type: double, description: "The upper end."}
+      - {name: number_needed_to_contact, data_type: double, description: "Flagged patients for each one with the event."}
+      - {name: mean_risk, data_type: double, description: "The group's mean predicted risk."}
+      - {name: observed_risk, data_type: double, description: "The share of the group with the event. A calibrated model has the two alike."}
 
   - name: cumulative_incidence
     description: Observed incidence by the headline held-out risk. One row per timed model, risk group and day.

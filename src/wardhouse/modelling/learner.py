@@ -36,6 +36,7 @@ class Fitted(BaseModel):
     model: AnyModel | None  # None if it could not be fitted
     n_candidates: int  # parameters on offer before any selection, without the intercept
     status: str = "fitted"  # or not_converged, or not_estimable
+    is_given: bool = False  # it comes from elsewhere, so only how it does here is checked
     is_penalised: bool = False  # so that Riley's minimum does not apply
     label: str | None = None
     note: str | None = None  # in words: why it has this status, or lost a term
@@ -58,9 +59,9 @@ class Predictions:
     # Where its models share training rows: the log-odds that each fold's gives the same few patients.
     fold_scores: np.ndarray | None = None
     metrics: Mapping[str, float] = field(default_factory=dict)  # beyond those of every learner
-    allowance: float = (
-        0  # taken off its AUC or concordance, as it was chosen by these very patients
-    )
+    are_points: bool = False  # in place of risks, so that only their order counts
+    # Taken off its AUC or concordance, as it was chosen by these very patients.
+    allowance: float = 0
 
     @property
     def ranking_column(self) -> int:

@@ -31,6 +31,15 @@ class Model(BaseModel, frozen=True):
         """The encoder's variables that the risks depend on."""
         raise NotImplementedError
 
+    @property
+    def gives_points(self) -> bool:
+        """Whether its `risks` only rank patients, and are no probabilities."""
+        return False
+
+    def for_export(self) -> "Model":
+        """The same risks from data that may leave the hospital. It raises a StudyError if there is none."""
+        return self
+
     def predict(self, patients: Dataset | pd.DataFrame) -> np.ndarray:
         """The risks of any patients. A frame has a column of clean values for each predictor.
 

@@ -78,6 +78,8 @@ def _n_constant(values: np.ndarray, a: np.ndarray, b: np.ndarray) -> int:
 
     Two that are functions of the column, as an age and its band are of the year of birth, count once.
     """
+    if not values.shape[1]:
+        return 0
     by_chance = (values == np.roll(values, len(values) // 2, axis=0)).mean(axis=0)
     is_constant = ((values[a] == values[b]).mean(axis=0) > 0.95) & (by_chance < 0.75)
     constant = pd.DataFrame(values[:, is_constant][:, :20])

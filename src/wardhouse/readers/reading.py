@@ -70,9 +70,10 @@ def of(study: Study, variables: list[Rules], table: Table) -> Reading:
 
 def _cell(scope: Scope, rules: Rules) -> Cell:
     table = scope.table
-    if table.main and rules.role != "predictor":
+    if table.main and rules.role not in ("predictor", "existing"):
         return Cell(rules.position)
-    place = f"predictor `{rules.variable}`" if rules.role == "predictor" else f"the {rules.role}"
+    places = {"predictor": f"predictor `{rules.variable}`", "existing": f"`{rules.variable}`"}
+    place = places.get(rules.role, f"the {rules.role}")
     name = rules.source
     if rules.role == "time" and table.find(rules.expression or ""):
         name = rules.expression
@@ -88,7 +89,7 @@ def _cell(scope: Scope, rules: Rules) -> Cell:
     if rules.role == "time" and kind == "INTERVAL":
         _check_duration(scope.study.outcome)
     # A value that its own predictor refuses must not come back inside another.
-    if rules.role == "predictor" and (outside := scope.outside_ranges(rules.expression or "")):
+    if rules.role in places and (outside := scope.outside_ranges(rules.expression or "")):
         expression = f"(case when {' or '.join(outside)} then null else {expression} end)"
     value = identifier(f"{rules.column}: value")
     text = as_text(value, kind)

@@ -9,6 +9,7 @@ from wardhouse.data.dataset import Dataset
 from wardhouse.data.encoder import RARE, UNSEEN
 from wardhouse.modelling.model import Model
 from wardhouse.registry import contributions
+from wardhouse.spec.analysis import GIVEN
 
 ISSUES = {
     "blank": "is missing",
@@ -51,12 +52,18 @@ def score(
     can_score = np.flatnonzero(flags["reason"].isna())
     data = model.encoder.transform(Dataset.of(model.encoder, coded[can_score]))
     risks = model.risks(data)
-    parts = contributions.largest(model, data, np.isnan(coded[can_score]))
-    details = {"main_terms": contributions.in_words(parts, len(data)), **model.times(data)}
+    details = model.times(data)
+    if not any(
+        own.name.startswith(GIVEN) for own in variables
+    ):  # that number is all there is to tell
+        parts = contributions.largest(model, data, np.isnan(coded[can_score]))
+        details["main_terms"] = contributions.in_words(parts, len(data))
+        yield "score_contributions", parts.set_axis(can_score[parts.index])
     for horizon, risk in zip(model.horizons or (None,), risks.T, strict=True):
-        scored = pd.DataFrame(details | {"risk": risk}, index=can_score)
+        scored = pd.DataFrame(
+            details | {"points" if model.gives_points else "risk": risk}, index=can_score
+        )
         yield "scores", flags.join(scored).assign(horizon_days=horizon)
-    yield "score_contributions", parts.set_axis(can_score[parts.index])
 
 
 def _reasons(model: Model, issues: pd.DataFrame) -> pd.Series:

@@ -22,7 +22,7 @@ def row(name: str, study: Study, learner: str, model: Model) -> Row:
     macro = _macro(f"{identifier(name)}.{identifier(f'risk_{learner}')}", study, model)
     return {
         "definition": json.dumps(
-            model.model_dump(mode="json") | {"probe_risks": _probe(model).tolist()}
+            model.model_dump(mode="json") | {"probe_risks": probe(model).tolist()}
         ),
         "macro_name": macro and f"{name}.risk_{learner}",
         "macro_sql": macro,
@@ -37,7 +37,7 @@ def load(definition: str) -> Model:
 def load_unchanged(definition: str) -> Model:
     """Refuses a model that this release would score differently from the one that stored it."""
     model, then = load(definition), json.loads(definition).get("probe_risks")
-    if then is not None and not np.allclose(_probe(model), then, rtol=0, atol=1e-12):
+    if then is not None and not np.allclose(probe(model), then, rtol=0, atol=1e-12):
         raise StudyError(
             "this release of Wardhouse does not give the risks that it gave. Go back to the release "
             "that fitted it, or approve a new version."
@@ -45,7 +45,7 @@ def load_unchanged(definition: str) -> Model:
     return model
 
 
-def _probe(model: Model) -> np.ndarray:
+def probe(model: Model) -> np.ndarray:
     """Its risks for a few made-up patients, who step through each range and level at different speeds."""
     variables = model.encoder.variables
     steps = np.outer(np.arange(1, N_PROBES + 1), np.sqrt(np.arange(len(variables)) + 0.5)) % 1
@@ -82,10 +82,10 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
 
 def _macro(name: str, study: Study, model: Model) -> str | None:
     """It takes every predictor by name, used or not, so that a call outlives a refit."""
-    risk = model.sql()
-    if risk is None:
-        return None
     encoder = model.encoder
+    # An imported model's terms have no SQL, since none is taken from its file.
+    if any(term.sql is None for term in encoder.terms) or (risk := model.sql()) is None:
+        return None
     guards = [guard for index in model.variables() for guard in _guards(encoder.variables[index])]
     for variable in (variable for variable in encoder.idle if variable.unlike):
         why = (

@@ -19,7 +19,7 @@ models:
       - *model
       - *is_selected
       - {name: definition, data_type: varchar, description: "Its levels, imputation equations and coefficients, as JSON."}
-      - {name: macro_name, data_type: varchar, description: "The macro in this database that gives its risk. Null for boosted, naive Bayes and the SVM."}
+      - {name: macro_name, data_type: varchar, description: "The macro in this database that gives its risk. Null for boosted, naive Bayes, the SVM and existing scores."}
       - {name: macro_sql, data_type: varchar, description: "That macro's source."}
       - *model_version
       - {name: is_in_service, data_type: boolean, description: "Whether this is the study's one model in service; see `service`."}
@@ -27,7 +27,7 @@ models:
 
   - name: scores
     description: One row per model, version, patient to score and horizon. Act on those that are `is_in_service`.
-    config: {meta: {stored: data, grain: [analysis, model, patient_id, horizon_days, model_version], holds: "coalesce(risk between 0 and 1, reason is not null)"}}
+    config: {meta: {stored: data, grain: [analysis, model, patient_id, horizon_days, model_version], holds: "coalesce(risk between 0 and 1, points is not null or reason is not null)"}}
     columns:
       - *study
       - *run_id
@@ -36,7 +36,7 @@ models:
       - *is_selected
       - *patient_id
       - *horizon_days
-      - {name: risk, data_type: double, description: "The predicted probability of the event. Null if the patient cannot be scored."}
+      - {name: risk, data_type: double, description: "The predicted probability of the event. Null if the patient cannot be scored, or the model gives `points`."}
       - {name: scored_at, data_type: timestamp, description: "When the build that scored it began, in UTC."}
       - {name: was_in_training, data_type: boolean, description: "Whether this version, or an earlier one, was fitted on a row of this id or person."}
       - {name: reason, data_type: varchar, description: "Why there is no risk."}
@@ -51,6 +51,7 @@ models:
       - *model_version
       - {name: is_in_service, data_type: boolean, description: "Whether this is the study's one model in service; see `service`."}
       - {name: verdict, data_type: varchar, description: "That version's verdict, with how it has done since."}
+      - {name: points, data_type: double, description: "In place of a risk, from an existing score that only ranks. Higher is worse."}
 
   - name: score_contributions
     description: >-

@@ -105,7 +105,7 @@ def _require_own_values(model: Model, study: Study) -> None:
     own_rows = "|".join(re.escape(key) for key in (study.id, study.patient) if key) or "(?!)"
     window = rf"""(?i)\bover\s*\((?!\s*partition\s+by\s+"?({own_rows})(?!\w))"""
     for name in sorted(model.inputs()):
-        if re.search(window, study.predictors[name].expression or ""):
+        if re.search(window, study.inputs[name].expression or ""):
             raise StudyError(
                 f"the `expression` of `{name}` looks at other patients' rows, so scores would move. "
                 "Use fixed numbers in it, remove `version`, build, and approve a new one."

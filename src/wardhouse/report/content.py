@@ -15,6 +15,7 @@ def of(results: Results) -> dict[str, Any]:
         "study": results.study,
         "limit": results.limit,
         "in_service": prose.in_service(results),
+        "against_existing": prose.against_existing(results),
         "who": prose.who(results),
         "answers": [prose.answer(results, model) for model in results.leaders],
         "flow": [cohort.flow(results)],

@@ -1,5 +1,7 @@
 """The report's picture of how risk follows each predictor."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -60,7 +62,7 @@ def _draw(axes: Axes, curve: pd.DataFrame, results: Results) -> None:
     places = range(len(curve))
     axes.vlines(places, *ends, color=COLOURS[0])
     axes.plot(places, curve["risk"], "o", color=COLOURS[0], markersize=4)
-    slant = (
+    slant: dict[str, Any] = (
         {"rotation": 30, "ha": "right"} if curve["level"].str.len().max() * len(curve) > 26 else {}
     )
     axes.set_xticks(places, [drawing.shorten(level, 18) for level in curve["level"]], **slant)

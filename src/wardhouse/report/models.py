@@ -130,11 +130,14 @@ def comparisons(results: Results, models: list[Row]) -> Table | None:
             interval(row, ("difference", "ci_lower", "ci_upper"), 3),
             p_value(row["adjusted_p_value"]),
         ]
-        for row in results.rows(f"from {results.of('model_comparisons')} where is_headline")
+        for row in results.rows(
+            f"from {results.of('model_comparisons')} where is_headline and analysis_a = analysis_b"
+        )
         if {row["model_a"], row["model_b"]} <= set(names)
     ]
     caption = (
-        "Differences in AUC on the same held-out patients, by DeLong's test with Holm's correction."
+        f"Differences in {metric_name(models[0])} on the same held-out patients, by paired tests with "
+        "Holm's correction."
     )
     return (
         Table(caption, ["Pair", "Difference (95% interval)", "Corrected p"], rows) if rows else None
@@ -150,7 +153,7 @@ def leaderboard(results: Results) -> Table | None:
         [
             names[row["analysis"], row["model"]] + " (in service)" * row["is_in_service"],
             row["verdict"],
-            interval(row, digits=3),
+            interval(row, places=3),
             "best"
             if row["rank"] == 1
             else interval(row, ("difference", "difference_lower", "difference_upper"), 3),

@@ -37,7 +37,6 @@ def discrimination(results: Results, models: list[Row]) -> Table:
         }
         for model in models
     ]
-    headline = models[0]["validation"]
     validations = [name for name in VALIDATIONS if any(name in own for own in found)]
 
     def cell(row: Row | None) -> str:
@@ -57,7 +56,7 @@ def discrimination(results: Results, models: list[Row]) -> Table:
             [VALIDATIONS[name].capitalize(), *(cell(own.get(name)) for own in found)]
             for name in validations
         ],
-        emphasised=[validations.index(headline)],
+        emphasised=[validations.index(model["validation"]) for model in models],
     )
 
 
@@ -86,7 +85,7 @@ def accuracy(results: Results, models: list[Row]) -> Table:
             ),
         ]
         for metric, name in names.items()
-        for key, horizon in found[0]
+        for key, horizon in dict.fromkeys(key for own in found for key in own)
         if key == metric
     ]
     caption = (

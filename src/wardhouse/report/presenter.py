@@ -52,7 +52,7 @@ class Presenter:
         return [
             *blocks,
             *(performance.accuracy(results, some) for some in sets),
-            comparisons(results, own),
+            len(own) < MAX_COLUMNS and comparisons(results, own),
             self.ranking(leader),
             curves.calibration(results, leader),
             curves.decision(results, leader),

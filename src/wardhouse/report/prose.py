@@ -24,6 +24,7 @@ CONCERNS = {
     "constant_hazard": "a rate that changes over time",
     "dropped_patients": "the patients who were left out",
     "follow_up": "unequal follow-up",
+    "cleaning": "predictors that are cleaned otherwise here",
     "independent_rows": "people with several rows",
     "linearity": "an effect that is not a straight line",
     "optimism": "overfitting",
@@ -33,6 +34,8 @@ CONCERNS = {
     "separation": "predictors that split the outcome perfectly",
     "site_calibration": "its risks at some sites",
     "subgroup_calibration": "its risks in some subgroups",
+    "unknown_levels": "levels that it never met",
+    "unscored_patients": "patients that it cannot score",
     "variance_inflation": "predictors that repeat each other",
 }
 DO_NOT_USE = ("bad", "Do not use it to make decisions about patients.")
@@ -123,6 +126,15 @@ def in_service(results: Results) -> str | None:
             )
         )
     return None
+
+
+def against_existing(results: Results) -> list[str]:
+    found = results.rows(f"from {results.of('model_comparisons')} where is_against_existing")
+    return [
+        f"Our model {row['conclusion']}"
+        for row in found
+        if not is_too_few(results, row["n_patients"], row["n_events"])
+    ]
 
 
 def _variables(results: Results, model: Row) -> list[str]:
@@ -216,9 +228,8 @@ def methods(results: Results) -> str:
     else:
         parts.append("Only complete cases were used.")
     parts += [presenter.methods() for presenter in results.presenters.values()]
-    model = results.models[0]
     [folds] = results.rows(
-        f"select max(fold) as n from {results.of('predictions', model)} where validation = "
+        f"select max(fold) as n from {results.of('predictions')} where validation = "
         "'cross_validation'"
     )
     parts.append(

@@ -7,6 +7,7 @@ from typing import Any
 import duckdb
 import pandas as pd
 
+from wardhouse.spec.analysis import GIVEN
 from wardhouse.spec.study import Study
 from wardhouse.sql import literal
 
@@ -18,6 +19,7 @@ VALIDATIONS = {
     "holdout": "holdout third",
     "by_site": "each site held out",
     "later": "later patients",
+    "external": "all patients, as it stands",
     "prospective": "prospective",
 }
 
@@ -81,7 +83,7 @@ class Results:
 
     def variable_name(self, name: str) -> str:
         predictor = self.settings.predictors.get(name)
-        return (predictor and predictor.label) or name.replace("_", " ")
+        return (predictor and predictor.label) or name.removeprefix(GIVEN).replace("_", " ")
 
     def term_name(self, row: Row, *, with_unit: bool = True) -> str:
         """Such as `age, per 10 years` or `sex: female (against male)`, and products of those."""

@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from wardhouse.spec.study import Study
 
 
+GIVEN = "existing: "  # no predictor's name has a colon
+
+
 class Part(NamedTuple):
     """One predictor in a product of predictors."""
 
@@ -31,13 +34,22 @@ class AnalysisSettings(Block):
     presenter: ClassVar[str] = "wardhouse.report.presenter:Presenter"
     # A search has one learner, named as the analysis, whose model may have a new name each night.
     is_search: ClassVar[bool] = False
+    needs_predictors: ClassVar[bool] = True
 
     def is_timed(self, study: "Study") -> bool:
         """Whether its models take the time to the event, or only yes and no."""
         return False
 
+    def expressions(self) -> dict[str, str]:
+        """SQL for numbers that it needs beside the predictors, by names that start with `GIVEN`."""
+        return {}
+
+    def files(self) -> list[str]:
+        """Those that it reads, from the project's folder."""
+        return []
+
     def model_names(self) -> list[str]:
-        """Those of its models that have a SQL macro."""
+        """Those that no other analysis's may share, as `serve` and the SQL macros go by them."""
         return []
 
     def check(self, study: "Study") -> None:

@@ -18,7 +18,7 @@ def cleaning(name: str, predictor: Predictor) -> dict[str, Any]:
 
 def _rules(study: Study, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """Its own, and those of each number whose column is in its `expression`."""
-    predictor, others = study.predictors[name], {}
+    predictor, others = study.inputs[name], {}
     for other, own in study.predictors.items() if predictor.expression else ():
         column = re.escape(own.column or other)
         is_used = re.search(rf"(?i)(?<!\w){column}(?!\w)", predictor.expression or "")
@@ -30,9 +30,10 @@ def _rules(study: Study, name: str) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def edited_predictors(then: Study, now: Study) -> set[str]:
     """Those that were added or removed, or are cleaned differently."""
-    shared = then.predictors.keys() & now.predictors.keys()
-    same = {name for name in shared if _rules(then, name) == _rules(now, name)}
-    return (then.predictors.keys() | now.predictors.keys()) - same
+    before, after = then.inputs.keys(), now.inputs.keys()
+    return (before | after) - {
+        name for name in before & after if _rules(then, name) == _rules(now, name)
+    }
 
 
 def has_same_outcome(then: Study, now: Study) -> bool:

@@ -1,6 +1,7 @@
 """The study block. docs/study-block.md describes each key."""
 
 import re
+from functools import cached_property
 from itertools import pairwise
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, Self
@@ -30,6 +31,7 @@ ANALYSES = {
     "model_search": "wardhouse.learners.model_search.settings:ModelSearch",
     "time_to_event": "wardhouse.learners.time_to_event.settings:TimeToEvent",
     "classifiers": "wardhouse.learners.classifiers.settings:Classifiers",
+    "existing": "wardhouse.learners.existing.settings:Existing",
 }
 MAX_PREDICTORS = 2_000
 MAX_LEVELS = 200
@@ -224,7 +226,9 @@ class Study(Block):
     patient: Text | None = None
     where: Texts = Field(default_factory=list)
     outcome: Outcome
-    predictors: Annotated[dict[Text, Predictor], Field(min_length=1, max_length=MAX_PREDICTORS)]
+    predictors: Annotated[dict[Text, Predictor], Field(max_length=MAX_PREDICTORS)] = Field(
+        default_factory=dict
+    )
     analyses: Analyses
     max_missing: Share = 0.2
     max_rows_lost: Share = 0.3
@@ -244,11 +248,19 @@ class Study(Block):
         """The analyses that the block names."""
         return {name: settings for name, settings in vars(self.analyses).items() if settings}
 
+    @cached_property
+    def inputs(self) -> dict[str, Predictor]:
+        """All that a model may depend on: the predictors, and any existing score's own number."""
+        given = (own for settings in self.chosen.values() for own in settings.expressions().items())
+        return self.predictors | {
+            name: Predictor(type="numeric", expression=sql) for name, sql in given
+        }
+
     @field_validator("predictors", mode="before")
     @classmethod
     def _expand_short_form(cls, predictors: Any) -> Any:
         if not isinstance(predictors, dict):
-            return predictors
+            return {} if predictors is None else predictors
         return {
             name: {"type": block} if isinstance(block, str) else block
             for name, block in predictors.items()
@@ -280,6 +292,8 @@ class Study(Block):
         if not self.chosen:
             raise ValueError("`analyses` must name at least one, such as `logit: {}`.")
         for settings in self.chosen.values():
+            if settings.needs_predictors and not self.predictors:
+                raise ValueError("`predictors` must name at least one.")
             settings.check(self)
         # A model's name is part of the name of its SQL macro, where case does not count.
         names = [name.casefold() for own in self.chosen.values() for name in own.model_names()]

@@ -19,7 +19,7 @@ class Code:
 @dataclass
 class Rules:
     variable: str
-    role: Literal["predictor", "outcome", "time", "site", "subgroup"]
+    role: Literal["predictor", "outcome", "time", "site", "subgroup", "existing"]
     type: Literal["numeric", "categorical"]
     source: str | None  # the column of the extract
     expression: str | None = None
@@ -46,7 +46,7 @@ class Rules:
     @property
     def column(self) -> str:
         """Its column in the wide tables. No predictor's name has a colon, so none can clash."""
-        if self.role == "predictor":
+        if self.role in ("predictor", "existing"):
             return self.variable
         if self.role == "subgroup":
             return f":subgroup {self.position}: {self.variable}"
@@ -63,6 +63,11 @@ def rules_of(study: Study) -> list[Rules]:
     for name in dict.fromkeys(study.subgroups):
         if name not in study.predictors:
             rules.append(_grouping(study, name, "subgroup"))
+    for name, given in study.inputs.items():
+        if name not in study.predictors:
+            rules.append(
+                Rules(name, "existing", "numeric", None, given.expression, reads_numbers=True)
+            )
     for position, variable in enumerate(rules, 1):
         variable.position = position
     return rules

@@ -83,6 +83,37 @@ def _delong(
     return Estimate(area, np.sqrt(sum(len(part) * part.var(ddof=1) for part in classes)))
 
 
+@dataclass(frozen=True)
+class Pairs:
+    """For each patient, their pairs that are in order, and all their pairs."""
+
+    won: np.ndarray
+    played: np.ndarray
+    y: np.ndarray | None  # None if the outcome is timed
+
+    @classmethod
+    def of(
+        cls,
+        event: np.ndarray,
+        risk: np.ndarray,
+        fold: np.ndarray | None,
+        days: np.ndarray | None = None,
+    ) -> "Pairs":
+        won, played = (
+            _pairs(event, risk, fold) if days is None else _timed_pairs(days, event, risk, fold)
+        )
+        return cls(won, played, event if days is None else None)
+
+    def less(self, other: "Pairs") -> "Pairs":
+        """For the paired test of two models on the same patients, such as DeLong's."""
+        return Pairs(self.won - other.won, self.played, self.y)
+
+    def estimate(self, person: np.ndarray | None = None) -> Estimate:
+        if self.y is None:
+            return _jackknife(self.won, self.played, person)
+        return _delong(self.y, self.won, self.played, person)
+
+
 def auc(
     y: np.ndarray,
     risk: np.ndarray,
@@ -90,20 +121,7 @@ def auc(
     person: np.ndarray | None = None,
 ) -> Estimate:
     """`y` is boolean. The direction is never flipped."""
-    won, played = _pairs(y, risk, fold)
-    return _delong(y, won, played, person)
-
-
-def auc_difference(
-    y: np.ndarray,
-    risk_a: np.ndarray,
-    risk_b: np.ndarray,
-    fold: np.ndarray | None = None,
-    person: np.ndarray | None = None,
-) -> Estimate:
-    """A's AUC less B's, on the same patients: DeLong's paired test."""
-    won_a, played = _pairs(y, risk_a, fold)
-    return _delong(y, won_a - _pairs(y, risk_b, fold)[0], played, person)
+    return Pairs.of(y, risk, fold).estimate(person)
 
 
 def weighted_auc(
@@ -141,19 +159,6 @@ def concordance(
     the day of an event outlasted it; two events on one day are no pair.
     """
     return _jackknife(*_timed_pairs(days, event, risk, fold), person)
-
-
-def concordance_difference(
-    days: np.ndarray,
-    event: np.ndarray,
-    risk_a: np.ndarray,
-    risk_b: np.ndarray,
-    fold: np.ndarray | None = None,
-    person: np.ndarray | None = None,
-) -> Estimate:
-    """A's concordance less B's, on the same patients."""
-    won_a, played = _timed_pairs(days, event, risk_a, fold)
-    return _jackknife(won_a - _timed_pairs(days, event, risk_b, fold)[0], played, person)
 
 
 def _timed_pairs(

@@ -3,7 +3,10 @@
 import hashlib
 import json
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import combinations
 from pkgutil import resolve_name
 
 import numpy as np
@@ -33,21 +36,23 @@ def run(inputs: Inputs, plan: Row) -> Row:
     # their number. The folds use the cores.
     with threadpool_limits(1):
         cohort = read_cohort(inputs, json.loads(plan["recipe"])["readings"][0]["numbered_rows"])
-        fingerprint = _fingerprint(cohort)
+        analyses = {
+            name: resolve_name(own.analysis)(own, cohort)
+            for name, own in cohort.study.chosen.items()
+        }
+        fingerprint = _fingerprint(cohort, analyses)
         is_refitted = fingerprint != plan["previous_fit_fingerprint"] or plan["is_full_refresh"]
         fits = {} if is_refitted else _stored_fits(inputs, plan["previous_files"]["fits"])
         version = plan["next_version"] if is_refitted else json.loads(plan["previous"])["version"]
         results, judged = Results(inputs.name, plan["run_id"], version), []
         prospective = serving.records(inputs, cohort, held)
-        for name, settings in cohort.study.chosen.items():
-            try:
-                analysis = resolve_name(settings.analysis)(settings, cohort)
+        for name, analysis in analyses.items():
+            with _named(name):
                 if is_refitted:
                     log.info(f"{inputs.name}: fitting {name}")
                     fits[name] = analysis.fit()
                 judged += _judge(name, analysis, fits[name], prospective, results)
-            except StudyError as error:
-                raise StudyError(f"{name}: {error}", check=error.check) from None
+        results.add([("model_comparisons", _across_analyses(cohort, judged))])
         alarms = serving.run(inputs, cohort, judged, held, prospective, results)
         if cohort.is_imputed:
             results.add(tables.imputed_values(cohort))
@@ -65,12 +70,23 @@ def run(inputs: Inputs, plan: Row) -> Row:
     }
 
 
-def _fingerprint(cohort: Cohort) -> str:
+@contextmanager
+def _named(analysis: str) -> Iterator[None]:
+    try:
+        yield
+    except StudyError as error:
+        raise StudyError(f"{analysis}: {error}", check=error.check) from None
+
+
+def _fingerprint(cohort: Cohort, analyses: dict[str, Analysis]) -> str:
     """Of all that a learner is given, and of the code that it runs."""
     data, study = cohort.raw_training, cohort.study
     site = None if cohort.site is None else cohort.site.codes[cohort.training_rows]
     digest = hashlib.sha256(data.encoder.model_dump_json().encode())
     digest.update(study.model_dump_json(include={"analyses", "missing", "seed"}).encode())
+    for name, analysis in analyses.items():
+        with _named(name):
+            digest.update(analysis.fingerprint().encode())
     for array in (data.design, data.event, data.days, data.competing, data.person, site):
         digest.update(b"none" if array is None else array.ravel(order="F").data)
     return fingerprints.text(digest.hexdigest() + fingerprints.fitting_code())
@@ -102,8 +118,7 @@ def _judge(
     cohort, evaluations, rivals = analysis.cohort, [], []
     learners = analysis.learners()
     for learner, fit in zip(learners, fits, strict=True):
-        predictions = list(validation.predict(cohort, fit, analysis.splits))
-        predictions = learner.validate(cohort, fit.fitted, predictions)
+        predictions = analysis.predict(learner, fit)
         own = learner.tables(cohort, fit.fitted, predictions)
         results.add(own, analysis=name, model=fit.fitted.name)
         if record := prospective.get((name, fit.fitted.name, results.stamps["model_version"])):
@@ -112,14 +127,17 @@ def _judge(
         for rival in fit.fitted.rivals:
             apparent = [validation.apparent(cohort, rival.model)] if rival.model else []
             rivals.append(evaluate(cohort, rival, apparent))
-    pairs = comparison.compare(evaluations, cohort.headline) if analysis.compares_pairs else []
+    pairs = comparison.compare(cohort, combinations(evaluations, 2))
     selection = analysis.choose(evaluations, pairs)
     if selection.allowance and cohort.headline == "cross_validation":
         evaluations = [
             _allowing(cohort, own, selection.allowance) if own.name == selection.name else own
             for own in evaluations
         ]
-    results.add([("model_comparisons", pairs), *analysis.tables(fits)], analysis=name)
+    results.add(
+        [("model_comparisons", pairs)], analysis_a=name, analysis_b=name, is_against_existing=False
+    )
+    results.add(analysis.tables(fits), analysis=name)
     for evaluation in [*evaluations, *rivals]:
         results.add(
             tables.of_model(cohort, evaluation, selection), analysis=name, model=evaluation.name
@@ -134,6 +152,23 @@ def _judge(
         )
         for learner, evaluation in zip(learners, evaluations, strict=True)
     ]
+
+
+def _across_analyses(cohort: Cohort, judged: list[Judged]) -> list[Row]:
+    """Each pair of models of different analyses. Those of our best against what is in use are marked."""
+    best = serving.best_of_our_own(judged)
+    pairs = [(a, b) for a, b in combinations(judged, 2) if a.analysis != b.analysis]
+    rows = []
+    for family in dict.fromkeys((a.analysis, b.analysis) for a, b in pairs):
+        own = [(a.evaluation, b.evaluation) for a, b in pairs if (a.analysis, b.analysis) == family]
+        in_use = {
+            b.name for a, b in own if best and a is best.evaluation and b.headline == "external"
+        }
+        for row in comparison.compare(cohort, own):
+            is_ours = bool(best and row["model_a"] == best.evaluation.name and row["is_headline"])
+            about = {"is_against_existing": is_ours and row["model_b"] in in_use}
+            rows.append(row | about | dict(zip(("analysis_a", "analysis_b"), family, strict=True)))
+    return rows
 
 
 def _allowing(cohort: Cohort, evaluation: Evaluation, allowance: float) -> Evaluation:

@@ -69,6 +69,7 @@ def read_cohort(inputs: Inputs, extract: str) -> Cohort:
         from {inputs.rows("cohort")} where starts_with(rule, 'predictor')"""
     ).fetchall()
     source_rows = patients["source_row"].to_numpy()
+    labelled_rows = f"(from {inputs.rows('cohort')} where part in ('train', 'later'))"
     return Cohort(
         name=inputs.name,
         study=study,
@@ -84,6 +85,11 @@ def read_cohort(inputs: Inputs, extract: str) -> Cohort:
             inputs.cursor, extract, study, source_rows, lambda rows: labelled.take(rows).values
         ),
         correlations=lambda: inputs.frame(f"from {inputs.rows('correlations')}"),
+        clean_values=lambda own: (
+            clean_values(inputs, labelled_rows, own)
+            .iloc[np.searchsorted(np.sort(source_rows), source_rows)]
+            .reset_index(drop=True)
+        ),
     )
 
 
@@ -134,7 +140,7 @@ def _read_design(inputs: Inputs, source_rows: np.ndarray, n_terms: int) -> np.nd
     row_of[source_rows] = np.arange(len(source_rows))
     design = np.empty((len(source_rows), n_terms), order="F")
     query = f'select * exclude (":part", ":outcome") from {inputs.wide("design")}'
-    for batch in inputs.cursor.sql(query).to_arrow_reader(max(1, 2_000_000 // n_terms)):
+    for batch in inputs.cursor.sql(query).to_arrow_reader(max(1, 2_000_000 // max(1, n_terms))):
         source_row, *columns = (array.to_numpy(zero_copy_only=False) for array in batch.columns)
         rows = row_of[source_row]
         for column, values in zip(design.T, columns, strict=True):

@@ -54,7 +54,9 @@ def _plan(cursor: duckdb.DuckDBPyConnection, node: Row, row: Row) -> None:
         raise StudyError(f"it is listed in `studies`, but has no `study` block in its meta.{hint}")
     study = Study.parse(meta["study"], "study")
     row["settings"], variables = study.to_json(), rules_of(study)
-    row["settings_fingerprint"] = fingerprints.text(row["settings"] + repr(variables))
+    row["settings_fingerprint"] = fingerprints.text(
+        row["settings"] + repr(variables) + _of_files(study)
+    )
     row["checks_fingerprint"] = fingerprints.files(environment.suites(name))
     history = History(environment.output()).of(name)
     previous, row["previous_files"] = earlier.last_good(
@@ -112,6 +114,12 @@ def _plan(cursor: duckdb.DuckDBPyConnection, node: Row, row: Row) -> None:
         "days_per_time_unit": DAYS_IN[study.outcome.time_unit],
         "limits": LIMITS,
     }
+
+
+def _of_files(study: Study) -> str:
+    """A fingerprint of those that its analyses read. One that is absent is reported when it is needed."""
+    paths = (environment.project() / name for own in study.chosen.values() for name in own.files())
+    return "".join(fingerprints.checksum(path) for path in paths if path.is_file())
 
 
 def _of_history(history: StudyHistory, previous: Run | None, study: Study, node: Row) -> Row:

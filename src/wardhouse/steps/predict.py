@@ -17,7 +17,7 @@ def run(inputs: Inputs, plan: Row) -> Row:
         return {"n_scored": 0}
     issues = inputs.frame(
         f"""select source_row, variable, issue from {inputs.rows("issues")}
-        semi join {inputs.rows("to_score")} using (source_row) where role = 'predictor'
+        semi join {inputs.rows("to_score")} using (source_row) where role in ('predictor', 'existing')
         order by position"""
     )
     issues["row"] = np.searchsorted(patients["source_row"], issues["source_row"])
@@ -32,7 +32,7 @@ def run(inputs: Inputs, plan: Row) -> Row:
                 frame = frame.assign(
                     was_in_training=was_in_training, scored_at=patients["scored_at"]
                 )
-                has_risk |= frame["risk"].notna()
+                has_risk |= frame["reason"].isna()
             results.add([(mart, frame)], **row)
     results.write(inputs.cursor)
     return {"n_scored": int(has_risk.sum())}

@@ -11,6 +11,7 @@ from wardhouse.data.cohort import Cohort
 from wardhouse.evaluation import comparison, leaderboard
 from wardhouse.evaluation.checks import ranking
 from wardhouse.evaluation.checks.verdict import FAILURES, Check, amended, before_service
+from wardhouse.evaluation.evaluate import Evaluation
 from wardhouse.evaluation.leaderboard import Judged
 from wardhouse.evaluation.metrics import Tested
 from wardhouse.modelling.learner import Predictions, Row
@@ -22,20 +23,50 @@ from wardhouse.steps.results import Results
 
 N_RECENT_VERSIONS = 30  # in `prospective_performance`, beside the one in service
 UNUSABLE = ("convergence", "beats_chance")  # the checks whose failure bars a model from service
+MIN_COVERED = 0.95  # of patients, for an existing score to displace a model of ours by itself
 Key = tuple[str, str, int]  # analysis, model and version
 
 
-def _candidate(judged: Judged) -> service.Candidate:
-    own, held_out = judged.evaluation, judged.evaluation.tested["cross_validation"]
-    is_usable = held_out.ranking.interval()[0] > 0.5 and not any(map(own.fails, UNUSABLE))
-    facts = judged.is_selected, is_usable, bool(held_out.horizons), held_out.log_likelihood
+def _is_usable(own: Evaluation) -> bool:
+    return own.held_out.ranking.interval()[0] > 0.5 and not any(map(own.fails, UNUSABLE))
+
+
+def best_of_our_own(judged: list[Judged]) -> Judged | None:
+    """Of the models fitted here, the one that would be in service without `serve`, or else the best."""
+
+    def merit(own: Judged) -> tuple[bool, bool, bool, float]:
+        held_out = own.evaluation.held_out
+        return (
+            _is_usable(own.evaluation),
+            own.is_selected,
+            bool(held_out.horizons),
+            round(held_out.log_likelihood, 9),
+        )
+
+    return max(
+        (own for own in judged if not own.evaluation.fitted.is_given), key=merit, default=None
+    )
+
+
+def _candidate(judged: Judged, ours: Judged | None) -> service.Candidate:
+    """An existing score's likelihood is put on the scale of our own, by the patients and horizons they share."""
+    own, held_out = judged.evaluation, judged.evaluation.held_out
+    likelihood = held_out.log_likelihood
+    if own.fitted.is_given and ours:
+        rival = ours.evaluation.held_out
+        a, b = comparison.on_same_patients(held_out, rival)
+        gaps = [x.log_likelihood - y.log_likelihood for x, y in comparison.shared_horizons(a, b)]
+        is_comparable = gaps and len(a.event) >= MIN_COVERED * len(rival.event)
+        likelihood = rival.log_likelihood + float(np.mean(gaps)) if is_comparable else -np.inf
+    facts = judged.is_selected, _is_usable(own), bool(held_out.horizons), likelihood
     return service.Candidate(judged.analysis, own.name, *facts)
 
 
 def records(inputs: Inputs, cohort: Cohort, held: Held | None) -> dict[Key, Tested]:
     """Each version's honest first scores, of patients whose outcome has arrived since."""
     scores = inputs.frame(
-        f"""select analysis, model, model_version, patient_id, coalesce(horizon_days, 0) as horizon, risk
+        f"""select analysis, model, model_version, patient_id, coalesce(horizon_days, 0) as horizon,
+            coalesce(risk, points) as risk, points is not null as is_points
         from {inputs.rows("first_scores")}
         semi join (from {inputs.rows("cohort")} where part in ('train', 'later')) using (patient_id)
         where is_prospective
@@ -45,7 +76,12 @@ def records(inputs: Inputs, cohort: Cohort, held: Held | None) -> dict[Key, Test
     found, ids = {}, pd.Index(cohort.patient_id if len(scores) else [])
     for (analysis, model, version), own in scores.groupby(["analysis", "model", "model_version"]):
         risks = own.pivot(index="patient_id", columns="horizon", values="risk")
-        predictions = Predictions("prospective", ids.get_indexer(risks.index), risks.to_numpy())
+        predictions = Predictions(
+            "prospective",
+            ids.get_indexer(risks.index),
+            risks.to_numpy(),
+            are_points=own["is_points"].any(),
+        )
         horizons = tuple(int(day) for day in risks.columns if day)
         found[analysis, model, version] = Tested(predictions, cohort.labelled, horizons)
     return found
@@ -64,7 +100,7 @@ def run(
     for (analysis, model, number), record in prospective.items():
         rows = [row | {"model_version": number} for row in record.metrics()]
         results.add([("prospective_performance", rows)], analysis=analysis, model=model)
-    candidates = list(map(_candidate, judged))
+    candidates = [_candidate(own, best_of_our_own(judged)) for own in judged]
     is_approved = bool(serve and serve.version)
     may_stay = held and (is_approved or _can_fall_back_on(held, version))
     chosen, reason = service.choose(cohort.study, candidates, held if may_stay else None)
@@ -103,9 +139,7 @@ def run(
     approval: Row = {"is_approved": is_approved}
     approval |= {"approved_by": serve.approved_by} if serve and serve.version else {}
     results.add([("service", [in_service | approval])])
-    results.add(
-        [("leaderboard", list(leaderboard.rows(judged, cohort.headline, in_service, version)))]
-    )
+    results.add([("leaderboard", list(leaderboard.rows(judged, in_service, version)))])
     return {"alarm": alarm, "parting_alarm": parting_alarm}
 
 
@@ -170,7 +204,9 @@ def _add_challengers(
         for own in judged:
             tested = own.evaluation.tested
             # Each patient has one held-out risk: from a fold or, if they are later, from the whole fit.
-            for validation in (name for name in ("cross_validation", "later") if name in tested):
+            for validation in (
+                name for name in ("cross_validation", "later", "external") if name in tested
+            ):
                 found = comparison.challenge(tested[validation], served, model.horizons)
                 rows = [row | about | {"validation": validation} for row in found]
                 results.add(
@@ -195,7 +231,12 @@ def _on_unseen(inputs: Inputs, cohort: Cohort, model: Model, version: int) -> Pr
     rows = pd.Index(cohort.patient_id).get_indexer(ids[is_scored])
     order = np.argsort(rows)
     return (
-        Predictions("unseen", rows[order], model.predict(clean[is_scored])[order])
+        Predictions(
+            "unseen",
+            rows[order],
+            model.predict(clean[is_scored])[order],
+            are_points=model.gives_points,
+        )
         if len(rows)
         else None
     )

@@ -13,26 +13,44 @@ from wardhouse.modelling.learner import Fitted
 
 
 def check(
-    cohort: Cohort, fitted: Fitted, tested: dict[str, Tested], groups: list[Groups]
+    cohort: Cohort,
+    fitted: Fitted,
+    tested: dict[str, Tested],
+    headline: Tested | None,
+    groups: list[Groups],
 ) -> list[Check]:
     if fitted.model is None:
         return [Check("convergence", "not_applicable", fitted.note or "It could not be fitted.")]
-    checks = [
-        fit.sample_size(cohort, fitted, tested.get("cross_validation")),
-        fit.convergence(fitted),
-        fit.separation(fitted),
-    ]
-    if (headline := tested.get(cohort.headline)) is None:
+    of_fit = (
+        [
+            fit.sample_size(cohort, fitted, tested.get("cross_validation")),
+            fit.convergence(fitted),
+            fit.separation(fitted),
+        ]
+        if not fitted.is_given
+        else []
+    )
+    if headline is None:
         why = "This candidate was not tested on new patients. Use the selected model."
-        return [*checks, Check("beats_chance", "not_applicable", why)]
-    return [
-        *checks,
-        ranking.beats_chance(headline),
-        ranking.optimism(tested["apparent"], headline, is_tuned=fitted.is_penalised),
+        return [*of_fit, Check("beats_chance", "not_applicable", why)]
+    of_results = [
         *calibration.overall(headline),
         *calibration.in_groups(cohort, headline, groups),
         *ranking.prospective(cohort, headline.ranking.value, tested.get("prospective")),
+        *(Check(name, "caution", message) for name, message in fitted.cautions.items()),
+    ]
+    if fitted.is_given:
+        return [
+            fit.tested_on_enough(headline),
+            ranking.beats_chance(headline),
+            *of_results,
+            *patients.left_out(cohort, fitted.model),
+        ]
+    return [
+        *of_fit,
+        ranking.beats_chance(headline),
+        ranking.optimism(tested["apparent"], headline, is_tuned=fitted.is_penalised),
+        *of_results,
         *fit.form(cohort, fitted.model, is_penalised=fitted.is_penalised),
         *patients.checks(cohort, fitted.model),
-        *(Check(name, "caution", message) for name, message in fitted.cautions.items()),
     ]

@@ -72,6 +72,13 @@ def _risks(at: AtHorizon) -> str:
 
 def overall(headline: Tested) -> Iterator[Check]:
     """A check at each horizon, allowing for their number."""
+    if headline.predictions.are_points:
+        yield Check(
+            "calibration",
+            "not_applicable",
+            "It gives points, and no risks. Its recalibrated version does.",
+        )
+        return
     z = -ndtri(0.025 / len(headline.outcomes))
     fullest = max(headline.outcomes, key=lambda at: min(at.n_events, (at.observed == 0).sum()))
     for at in headline.outcomes:
@@ -99,6 +106,8 @@ def overall(headline: Tested) -> Iterator[Check]:
 
 def in_groups(cohort: Cohort, headline: Tested, groups: list[Groups]) -> Iterator[Check]:
     """A check for the site and for each subgroup, allowing for the number of groups in them all."""
+    if headline.predictions.are_points:
+        return
     if cohort.site is not None and _is_a_predictor(cohort, cohort.study.site or ""):
         # The published model knows each site's own risk, which a model without that site cannot.
         sites = Groups("site", cohort.study.site or "", headline.by(cohort.site))

@@ -14,6 +14,7 @@ from wardhouse.stats import adequacy, calibration, clusters, refitting, splines
 from wardhouse.stats.linear import standardise
 
 MAX_INFLATION = 10
+MIN_TESTED_EVENTS = 100
 MIN_BEND = 0.1  # in log-odds or log rate, as a root mean square over the patients
 NOISE_LIMITS = (0.4, 0.8)  # the share of a penalised model's scores, for a caution and a failure
 MAX_CELLS = 5_000_000  # of the design that inflation and linearity are checked on
@@ -43,6 +44,21 @@ def sample_size(cohort: Cohort, fitted: Fitted, held_out: Tested | None) -> Chec
         f"about {needed:,} patients are needed, and it was fitted on {size}."
     )
     return Check("sample_size", status, f"{facts} {ADVICE[status]}", n, needed)
+
+
+def tested_on_enough(held_out: Tested) -> Check:
+    """For a model from elsewhere. The usual rule asks for 100 patients with each outcome."""
+    n_rarer = (
+        held_out.event.sum()
+        if held_out.horizons
+        else min(held_out.event.sum(), (~held_out.event).sum())
+    )
+    if n_rarer >= MIN_TESTED_EVENTS:
+        return Check(
+            "sample_size", "passed", "It was tested on enough patients.", n_rarer, MIN_TESTED_EVENTS
+        )
+    message = f"Under {MIN_TESTED_EVENTS} of those it was tested on have one of the outcomes, so its figures are rough."
+    return Check("sample_size", "caution", message, n_rarer, MIN_TESTED_EVENTS)
 
 
 def _stability(noise: float) -> Check:

@@ -18,6 +18,11 @@ SHIFT_LIMITS = (0.1, 0.2)  # of the log-odds or log rate of the event, for a cau
 def checks(cohort: Cohort, model: Model) -> Iterator[Check]:
     yield from _rare_levels(cohort)
     yield from _out_of_range(cohort)
+    yield from left_out(cohort, model)
+
+
+def left_out(cohort: Cohort, model: Model) -> Iterator[Check]:
+    """Of what the study leaves out, whoever fitted the model: patients, their follow-up, or who is who."""
     if cohort.dropped.n_patients:
         yield _dropped(cohort, is_timed=bool(model.horizons))
     if cohort.labelled.days is not None and not model.horizons:

@@ -62,7 +62,7 @@ def prospective(cohort: Cohort, promised: float, tested: Tested | None) -> Itera
         fault._replace(
             words=f"its risks{f' at {at.horizon} days' * bool(at.horizon)} were {fault.words}"
         )
-        for at in tested.outcomes
+        for at in tested.risk_outcomes
         for fault in calibration.faults(at, EVERY_NIGHT)
     ]
     is_judged = tested.event.sum() >= MIN_EVENTS and not np.isnan(tested.ranking.std_error)

@@ -16,7 +16,6 @@ MAX_EXACT_PATIENTS = 5_000  # an exact SVM is quadratic in patients
 
 class Comparison(Analysis[Classifiers]):
     has_holdout = True
-    compares_pairs = True
 
     def learners(self) -> Sequence[Learner]:
         training, select = self.cohort.raw_training, self.settings.select

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from wardhouse.data.dataset import Dataset
+from wardhouse.errors import StudyError
 from wardhouse.modelling.model import Model
 
 DEGREE = 3  # of the polynomial kernel, (gamma x'y + 1)^3
@@ -30,6 +31,12 @@ class Calibrated(Model, frozen=True):
 
     def risks(self, data: Dataset) -> np.ndarray:
         return expit(self.shift + self.slope * self.scores(data))[:, None]
+
+    def for_export(self) -> Model:
+        raise StudyError(
+            "an SVM holds patients' rows, and naive Bayes their counts, so neither is exported. "
+            "Name another with --model."
+        )
 
 
 class NaiveBayesModel(Calibrated, frozen=True):

@@ -14,4 +14,4 @@ class Classifiers(AnalysisSettings):
     kernel: Literal["radial", "polynomial"] = "radial"
 
     def model_names(self) -> list[str]:
-        return ["logistic"]
+        return ["logistic", "naive_bayes", "svm"]

@@ -23,7 +23,7 @@ DECAY = 3  # a wave that turns k times is expected to be k to this power smaller
 PULL = (
     0.0005  # towards the common penalty, in parameters, for each pair of predictors that share it
 )
-BOWL = 0.4  # the expected size of a U, beside that of the first wave
+BOWL = 0.3  # the expected size of a U, beside that of the first wave
 RANK_SHARE = 0.6
 NEGLIGIBLE = 0.01  # effective parameters
 MAX_ROUNDS, UPDATES_PER_ROUND = 12, 6

@@ -7,7 +7,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from wardhouse.data.dataset import Dataset
+from wardhouse.errors import StudyError
 from wardhouse.learners.hazards import MAX_LOG, Baseline, Interval, ProportionalModel, TimedModel
+from wardhouse.modelling.model import Model
 from wardhouse.sql import literal
 
 
@@ -102,3 +104,17 @@ class CoxModel(ProportionalModel, frozen=True):
         return ProportionalModel(
             encoder=self.encoder, horizons=self.horizons, causes=[event]
         ).log_likelihoods(data)
+
+    def for_export(self) -> Model:
+        """Its baseline's steps are the days of patients' events. Only their sums to each horizon may leave."""
+        if len(self.causes) > 1:
+            raise StudyError(
+                "with a competing event, Cox's risks rest on the days of patients' events, so it is not "
+                "exported. Name another model with --model."
+            )
+        hazards = -np.log1p(-self._risks([np.zeros(1)])[0])
+        rates = np.diff(hazards, prepend=0) / np.diff(self.horizons, prepend=0)
+        baseline = Baseline(cuts=self.horizons, rates=[*rates, rates[-1]])
+        return self.model_copy(
+            update={"causes": (self.causes[0].model_copy(update={"baseline": baseline}),)}
+        )

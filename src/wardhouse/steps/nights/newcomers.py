@@ -27,7 +27,7 @@ WORDS = {
 def measures(patients: Patients) -> Iterator[Measure]:
     scored = patients.sample(patients.now, SCORED)
     if patients.then is None or any(patients.edits[key] for key in ("rows", "id", "outcome")):
-        yield from _of_first_night(patients, scored, list(patients.inputs.study.predictors))
+        yield from _of_first_night(patients, scored, list(patients.inputs.study.inputs))
         return
     yield from _of_first_night(patients, scored, patients.edits["predictors"])
     if not patients.predictors:
@@ -139,7 +139,7 @@ def _of_first_night(
     patients: Patients, scored: pd.DataFrame, names: list[str]
 ) -> Iterator[Measure]:
     """With no earlier night to go by, those to score may be chosen to differ. Only a gross fault shows."""
-    predictors = patients.inputs.study.predictors
+    predictors = patients.inputs.study.inputs
     names = [name for name in names if name in predictors and not patients.is_level(name)]
     if len(scored) and names:
         training = patients.sample(patients.now, LABELLED)

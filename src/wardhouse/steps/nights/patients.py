@@ -43,12 +43,10 @@ class Patients:
     @cached_property
     def predictors(self) -> list[str]:
         """Those that are cleaned as they were."""
-        return [
-            n for n in self.inputs.study.predictors if n not in self.edits.get("predictors", ())
-        ]
+        return [n for n in self.inputs.study.inputs if n not in self.edits.get("predictors", ())]
 
     def is_level(self, name: str) -> bool:
-        return self.inputs.study.predictors[name].type == "categorical"
+        return self.inputs.study.inputs[name].type == "categorical"
 
     @cached_property
     def now(self) -> str:
@@ -92,7 +90,7 @@ class Patients:
 
     def sample(self, rows: str, condition: str = "true") -> pd.DataFrame:
         """The same ids on any night, as far as there is room."""
-        size = max(2_000, MAX_CELLS // len(self.inputs.study.predictors))
+        size = max(2_000, MAX_CELLS // len(self.inputs.study.inputs))
         query = f"from {rows} where {condition}"
         [(n_rows,)] = self.inputs.cursor.execute(f"select count(*) {query}").fetchall()
         step = 1 << (n_rows // size).bit_length()

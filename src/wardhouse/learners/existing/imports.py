@@ -1,0 +1,152 @@
+"""Whether this study's patients mean what an imported model's did, and how the two differ."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from wardhouse.data.encoder import Variable
+from wardhouse.errors import StudyError
+from wardhouse.modelling.learner import Row
+from wardhouse.registry.exchange import ModelFile, Summary
+from wardhouse.spec import edits
+from wardhouse.spec.study import Study, is_number
+
+MAX_UNKNOWN = 0.05  # of patients, with a level that the model never met
+MAX_SPREAD = 5  # times as wide, or as narrow, as the original patients'
+
+
+def _inputs(file: ModelFile) -> list[Variable]:
+    needed = file.model.inputs()
+    return [own for own in file.model.encoder.variables if own.name in needed]
+
+
+def _rules(variable: Variable) -> str:
+    return f"`{variable.name}: {json.dumps(variable.cleaning, ensure_ascii=False)}`"
+
+
+def check_block(file: ModelFile, study: Study) -> None:
+    if bool(file.model.horizons) != bool(study.outcome.time):
+        has = "a time to the event" if file.model.horizons else "a yes/no outcome"
+        raise StudyError(
+            f"it predicts {has}, and this study does not. Give or remove `outcome.time`."
+        )
+    if absent := [own for own in _inputs(file) if own.name not in study.predictors]:
+        raise StudyError(
+            f"it needs {', '.join(f'`{own.name}`' for own in absent)} among this study's `predictors`. "
+            f"Where it was fitted, the first was {_rules(absent[0])}."
+        )
+    for variable in _inputs(file):
+        ours, their_cuts = study.predictors[variable.name], variable.cleaning.get("cuts")
+        if (ours.type == "categorical") != bool(variable.levels) or (
+            ours.cuts and their_cuts and ours.cuts != their_cuts
+        ):
+            raise StudyError(
+                f"`{variable.name}` has another type or other cuts here. Where it was fitted, it was "
+                f"{_rules(variable)}."
+            )
+
+
+def check_values(file: ModelFile, clean: pd.DataFrame, same_scale: list[str]) -> None:
+    for variable in _inputs(file):
+        values = clean[variable.name].dropna()
+        if variable.levels:
+            if (share := _share_unknown(variable, values)) > MAX_UNKNOWN + _share_pooled(
+                variable, file
+            ):
+                raise StudyError(
+                    f"{share:.0%} of patients have a level of `{variable.name}` that it never met. Map yours to "
+                    f"its own with `levels`: {', '.join(variable.levels)}."
+                )
+        elif values.isin(
+            [float(own) for own in variable.cleaning.get("missing", ()) if is_number(own)]
+        ).any():
+            raise StudyError(
+                f"`{variable.name}` has a value that meant missing where it was fitted: {_rules(variable)}. "
+                "List it under `missing` here too."
+            )
+        elif variable.name not in same_scale and _is_on_another_scale(
+            values, summary := file.population[variable.name]
+        ):
+            raise StudyError(
+                f"`{variable.name}` seems to be on another scale: its mean is {values.mean():.3g} "
+                f"(SD {values.std():.2g}) here, and was {summary.mean:.3g} (SD {summary.sd:.2g})"
+                f"{f' {summary.unit}' * bool(summary.unit)}. Convert it with an `expression` or, if the "
+                f"patients really differ so, set `same_scale: [{variable.name}]`."
+            )
+
+
+def _share_unknown(variable: Variable, values: pd.Series) -> float:
+    return float((~values.isin(variable.levels)).mean()) if len(values) else 0
+
+
+def _share_pooled(variable: Variable, file: ModelFile) -> float:
+    """The rare levels behind its `other` are not named in the file, so so many are expected to be unknown."""
+    return 0 if variable.other is None else 1 - sum(file.population[variable.name].shares.values())
+
+
+def _is_on_another_scale(values: pd.Series, summary: Summary) -> bool:
+    if summary.usual is None or not summary.sd or len(values) < 10:
+        return False
+    spread = values.clip(*values.quantile([0.01, 0.99])).std() / summary.sd
+    return (
+        values.between(*summary.usual).mean() < 0.5 or not 1 / MAX_SPREAD**2 < spread < MAX_SPREAD
+    )
+
+
+def cautions(file: ModelFile, study: Study, clean: pd.DataFrame) -> dict[str, str]:
+    found, inputs = {}, _inputs(file)
+    if unknown := [
+        own.name
+        for own in inputs
+        if own.levels and own.other is None and _share_unknown(own, clean[own.name].dropna())
+    ]:
+        found["unknown_levels"] = (
+            f"Some patients have a level of {', '.join(unknown)} that it never met, and get no risk."
+        )
+    compared = ("if_missing", "range", "at_limit")
+    cleaned = {own.name: edits.cleaning(own.name, study.predictors[own.name]) for own in inputs}
+    if unlike := [
+        own
+        for own in inputs
+        if any(own.cleaning.get(key) != cleaned[own.name].get(key) for key in compared)
+    ]:
+        found["cleaning"] = (
+            f"This study cleans {', '.join(own.name for own in unlike)} otherwise than the original did, so some "
+            f"risks may differ. There, the first was {_rules(unlike[0])}."
+        )
+    return found
+
+
+def differences(file: ModelFile, clean: pd.DataFrame, event: np.ndarray) -> Iterator[Row]:
+    """Rows of `population_differences`."""
+
+    def of_share(original: float, own: float) -> Row:
+        return _difference(
+            original, np.sqrt(original * (1 - original)), own, np.sqrt(own * (1 - own))
+        )
+
+    if (share := file.provenance.share_with_event) is not None:
+        yield {"variable": "outcome", "level": "event"} | of_share(share, event.mean())
+    for variable in _inputs(file):
+        summary, values = file.population[variable.name], clean[variable.name].dropna()
+        for level, share in summary.shares.items():
+            yield {"variable": variable.name, "level": level} | of_share(
+                share, (values == level).mean()
+            )
+        if summary.mean is not None and summary.sd is not None:
+            yield {"variable": variable.name} | _difference(
+                summary.mean, summary.sd, values.mean(), values.std()
+            )
+
+
+def _difference(original: float, original_sd: float, own: float, sd: float) -> Row:
+    spread = np.sqrt((original_sd**2 + sd**2) / 2)
+    return {
+        "original_mean": original,
+        "original_sd": original_sd,
+        "mean": own,
+        "sd": sd,
+        "standardised_difference": (own - original) / spread if spread else np.nan,
+    }

@@ -1,0 +1,65 @@
+"""An existing score as it stands, and any model with its intercept and slope fitted again."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from wardhouse.data.dataset import Dataset
+from wardhouse.data.encoder import Encoder, Factor, Term, Variable
+from wardhouse.modelling.model import AnyModel, Model
+from wardhouse.stats.calibration import log_odds
+
+
+class GivenModel(Model, frozen=True):
+    """Its one variable is the answer, which the study's SQL works out."""
+
+    kind: str = "given"
+    is_risk: bool
+
+    @classmethod
+    def of(cls, name: str, horizons: tuple[int, ...], *, is_risk: bool) -> "GivenModel":
+        variable = Variable(name=name, low=0 if is_risk else -1e20, high=1 if is_risk else 1e20)
+        encoder = Encoder(variables=(variable,), terms=(Term(name=name, factors=(Factor(0),)),))
+        return cls(encoder=encoder, horizons=horizons, is_risk=is_risk)
+
+    @property
+    def gives_points(self) -> bool:
+        return not self.is_risk
+
+    def risks(self, data: Dataset) -> np.ndarray:
+        return np.repeat(data.values, len(self.horizons) or 1, axis=1)
+
+    def variables(self) -> list[int]:
+        return [0]
+
+    def refusals(self, clean: pd.DataFrame) -> pd.Series:
+        [variable] = self.encoder.variables
+        is_outside = clean[variable.name].notna() & ~clean[variable.name].between(
+            variable.low, variable.high
+        )
+        return pd.Series(f"{variable.name} is outside 0 to 1", clean.index, dtype=object).where(
+            is_outside
+        )
+
+
+class RecalibratedModel(Model, frozen=True):
+    """The log-odds are an intercept for each horizon, plus a slope times the original's log-odds or points."""
+
+    kind: str = "recalibrated"
+    original: AnyModel
+    intercepts: tuple[float, ...]
+    slope: float
+
+    def risks(self, data: Dataset) -> np.ndarray:
+        risks = expit(self.intercepts + self.slope * score_of(self.original, data))
+        return np.maximum.accumulate(risks, axis=1)  # a risk never falls with time
+
+    def variables(self) -> list[int]:
+        return self.original.variables()
+
+    def refusals(self, clean: pd.DataFrame) -> pd.Series:
+        return self.original.refusals(clean)
+
+
+def score_of(model: Model, data: Dataset) -> np.ndarray:
+    return model.risks(data) if model.gives_points else log_odds(model.risks(data))

@@ -1,0 +1,77 @@
+"""Settings of the `existing` analysis: scores, equations and models that were not fitted here."""
+
+import re
+from typing import TYPE_CHECKING, Annotated, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from wardhouse.spec.analysis import GIVEN, AnalysisSettings
+from wardhouse.spec.base import Block, Text, Texts
+
+if TYPE_CHECKING:
+    from wardhouse.spec.study import Study
+
+RECALIBRATED = "_recalibrated"
+
+
+class ExistingScore(Block):
+    score: Text | None = None
+    risk: Text | None = None
+    file: Text | None = None
+    horizon: Annotated[int, Field(gt=0)] | None = None
+    same_scale: Texts = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if sum(map(bool, (self.score, self.risk, self.file))) != 1:
+            raise ValueError("give one of `score`, `risk` and `file`.")
+        if self.file and self.horizon:
+            raise ValueError("a `file` has its own horizons. Remove `horizon`.")
+        if self.same_scale and not self.file:
+            raise ValueError("`same_scale` goes with `file`.")
+        return self
+
+
+class Existing(AnalysisSettings):
+    """Its keys are the user's own names for them."""
+
+    title = "Existing scores"
+    analysis = f"{__package__}.analysis:ExistingScores"
+    presenter = f"{__package__}.report:ExistingPresenter"
+    needs_predictors = False
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, ExistingScore]
+
+    @property
+    def entries(self) -> dict[str, ExistingScore]:
+        return self.__pydantic_extra__
+
+    def is_timed(self, study: "Study") -> bool:
+        return study.outcome.time is not None
+
+    def expressions(self) -> dict[str, str]:
+        return {
+            GIVEN + name: sql
+            for name, own in self.entries.items()
+            if (sql := own.score or own.risk)
+        }
+
+    def files(self) -> list[str]:
+        return [own.file for own in self.entries.values() if own.file]
+
+    def model_names(self) -> list[str]:
+        return [name + suffix for name in self.entries for suffix in ("", RECALIBRATED)]
+
+    def check(self, study: "Study") -> None:
+        if not self.entries:
+            raise ValueError("`existing` must name a score, as in `lace: {score: lace_points}`.")
+        for name, own in self.entries.items():
+            if not re.fullmatch(r"\w[\w -]*", name) or name.casefold() == "in_service":
+                raise ValueError(
+                    f"`{name}` cannot name an existing score. Use letters, digits and `_`."
+                )
+            if own.horizon and not study.outcome.time:
+                raise ValueError(f"the `horizon` of `{name}` needs `outcome.time`.")
+            if own.risk and study.outcome.time and not own.horizon:
+                raise ValueError(f"`{name}` is the risk by which day? Give it a `horizon`.")
