@@ -111,7 +111,7 @@ def test_every_pair_is_compared_in_the_same_folds_with_brier_and_net_benefit(hea
         ["main", "tally"],
     ]
     assert found.conclusion.startswith(
-        "main ranks patients neither clearly better nor worse than equation: AUC 0.7"
+        "main ranks patients neither clearly better nor worse than equation: AUC 0.8"
     )
 
 

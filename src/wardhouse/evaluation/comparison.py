@@ -116,8 +116,8 @@ def _pair(cohort: Cohort, a: Tested, b: Tested) -> Row:
     gap = replace(ranking_difference(a, b), value=values[0] - values[1])
     row = a.counts() | _test(gap) | {"metric": "concordance" if a.horizons or b.horizons else "auc"}
     row |= {"estimate_a": values[0], "estimate_b": values[1]}
-    shared = shared_horizons(a, b)
-    for own, other in ([pair for pair in shared if pair[0].has_enough_events] or shared)[-1:]:
+    if shared := shared_horizons(a, b):
+        own, other = max(shared, key=lambda pair: pair[0].n_rarer)
         threshold = own.threshold(cohort.study.threshold) if own.horizon else cohort.threshold
         row |= {"horizon_days": own.horizon, "threshold": threshold}
         gaps = {

@@ -51,7 +51,7 @@ def _unadjusted(tested: Tested) -> float:
 
 
 def _figures(tested: Tested, best: Tested) -> Row:
-    gap, at = ranking_difference(*on_same_patients(tested, best)), tested.last_judged
+    gap, at = ranking_difference(*on_same_patients(tested, best)), tested.fullest
     at_horizon = {row["metric"]: row["estimate"] for row in tested.metrics_at(at)}
     return (
         tested.counts()

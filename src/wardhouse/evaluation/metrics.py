@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-
+from operator import attrgetter
 import numpy as np
 import pandas as pd
 
@@ -54,8 +54,13 @@ class AtHorizon:
         return given or float(np.average(self.known()[0], weights=self.known()[2]))
 
     @property
+    def n_rarer(self) -> int:
+        """Patients who are known to have had the event by then or, if fewer, not to have."""
+        return min(self.n_events, int((self.observed == 0).sum()))
+
+    @property
     def has_enough_events(self) -> bool:
-        return min(self.n_events, int((self.observed == 0).sum())) >= MIN_EVENTS
+        return self.n_rarer >= MIN_EVENTS
 
     @cached_property
     def varies(self) -> bool:
@@ -180,9 +185,9 @@ class Tested:
         return float(np.mean(means)) if means and not self.predictions.are_points else -np.inf
 
     @property
-    def last_judged(self) -> AtHorizon:
-        """The last horizon with enough events, if any has."""
-        return ([at for at in self.outcomes if at.has_enough_events] or self.outcomes)[-1]
+    def fullest(self) -> AtHorizon:
+        """The horizon at which calibration is measured best."""
+        return max(self.outcomes, key=attrgetter("n_rarer"))
 
     def counts(self) -> Row:
         return {"n_patients": len(self.event), "n_events": self.event.sum()}

@@ -181,7 +181,7 @@ models:
       - {name: estimate_b, data_type: double, description: "Model_b's."}
       - {name: n_patients, data_type: bigint, description: "Patients that both were tested on."}
       - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
-      - {name: horizon_days, data_type: integer, description: "Of the next figures: the last that both have, with enough events."}
+      - {name: horizon_days, data_type: integer, description: "Of the next figures: of those that both have, the one with most patients of the rarer outcome."}
       - {name: brier_difference, data_type: double, description: "Below 0 favours model_a. Null unless both give a risk of the same thing."}
       - {name: brier_lower, data_type: double, description: "The lower end of its paired 95% interval."}
       - {name: brier_upper, data_type: double, description: "The upper end."}
@@ -274,7 +274,7 @@ models:
       - {name: difference_lower, data_type: double, description: "The lower end of that difference's 95% interval."}
       - {name: difference_upper, data_type: double, description: "Its upper end. If that is above 0, the model is not shown to be worse."}
       - {name: log_likelihood, data_type: double, description: "Held out, per patient, of the outcome or of the outcome by each horizon. Higher is better."}
-      - {name: horizon_days, data_type: integer, description: "Of the next three figures: the last horizon with enough events."}
+      - {name: horizon_days, data_type: integer, description: "Of the next three figures: the horizon with most patients of the rarer outcome."}
       - {name: brier, data_type: double, description: "The Brier score. Lower is better."}
       - {name: calibration_slope, data_type: double, description: "1 is ideal."}
       - {name: calibration_in_the_large, data_type: double, description: "0 is ideal."}

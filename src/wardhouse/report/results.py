@@ -90,7 +90,7 @@ class Results:
         if row["variable"] is None:
             return row["term"]
         names = row["variable"].split(":")
-        if "rcs(" in row["term"] and row["term"] not in self.settings.predictors:
+        if any(f"rcs({name}, " in row.get("term", "") for name in names):
             return row["term"]
         is_level = [self.settings.predictors[name].type == "categorical" for name in names]
         if sum(is_level) > 1:

@@ -80,7 +80,6 @@ def overall(headline: Tested) -> Iterator[Check]:
         )
         return
     z = -ndtri(0.025 / len(headline.outcomes))
-    fullest = max(headline.outcomes, key=lambda at: min(at.n_events, (at.observed == 0).sum()))
     for at in headline.outcomes:
         found, slope = faults(at, z), at.calibration.slope.value
         observed, limit = (found[0].estimate, found[0].limit) if found else (slope, SLOPE_BAND[0])
@@ -90,7 +89,7 @@ def overall(headline: Tested) -> Iterator[Check]:
         if found and found[0].is_certain:
             words = " and ".join(fault.words for fault in found if fault.is_certain)
             status, message = "failed", f"are {words} for held-out patients. {advice}"
-        elif found and (found[0].is_shown or at is fullest):
+        elif found and (found[0].is_shown or at is headline.fullest):
             words = " and ".join(fault.words for fault in found)
             status, message = "caution", f"may be {words} for held-out patients. {advice}"
         elif found:
