@@ -96,7 +96,7 @@ def test_from_a_wheel_to_marts_in_three_commands_without_a_network(wheel, tmp_pa
         result = project.run(*command)
         assert result.code == 0 and "warning" not in result.output.lower(), result.output
     assert project.one(
-        "select study, reference_level from coefficients where term = 'sex[male]'"
+        "select distinct study, reference_level from coefficients where term = 'sex[male]'"
     ) == ("ward_3", "{{ x }}'s")
 
     assert project.run("wardhouse", "init", ".", "--examples").code == 0

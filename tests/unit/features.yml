@@ -60,14 +60,16 @@ unit_tests:
     given:
       - input: ref('int_passed_studies')
         rows: [{study: s}]
+      - input: ref('int_knots')
+        rows: []
       - input: ref('int_products')
         rows:
-          - {study: s, product: 1, n_parts: 2, place: 1, variable: a, is_centred: true, is_candidate: true}
-          - {study: s, product: 1, n_parts: 2, place: 2, variable: c, is_candidate: true}
-          - {study: s, product: 2, n_parts: 2, place: 1, variable: a}
-          - {study: s, product: 2, n_parts: 2, place: 2, variable: flat}
-          - {study: s, product: 3, n_parts: 2, place: 1, variable: c, has_reference: true}
-          - {study: s, product: 3, n_parts: 2, place: 2, variable: b}
+          - {study: s, product: 1, n_parts: 2, place: 1, n_knots: 0, variable: a, is_centred: true, is_candidate: true}
+          - {study: s, product: 1, n_parts: 2, place: 2, n_knots: 0, variable: c, is_candidate: true}
+          - {study: s, product: 2, n_parts: 2, place: 1, n_knots: 0, variable: a}
+          - {study: s, product: 2, n_parts: 2, place: 2, n_knots: 0, variable: flat}
+          - {study: s, product: 3, n_parts: 2, place: 1, n_knots: 0, variable: c, has_reference: true}
+          - {study: s, product: 3, n_parts: 2, place: 2, n_knots: 0, variable: b}
       - input: ref('int_variables')
         rows:
           - {study: s, position: 2, variable: a, role: predictor, type: numeric}

@@ -1,5 +1,6 @@
 """How a report tells of one analysis. This serves any; a learner's folder may add to it."""
 
+from math import ceil
 from typing import Any
 
 from wardhouse.report import curves, performance
@@ -7,7 +8,13 @@ from wardhouse.report.models import Wording, comparisons, equation, forest
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import listing
 
-MAX_COLUMNS = 4  # models side by side in a table
+MAX_COLUMNS = 3  # models side by side in a table
+
+
+def in_tables(models: list[Row]) -> list[list[Row]]:
+    """In as few tables as fit, of like widths."""
+    width = ceil(len(models) / ceil(len(models) / MAX_COLUMNS))
+    return [models[start : start + width] for start in range(0, len(models), width)]
 
 
 class Presenter:
@@ -44,7 +51,7 @@ class Presenter:
 
     def performance(self, leader: Row) -> list[Any]:
         results, own = self.results, self.models
-        sets = [own[start : start + MAX_COLUMNS] for start in range(0, len(own), MAX_COLUMNS)]
+        sets = in_tables(own)
         blocks: list[Any] = [performance.discrimination(results, some) for some in sets]
         counts = leader["n_tested"], leader["n_tested_events"]
         if leader["validation"] == "later" and performance.is_too_few(results, *counts):
@@ -52,7 +59,7 @@ class Presenter:
         return [
             *blocks,
             *(performance.accuracy(results, some) for some in sets),
-            len(own) < MAX_COLUMNS and comparisons(results, own),
+            len(own) <= MAX_COLUMNS and comparisons(results, own),
             self.ranking(leader),
             curves.calibration(results, leader),
             curves.decision(results, leader),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from wardhouse.report import cohort, curves, performance
-from wardhouse.report.presenter import MAX_COLUMNS, Presenter
+from wardhouse.report.presenter import Presenter, in_tables
 from wardhouse.report.results import Row
 from wardhouse.report.text import Table, number
 
@@ -53,18 +53,14 @@ class ExistingPresenter(Presenter):
     def performance(self, leader: Row) -> list[Any]:
         results, own = self.results, self.models
         counts = leader["n_tested"], leader["n_tested_events"]
-        sets = [own[start : start + MAX_COLUMNS] for start in range(0, len(own), MAX_COLUMNS)]
-        blocks: list[Any] = [performance.discrimination(results, some) for some in sets]
+        blocks: list[Any] = [performance.discrimination(results, some) for some in in_tables(own)]
         if performance.is_too_few(results, *counts):
             return blocks
         with_risks = [model for model in own if not self._gives_points(model)]
         as_given = [model for model in with_risks if model["validation"] == "external"]
         return [
             *blocks,
-            *(
-                performance.accuracy(results, with_risks[start : start + MAX_COLUMNS])
-                for start in range(0, len(with_risks), MAX_COLUMNS)
-            ),
+            *(performance.accuracy(results, some) for some in in_tables(with_risks)),
             *(curves.calibration(results, model) for model in as_given or [leader]),
             *(curves.decision(results, model) for model in as_given or [leader]),
             performance.groups(results, leader),
