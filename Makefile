@@ -22,6 +22,8 @@ bench: .venv/dev-installed
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/validity.py
 	$(BIN)/python benchmarks/prediction.py
+	$(BIN)/python benchmarks/events.py
+
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] < (3, 14))' || { \
 		echo "Wardhouse needs Python 3.11, 3.12 or 3.13. Name one, as in: make build PYTHON=python3.13"; exit 1; }

@@ -5,6 +5,7 @@ profile: wardhouse
 vars:
   # The studies to build: seeds, models or sources (as `source.table`) with a `study` block.
   studies: &listed
+    - hospital
     - hypertension
     - angiography
     - rehospitalisation
@@ -31,6 +32,7 @@ models:
     +schema: wardhouse
     +materialized: table
     +docs: {node_color: "#000000"}
+    examples: {+docs: {node_color: "#F0E442"}}
     staging: {+materialized: replaced, +docs: {node_color: "#767676"}}
     clean: {+materialized: replaced, +docs: {node_color: "#56B4E9"}}
     gate: {+materialized: replaced, +docs: {node_color: "#E69F00"}}

@@ -56,7 +56,7 @@ def paper_sizes():
 
 
 def examples():
-    """The five examples with their reports, and the same again unchanged."""
+    """The examples with their reports, and the same again unchanged."""
     with tempfile.TemporaryDirectory() as folder:
         project = simulate.new_project(folder, "--examples")
         first, again = (simulate.measure([simulate.BIN / "dbt", "build"], project) for _ in "12")

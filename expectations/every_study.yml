@@ -16,6 +16,14 @@ expectations:
         list it under the stays' `extract.missing`. Otherwise mend them, or leave them out before `readmissions`.
 
   - type: expect_column_values_to_be_between
+    kwargs: {column: n_undated_events, max_value: 0}
+    severity: warning
+    meta:
+      name: events_are_dated
+      table: study
+      message: "Some events have no `known_at`, so they count in no window: {undated_events}."
+
+  - type: expect_column_values_to_be_between
     kwargs: {column: n_eligible, min_value: 1}
     meta:
       name: some_patients_are_eligible

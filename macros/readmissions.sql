@@ -14,7 +14,7 @@
 {%- endfor -%}
 {#- Bare in SQL, 2025-12-31 would be a subtraction. -#}
 {%- set last_day = end_of_follow_up | string -%}
-{%- set last_day = "date '" ~ last_day ~ "'" if modules.re.fullmatch('\d{4}-\d\d?-\d\d?', last_day) else last_day -%}
+{%- set last_day = "date '" ~ last_day ~ "'" if modules.re.fullmatch('[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}', last_day) else last_day -%}
 {%- set says_died = 'try_cast(wardhouse_text.code(' ~ wardhouse.text(died) ~ ', true) as boolean)' %}
 
 with parsed as (

@@ -32,7 +32,7 @@
    mean of a number, the share in each level, and the share that is missing. #}
 {% macro features(summaries, condition) -%}
     with chosen as (
-        select * from {{ summaries }} where role in ('predictor', 'outcome') and ({{ condition }})
+        select * from {{ summaries }} where role in ('predictor', 'set', 'outcome') and ({{ condition }})
     ),
 
     totals as (

@@ -45,6 +45,18 @@
 {% endmacro %}
 
 
+{# The ids of a node and of all that it is built from. #}
+{% macro lineage(node) %}
+    {% set found = [node.unique_id] %}
+    {% for id in found %}
+        {% for parent in graph.nodes.get(id, {}).get('depends_on', {}).get('nodes', []) if parent not in found %}
+            {% do found.append(parent) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(found) }}
+{% endmacro %}
+
+
 {# Whether a var is true, or names this node. #}
 {% macro is_named_in(name, node) %}
     {% set names = var(name, []) %}
@@ -89,6 +101,7 @@
         'meta': toyaml(wardhouse.reading_meta(node)),
         'score_relation': score.relation_name if score else none,
         'score_meta': toyaml(ns.score_meta),
+        'lineage': wardhouse.lineage(node) + (wardhouse.lineage(score) if score else []),
         'problem': ns.problem,
         'is_shrinkage_accepted': wardhouse.is_named_in('accept_shrinkage', node),
         'is_change_accepted': wardhouse.is_named_in('accept_change', node),

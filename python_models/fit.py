@@ -10,6 +10,8 @@ def model(dbt, session):
         summaries=dbt.ref("int_summaries"),
         levels=dbt.ref("int_levels"),
         terms=dbt.ref("int_terms"),
+        members=dbt.ref("stg_members"),
+        set_terms=dbt.ref("int_set_terms"),
         design=dbt.ref("int_design"),
         correlations=dbt.ref("correlations"),
         first_scores=dbt.ref("int_earlier_scores"),

@@ -10,4 +10,6 @@ def model(dbt, session):
         first_scores=dbt.ref("int_earlier_scores"),
         cohort=dbt.ref("int_cohort"),
         values=dbt.ref("int_values"),
+        rules=dbt.ref("int_variables"),
+        members=dbt.ref("stg_members"),
     )

@@ -7,6 +7,7 @@ def model(dbt, session):
         attempts=dbt.ref("int_attempts"),
         cohorts=dbt.ref("int_patients"),
         design_terms=dbt.ref("int_terms"),
+        design_sets=dbt.ref("int_design_sets"),
         # Each mart that has a model. dbt skips this model if a test of any of them fails.
         patient_values=dbt.ref("int_missing_cells"),
         attrition=dbt.ref("attrition"),

@@ -21,8 +21,9 @@ from wardhouse.steps.inputs import Inputs, read_cohort
 R = json.loads((ROOT / "tests/reference/figures.json").read_text())
 FITTED_HERE = [name for name in ANALYSES if name != "existing"]
 INPUTS = {
-    name: f"int_{name}" for name in ("cohort", "values", "summaries", "levels", "terms", "design")
-}
+    name: f"int_{name}"
+    for name in ("cohort", "values", "summaries", "levels", "terms", "set_terms", "design")
+} | {"members": "stg_members"}
 
 
 def example(name):
@@ -66,9 +67,11 @@ class Simulation:
         if to_score:
             new = pd.DataFrame(to_score)
             table = pd.concat([table, new.assign(id="new " + new.index.astype(str))])
-        table.to_parquet(path)
+        self.save(table, path)
         meta = {"study": self.block, "extract": {"path": str(path)}}
         self.dag = Dag({"test": meta}, self.folder.name, has_gate=False)
+
+    save = staticmethod(pd.DataFrame.to_parquet)
 
     def scores(self):
         """The selected models' scores, by id."""
@@ -92,7 +95,7 @@ class Simulation:
 
     @cached_property
     def cohort(self):
-        self._build("correlations")
+        self._build("correlations", "int_set_terms")
         refs = {
             name: self.dag.connection.sql(f"select * from {model}")
             for name, model in INPUTS.items()

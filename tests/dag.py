@@ -28,7 +28,7 @@ ROOT = Path(__file__).parent.parent
 MODELS = {p.stem: p for p in [*ROOT.glob("models/**/*.sql"), *ROOT.glob("python_models/*.py")]}
 MACROS = ["cleaning", "per_study", "quoting", "statistics"]
 LISTED = """study varchar, run_id varchar, description varchar, defined_in varchar, relation varchar,
-    meta varchar, score_relation varchar, score_meta varchar, problem varchar,
+    meta varchar, score_relation varchar, score_meta varchar, lineage varchar[], problem varchar,
     is_shrinkage_accepted boolean, is_change_accepted boolean, is_acceptance_standing boolean,
     is_full_refresh boolean"""
 JINJA = jinja2.Environment(extensions=["jinja2.ext.do"])

@@ -339,3 +339,21 @@ def add_admissions(project):
         re.search(r"```yaml\n(# models/returns.yml.*?)```", page, re.DOTALL)[1],
     )
     project.studies.append("returns")
+
+
+def add_events(project):
+    """Text tables, whose dates have the day first. Ten codes have no date, and every event has one after discharge."""
+    people = clinic(300).assign(mrn=lambda own: own.id, discharged="15/03/2025 12:00")
+    sick = people[(people.result == "yes") ^ (people.index % 4 == 0)]
+    codes = [
+        sick.assign(icd10="I50.9", coded_at="01/03/2025"),
+        people.query("result == 'yes'").assign(icd10="Z51.5", coded_at="15/03/2025"),
+        people[:10].assign(icd10="J44", coded_at=""),
+    ]
+    project.seed("admissions", people, extract=True)
+    project.seed("coding", pd.concat(codes)[["mrn", "icd10", "coded_at"]], extract=True)
+    sql = """{{ wardhouse.look_back(ref('admissions'), patient='mrn', at='discharged',
+        diagnoses={'from': ref('coding'), 'known_at': 'coded_at', 'code': 'icd10', 'days': 30}) }}"""
+    project.model("looked_back", sql, None)
+    predictors = {"diagnoses": "codes", "weight": None}
+    project.model("coded", "select * from {{ ref('looked_back') }}", block(predictors=predictors))

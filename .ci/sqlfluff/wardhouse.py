@@ -6,7 +6,7 @@ import jinja2
 
 _ENVIRONMENT = jinja2.Environment(extensions=["jinja2.ext.do"])
 _FOLDER = Path(__file__).parents[2] / "macros"
-_FILES = ("cleaning", "per_study", "quoting", "statistics")
+_FILES = ("cleaning", "per_study", "quoting", "simulation", "statistics")
 _SOURCE = "".join((_FOLDER / f"{name}.sql").read_text() for name in _FILES)
 
 
@@ -36,11 +36,18 @@ _VARIABLES = [
     _variable(4, "bmi", "predictor", "categorical", reads_numbers=True, cuts=[30], bands="ab"),
 ]
 _CELLS = [
-    {"position": own, "number": "a", "text": "b", "expression": "c" * (own == 4)}
+    {
+        "position": own,
+        "number": "a",
+        "text": "b",
+        "expression": "c" * (own == 4),
+        "entries": "e" * (own == 4),
+    }
     for own in (1, 2, 3, 4)
 ]
 _READING = {
     "numbered_rows": "extract_rows",
+    "typed_rows": "typed_rows",
     "is_to_score": False,
     "patient_id": "id",
     "person": None,
@@ -49,18 +56,19 @@ _READING = {
     "flags": {},
     "cells": _CELLS,
 }
-_LIMITS = dict.fromkeys(["levels", "length", "terms", "products"], 1)
+_LIMITS = dict.fromkeys(["levels", "length", "terms", "products", "set_terms"], 1)
 _STUDY = {
     "study": "clinic",
     "n_staged": 1,
     "n_passed_over": 0,
     "has_time": True,
     "is_imputed": True,
+    "min_frequency": None,
     "has_same_ids": True,
     "unseen_version": 1,
 } | {
     "recipe": {"variables": _VARIABLES, "readings": [_READING], "limits": _LIMITS}
-    | {"days_per_time_unit": 1, "splines": [("age", 4)]}
+    | {"days_per_time_unit": 1, "splines": [("age", 4)], "has_sets": True}
 }
 
 
@@ -83,6 +91,17 @@ def rows_of(relation, condition):
 
 def wide(relation, study):
     return f"{relation}_{study['study']}"
+
+
+def look_back(rows, *_, **__):
+    return f"select * from {rows}"
+
+
+readmissions = look_back
+
+
+def charlson(icd10):
+    return icd10
 
 
 def study_names():

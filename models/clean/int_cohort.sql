@@ -25,10 +25,13 @@ with clean as (
     from {{ wardhouse.wide(values, study) }}
 ),
 
+-- A set is never imputed.
 gaps as (
     select source_row, min(position) as first_gap
     from {{ issues }}
-    where study = {{ wardhouse.sql_text(study.study) }} and role = 'predictor'
+    where
+        study = {{ wardhouse.sql_text(study.study) }}
+        and (role = 'set' or (role = 'predictor' and not {{ study.is_imputed }}))
     group by all
 ),
 
@@ -65,7 +68,7 @@ judged as (
             when not is_due then 'outcome not due'
             when ending is null then 'outcome missing'
             when {{ study.has_time }} and time_in_days is null then 'time missing'
-            when not {{ study.is_imputed }} then 'predictor ' || first_gap || ' missing'
+            else 'predictor ' || first_gap || ' missing'
         end as rule,
         is_added_to_score or coalesce(rule in ('outcome not due', 'outcome missing', 'time missing'), false)
             as is_scored

@@ -14,7 +14,7 @@ select
     cohort.days as ":days",
     cohort.has_competing_event as ":has_competing_event",
 {%- endif %}
-{%- for variable in study.recipe.variables if variable.role in ('predictor', 'subgroup', 'existing') %}
+{%- for variable in study.recipe.variables if variable.role in ('predictor', 'set', 'subgroup', 'existing') %}
     clean.{{ wardhouse.value_of(variable) }}{{ ',' if not loop.last }}
 {%- endfor %}
 from {{ wardhouse.wide(values, study) }} as clean

@@ -30,7 +30,7 @@ rules (study, step, rule, reason, is_always_shown) as (
     union all
     select study, [5, position], 'predictor ' || position || ' missing', variable || ' missing', false
     from {{ ref('int_variables') }}
-    where role = 'predictor'
+    where role in ('predictor', 'set')
 )
 
 select * replace (row_number() over (partition by study order by step) as step) from rules

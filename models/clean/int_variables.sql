@@ -4,6 +4,7 @@ select
     unnest(from_json(recipe -> 'variables', '[{
         "position": "integer", "variable": "varchar", "column_name": "varchar", "role": "varchar",
         "type": "varchar", "label": "varchar", "unit": "varchar", "max_missing": "double",
+        "is_measure": "boolean",
         "reads_numbers": "boolean", "missing_numbers": ["double"], "bands": ["varchar"],
         "codes": [{"code": "varchar", "level": "varchar", "listed_as": "varchar"}],
         "has_closed_levels": "boolean", "reference_codes": ["varchar"],

@@ -1,5 +1,5 @@
 -- One row per term: each number, each dummy, and the splines and products that an analysis asks for. This is
--- the only definition of a term. Its `sql` makes the design, the analysts' view of it and the risk
+-- the only definition of such a term. Its `sql` makes the design, the analysts' view of it and the risk
 -- macros; its `factors` say the same for values that Python imputes.
 with recursive variables as (
     select *, '"' || replace(variable, '"', '""') || '"' as quoted

@@ -47,6 +47,8 @@ select
     counts.* exclude (n_negative_time, n_endless_time),
     repeats.repeated_id_rows,
     settings.max_rows_lost,
+    settings.n_undated_events,
+    settings.undated_events,
     settings.n_invalid_stays,
     settings.n_invalid_stays / greatest(counts.n_rows, 100) as share_invalid_stays,
     coalesce(repeats.n_repeated_id, 0) as n_repeated_id,

@@ -13,4 +13,4 @@ select
     cohort.part in ('train', 'later') and issues.role = 'predictor' as is_imputed
 from {{ ref('int_issues') }} as issues
 inner join {{ ref('int_cohort') }} as cohort using (study, source_row)
-where issues.role in ('predictor', 'subgroup', 'existing')
+where issues.role in ('predictor', 'set', 'subgroup', 'existing')

@@ -1,7 +1,7 @@
 -- One row per study that was read: a fingerprint of all its rows, and one of those that may be
 -- fitted, which ignores their order. Only declared values count.
 {{ config(materialized='per_study') }}
-{% set rows = ref('stg_rows') %}
+{% set rows, members = ref('stg_rows'), ref('stg_members') %}
 
 create table {{ this }} (
     study varchar, n_staged bigint, data_fingerprint varchar, training_fingerprint varchar
@@ -15,6 +15,13 @@ with hashed as (
         hash(hash(patient_id, person, is_later, is_competing, *columns(':'))) as fitted_part,
         hash(source_row, failed_condition, is_condition_unknown, is_known, is_added_to_score) as other_part
     from {{ wardhouse.wide(rows, study) }}
+{%- if study.recipe.has_sets %}
+    left join (
+        select source_row, sum(hash(hash(position, feature, value))) as ":members"
+        from {{ wardhouse.wide(members, study) }}
+        group by all
+    ) using (source_row)
+{%- endif %}
 )
 
 select

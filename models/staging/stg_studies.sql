@@ -20,6 +20,7 @@ select
     listed ->> 'meta' as meta,
     listed ->> 'score_relation' as score_relation,
     listed ->> 'score_meta' as score_meta,
+    (listed -> 'lineage')::varchar[] as lineage,
     listed ->> 'problem' as problem,
     (listed ->> 'is_shrinkage_accepted')::boolean as is_shrinkage_accepted,
     (listed ->> 'is_change_accepted')::boolean as is_change_accepted,

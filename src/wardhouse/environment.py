@@ -33,6 +33,12 @@ def examples() -> Path:
     return library / "examples" if (library / "dbt").is_dir() else package_project() / "seeds"
 
 
+def simulated_example() -> Path:
+    """The folder with the models of the `hospital` example."""
+    in_wheel = examples() / "hospital"
+    return in_wheel if in_wheel.is_dir() else package_project() / "models/examples/hospital"
+
+
 def project() -> Path:
     """The dbt project being built."""
     from dbt.flags import get_flags

@@ -17,7 +17,7 @@ from wardhouse import environment, log
 from wardhouse.errors import StudyError
 from wardhouse.sql import create_text_macros, identifier
 from wardhouse.stats import sql_functions
-from wardhouse.steps import per_study
+from wardhouse.steps import per_study, undated
 from wardhouse.store import owner
 from wardhouse.store.folder import claim
 
@@ -95,6 +95,9 @@ class Plugin(BasePlugin):
                 _start(**json.loads(request))
             case "per_study":
                 per_study.run(self.connection, str(target_config.relation), **request)
+            case "undated_events":
+                with self.loading:
+                    undated.count(self.connection, **json.loads(request))
             case "failed_build":
                 from wardhouse.steps.publish import record_failed_build
 

@@ -55,7 +55,9 @@ def test_the_build_has_no_warning(built):
 
 
 def test_counts(built):
-    assert built.rows("select study, n_patients, n_events from studies order by all") == [
+    assert built.rows(
+        "select study, n_patients, n_events from studies where study <> 'hospital' order by all"
+    ) == [
         ("angiography", 766, 391),
         ("heart_failure_survival", 1300, 757),
         ("hypertension", 4833, 1028),
@@ -296,13 +298,42 @@ def test_the_search_decides_by_the_sql_layers_products(built):
     ]
 
 
+def test_the_simulated_hospital_recovers_its_truth_and_beats_lace(built):
+    own = "study = 'hospital'"
+    assert built.one(f"select count(*) from terms where {own} and is_kept") > 300
+    truth = built.private(
+        "select mrn || ' ' || admitted::date as patient_id, true_rate from main_wardhouse.hospital_truth"
+    )
+    held_out = built.frame(
+        f"""select patient_id, risk from predictions semi join service using (study, model)
+        where {own} and is_headline and horizon_days = 30"""
+    ).merge(truth)
+    true_risk = 1 - np.exp(-30 * held_out.true_rate)
+    assert held_out.risk.corr(true_risk, "spearman") > 0.85
+    assert held_out.risk.mean() == approx(true_risk.mean(), rel=0.25)
+    largest = built.one(
+        f"select list(term) from factor_weights where {own} and model = 'log_rate' and rank <= 10"
+    )
+    assert all(name in " ".join(largest) for name in ("sodium", "haemoglobin", "warfarin", "A41.9"))
+    assert "better than lace" in built.one(
+        f"select conclusion from model_comparisons where {own} and is_against_existing"
+    )
+    assert (
+        built.one(
+            f"select count(risk) from scores where {own} and is_in_service and horizon_days = 30"
+        )
+        >= 5
+    )
+
+
 def test_verdicts(built):
     verdicts = built.frame("select study, verdict from fitted_models").set_index("study").verdict
     assert verdicts["varices"].str.contains("too small to rely on").all()
     assert (verdicts["hypertension"] == "use with caution").all()
     assert built.rows(
-        "select distinct model, validation from performance where is_headline and validation <> 'cross_validation'"
-    ) == [("four_signs", "external")]
+        "select distinct model, validation from performance where is_headline and validation <> 'cross_validation' "
+        "order by all"
+    ) == [("four_signs", "external"), ("lace", "external")]
 
 
 def test_half_missing_laboratory_values_are_imputed_and_marked(built):
@@ -371,7 +402,9 @@ def test_the_queries_in_the_docs_run(built):
     queries = [
         q for page in pages for q in re.findall(r"```sql\n(.*?)```", page.read_text(), re.DOTALL)
     ]
-    on_examples = [query for query in queries if any(name in query for name in EXAMPLES)]
+    on_examples = [
+        query for query in queries if "{{" not in query and any(name in query for name in EXAMPLES)
+    ]
     assert len(on_examples) > 10
     for query in on_examples:
         assert built.rows(query), query
@@ -387,7 +420,7 @@ attached = duckdb.connect().execute(f"attach '{sys.argv[1]}' as other (read_only
 assert attached.sql("select count(*) from other.patient_values").fetchall()[0][0] > 50_000
 attached.close()
 marts = duckdb.connect(sys.argv[1], read_only=True)
-for (table,) in [*marts.sql("show tables").fetchall(), ("varices.cohort",), ("angiography.design",)]:
+for (table,) in [*marts.sql("show tables").fetchall(), ("varices.cohort",), ("hospital.design_sets",)]:
     marts.sql(f"select max(columns(*)) from {table}").fetchall()
 print(marts.sql(sys.argv[2]).fetchall()[0][0])"""
     query = (
@@ -406,6 +439,17 @@ def test_show(built):
 
 
 FIGURES = {
+    "hospital": {
+        "z_scores",
+        "correlations",
+        "effects",
+        "weights",
+        "histogram",
+        "actual_against_fitted",
+        "incidence",
+        "calibration",
+        "decision",
+    },
     "hypertension": {"z_scores", "correlations", "forest", "roc", "calibration", "decision"},
     "angiography": {
         "z_scores",
@@ -483,17 +527,14 @@ def test_an_unchanged_night_fits_stores_and_draws_nothing_while_an_analyst_reads
     before, coefficients = files(), built.frame(query)
     with duckdb.connect(built.warehouse / "marts.duckdb", read_only=True) as analyst:
         night = built.build()
-        assert analyst.sql("select count(*) from runs").fetchall() == [(5,)]
+        assert analyst.sql("select count(*) from runs").fetchall() == [(len(EXAMPLES),)]
     assert night.code == 0 and ": fitting" not in night.output
     assert files() == before
     pd.testing.assert_frame_equal(built.frame(query), coefficients)
-    assert (
-        built.one(
-            "select count(*) from runs join studies using (study, run_id) where runs.status = "
-            "'unchanged'"
-        )
-        == 5
-    )
+    assert built.one(
+        "select count(*) from runs join studies using (study, run_id) where runs.status = "
+        "'unchanged'"
+    ) == len(EXAMPLES)
     assert built.one("select bool_and(data_changed_at < last_attempt_at) from studies")
 
 

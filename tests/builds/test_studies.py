@@ -15,6 +15,7 @@ from many_studies import (
     TABLE_1,
     add_admissions,
     add_clean_and_its_variants,
+    add_events,
     add_features,
 )
 from projects import Project
@@ -29,7 +30,7 @@ def built(tmp_path_factory):
         TZ="Asia/Kolkata",
         LC_ALL="C",
     )
-    for add in (add_clean_and_its_variants, add_features, add_admissions):
+    for add in (add_clean_and_its_variants, add_features, add_admissions, add_events):
         add(project)
     for name, (data, study, _) in BAD.items():
         project.seed(name, data, study)
@@ -104,8 +105,10 @@ def test_warnings_do_not_stop_a_study(built):
     )
     assert warned == [
         ("clean", "expect_column_values_to_be_between"),
+        ("coded", "events_are_dated"),
         ("text", "listed_codes_occur"),
     ]
+    assert re.search(r"no `known_at`.*: 10 of the \d+ in `diagnoses`", built.result.output)
     assert "ward has no eligible value that matches `9` in `missing`" in built.result.output
 
 
@@ -348,3 +351,10 @@ def test_those_rules_are_counted_and_each_latest_stay_is_scored(built):
         and len(scores) == 3 * len(latest)
         and scores.risk.between(0, 1).all()
     )
+
+
+def test_only_what_was_coded_before_discharge_becomes_a_term(built):
+    terms = built.rows(
+        "select term from terms where study = 'coded' and variable = 'diagnoses' order by all"
+    )
+    assert terms == [("diagnoses[(all) 30d]",), ("diagnoses[I50.9 30d]",)]

@@ -10,6 +10,8 @@ from wardhouse.report import pages
 
 
 class Nights(Project):
+    extract = "seeds/{}.csv"
+
     def __init__(self, folder, blocks, has_gate=True):
         super().__init__(folder)
         self.blocks, self.has_gate = dict(blocks), has_gate
@@ -29,7 +31,7 @@ class Nights(Project):
         metas = {
             name: {
                 "study": self.blocks[name],
-                "extract": {"path": str(self.folder / f"seeds/{name}.csv")},
+                "extract": {"path": str(self.folder / self.extract.format(name))},
             }
             for name in studies or self.blocks
         }

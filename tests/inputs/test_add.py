@@ -158,7 +158,9 @@ def test_codes_are_not_quantities_and_only_a_person_is_the_patient(folder):
         folder, frame.rename(columns={"result": "readmitted"}), "--outcome", "readmitted"
     )
     kinds = {name: own["type"] for name, own in list(block["predictors"].items())[3:]}
-    assert kinds == dict.fromkeys(["race", "disposition_id", "hospital"], "categorical") | {
+    assert kinds == dict.fromkeys(["disposition_id", "hospital"], "categorical") | {
+        "race": "codes",
+        "diag_1": "codes",
         "ratio": "numeric",
         "time_in_hospital": "numeric",
     }
@@ -216,3 +218,16 @@ def test_without_an_outcome_a_file_is_only_registered_with_the_settings_it_took(
         "encoding": "cp1252",
         "notes": "skip",
     }
+
+
+def test_choices_and_columns_of_many_codes_are_drafted_as_sets(folder):
+    rows = np.arange(900)
+    frame = clinic(900).assign(
+        symptoms=np.array(["1", "2", "1,2", "3", "1,2,3", ""])[rows % 6],
+        history=np.array(["gout", "gout; asthma", "asthma", "asthma; stroke", "stroke; gout"])[
+            rows % 5
+        ],
+        diag_1=[f"{250 + i % 120}.{i % 2}1" for i in rows],
+    )
+    _, block = drafted(folder, frame, "--outcome", "result")
+    assert Study.parse(block, "study").sets == ["symptoms", "history", "diag_1"]

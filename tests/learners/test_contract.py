@@ -109,7 +109,7 @@ def test_held_out_rows_cannot_change_what_a_fold_learns(analysis, has_gaps):
     def risks(cohort):
         whole = [learner.describe(cohort.training) for learner in learners]
         fits = validation.refit(cohort, learners, whole, [split, other])
-        return np.array([[model.predict(data) for model in fit.refits] for fit in fits])
+        return np.array([[model.predict(data) for model in fit.models()] for fit in fits])
 
     before, after = risks(cohort), risks(replace(cohort, labelled=changed))
     assert after[:, 0] == approx(before[:, 0], abs=1e-9)

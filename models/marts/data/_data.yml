@@ -66,10 +66,11 @@ models:
       - {name: reference_level, data_type: varchar, description: "The level that a dummy is compared with."}
       - *term
       - {name: position, data_type: integer, description: "The order of the terms."}
-      - {name: n_patients, data_type: bigint, description: "Training patients in the level or, for a number, with a value."}
+      - {name: n_patients, data_type: bigint, description: "Training patients in the level, with a value of the number, or with the feature."}
       - {name: is_kept, data_type: boolean, description: "Whether models may use it."}
       - {name: reason, data_type: varchar, description: "Why not: constant, no patients, or too few patients (who are pooled as `other`, if that is a term)."}
       - {name: knots, data_type: "double[]", description: "For a bend of a spline, that spline's knots."}
+      - {name: centre, data_type: double, description: "For a measure of a set, the median that is taken from its value."}
   - name: correlations
     description: One row per pair of kept terms, or term and `outcome`. Each pair appears once.
     config: {meta: {stored: data, grain: [term_a, term_b]}}

@@ -5,7 +5,7 @@ with gaps as (
         count(*)::integer as n_variables,
         string_agg(variable, ', ' order by position) as pattern
     from {{ ref('int_issues') }}
-    where role in ('predictor', 'outcome', 'time')
+    where role in ('predictor', 'set', 'outcome', 'time')
     group by all
 ),
 

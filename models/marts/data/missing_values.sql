@@ -8,7 +8,7 @@ with counted as (
         sum(if(issue = 'missing_code', own.n_patients, 0))::bigint as n_missing_code,
         sum(if(issue = 'out_of_range', own.n_patients, 0))::bigint as n_out_of_range
     from {{ ref('int_summaries') }} as own
-    where is_due and role in ('predictor', 'outcome', 'time', 'existing')
+    where is_due and role in ('predictor', 'set', 'outcome', 'time', 'existing')
     group by all
 ),
 

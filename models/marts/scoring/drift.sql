@@ -2,9 +2,15 @@ with settings as (
     select * from {{ ref('int_studies') }}
 ),
 
+with_features as (
+    select * from {{ ref('int_summaries') }}
+    union all
+    select * from {{ ref('int_set_summaries') }}
+),
+
 summaries as (
     select summaries.*, settings.has_id, settings.has_time
-    from {{ ref('int_summaries') }} as summaries
+    from with_features as summaries
     inner join settings using (study)
     -- An outcome that is not due yet is not missing.
     where summaries.role <> 'outcome' or summaries.is_due

@@ -172,12 +172,15 @@ class Draft:
                 )
         yield from ["  # Left out:", *left_out] if left_out else []
         if self.kept:
-            gaps = [own.is_missing & (not blanks_are_a_level(own)) for own in self.kept]
+            gaps = [
+                own.is_missing & (not (own.is_set or blanks_are_a_level(own))) for own in self.kept
+            ]
             if (lost := pd.concat(gaps, axis=1).any(axis=1).mean()) > IMPUTE_ABOVE:
                 yield f"missing: impute  # {lost:.0%} of rows lack some predictor"
         yield "analyses:"
         yield "  prediction: {}  # the best of four kinds of model"
         others = ["time_to_event"] if self.time else ["logit", "classifiers", "model_search"]
+        others = others[:1] if any(own.is_set for own in self.kept) else others
         yield from (f"  # {name}: {{}}" for name in others)
 
     def _outcome(self) -> Iterator[str]:
@@ -228,6 +231,9 @@ def _of_redcap(profile: Profile, table: Table) -> str | None:
 
 
 def _predictor(name: str, profile: Profile) -> str:
+    if profile.is_set:
+        column = f", column: {quoted(profile.name)}" * (folded(profile.name) != name)
+        return f"{name}: {{type: codes{column}}}  # a term for each code or choice; a blank is none"
     keys, notes = {"type": "numeric" if profile.is_numeric else "categorical"}, []
     if folded(profile.name) != name:
         keys["column"] = quoted(profile.name)
@@ -264,9 +270,7 @@ def _of_levels(profile: Profile) -> list[str]:
     if profile.n_distinct <= 2:
         return []
     notes = [f"{profile.n_distinct} levels"]
-    if profile.is_multi_select:
-        notes.append("each is a combination of choices")
-    elif profile.name in vocabulary.SITE:
+    if profile.name in vocabulary.SITE:
         notes.append("name it as `site` to hold each out in turn")
     elif not profile.n_unreadable and profile.name not in vocabulary.CODE:
         notes.append("make it numeric if it is a count")

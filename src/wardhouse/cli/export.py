@@ -97,7 +97,7 @@ def _provenance(
 
 def _population(study: Study, model: Model, patients: pd.DataFrame) -> dict[str, Summary]:
     summaries, limit = {}, study.min_cell_count
-    for variable in (own for own in model.encoder.variables if own.name in model.inputs()):
+    for variable in (own for own in model.encoder.scalars if own.name in model.inputs()):
         values = patients[variable.name].dropna()
         summary = summaries[variable.name] = Summary(unit=study.predictors[variable.name].unit)
         if variable.levels:

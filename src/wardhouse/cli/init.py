@@ -10,7 +10,8 @@ from wardhouse.errors import StudyError
 
 STARTER = Path(__file__).with_name("starter")
 # Not in the order of Wardhouse's own list, which a project that has set none would inherit.
-EXAMPLES = ("angiography", "heart_failure_survival", "hypertension", "rehospitalisation", "varices")
+SEEDS = ("angiography", "heart_failure_survival", "hypertension", "rehospitalisation", "varices")
+EXAMPLES = (*SEEDS, "hospital")
 
 
 def init(directory: str, examples: bool) -> None:
@@ -30,14 +31,12 @@ def init(directory: str, examples: bool) -> None:
         "macros/wardhouse.sql": (STARTER / "wardhouse.sql").read_bytes(),
         ".gitignore": (STARTER / "gitignore").read_bytes(),
     }
-    for name in EXAMPLES if examples else ():
-        block = (environment.examples() / f"{name}.yml").read_bytes()
-        files[f"seeds/{name}.yml"] = re.sub(rb" +enabled: .*\n", b"", block)
-        files[f"seeds/{name}.csv"] = (environment.examples() / f"{name}.csv").read_bytes()
+    files |= _examples() if examples else {}
     for name in ("macros", "models", "seeds", "expectations", "dbt_packages"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         if not (folder / name).exists():
+            (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(content)
     for name in EXAMPLES if examples else ():
         project.enlist(folder, name)
@@ -47,6 +46,18 @@ def init(directory: str, examples: bool) -> None:
         f"{shlex.quote(str(folder))}"
     )
     print("  dbt build" if examples else "  wardhouse add FILE --outcome COLUMN\n  dbt build")
+
+
+def _examples() -> dict[str, bytes]:
+    """Their files, without the line that keeps them out of other projects."""
+    seeds = (environment.examples() / f"{name}.{kind}" for name in SEEDS for kind in ("csv", "yml"))
+    paths = {f"seeds/{path.name}": path for path in seeds}
+    paths |= {
+        f"models/hospital/{path.name}": path for path in environment.simulated_example().iterdir()
+    }
+    return {
+        name: re.sub(rb" +enabled: .*\n", b"", path.read_bytes()) for name, path in paths.items()
+    }
 
 
 def _link(link: Path, package: Path) -> None:

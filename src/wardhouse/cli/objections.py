@@ -35,8 +35,8 @@ def objection(
         return "it looks like an id"
     if profile.n_distinct == 1:
         return "it has only one value"
-    if not profile.is_numeric and profile.has_many_levels and name in vocabulary.CODE:
-        return f"it has {profile.n_distinct:,} codes; group them with an `expression`"
+    if profile.is_set:
+        return _known_too_late(profile, outcome, neighbours)
     if not profile.is_numeric and (
         profile.has_many_levels or profile.text.str.len().mean() > 60 or name in vocabulary.TEXT
     ):

@@ -122,6 +122,19 @@ class Profile:
         n_known = sum(answer[-1] in alone for answer in several)
         return 2 * n_known >= len(several) or any(len(answer) > 2 for answer in several)
 
+    @cached_property
+    def is_set(self) -> bool:
+        """A field of several choices, or a column of more codes than a categorical can have."""
+        if self.is_multi_select or self.type.endswith("]"):
+            return True
+        is_short = self.text.str.len().mean() <= 60 and self.name not in vocabulary.TEXT
+        parts = self.code.dropna().str.split(r" ?[;|] ?", regex=True).explode()
+        has_choices = len(parts) > 1.1 * self.n_values and parts.nunique() < min(
+            50, self.n_distinct
+        )
+        has_codes = self.has_many_levels and self.name in vocabulary.CODE and not self.is_id
+        return is_short and not self.is_numeric and (has_choices or has_codes)
+
     @property
     def has_many_levels(self) -> bool:
         """Too many for a term each."""

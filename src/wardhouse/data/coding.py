@@ -1,4 +1,4 @@
-"""From a study's rows of `int_levels` and `int_terms` to its encoder."""
+"""From a study's rows of `int_levels`, `int_terms` and `int_set_terms` to its encoder."""
 
 from collections import defaultdict
 from math import frexp, ldexp
@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from wardhouse.data.encoder import Encoder, Factor, Term, Variable
+from wardhouse.data.encoder import Encoder, Factor, Feature, Term, Variable
 from wardhouse.errors import StudyError
 from wardhouse.spec import edits
 from wardhouse.spec.study import Study
@@ -35,10 +35,14 @@ def rare_levels(levels: pd.DataFrame) -> pd.DataFrame:
 
 
 def encoder_of(
-    study: Study, terms: list[dict[str, Any]], levels: pd.DataFrame, rare: pd.DataFrame
+    study: Study,
+    terms: list[dict[str, Any]],
+    set_terms: list[dict[str, Any]],
+    levels: pd.DataFrame,
+    rare: pd.DataFrame,
 ) -> Encoder:
-    """`levels` has each reference first, and `terms` only those that are kept."""
-    if not terms and any(own.needs_predictors for own in study.chosen.values()):
+    """`levels` has each reference first, and the terms are those that are kept."""
+    if not (terms or set_terms) and any(own.needs_predictors for own in study.chosen.values()):
         raise StudyError(
             "every predictor is constant, or has only rare levels, among the patients to fit. "
             "Add a predictor that varies, or lower `min_frequency`."
@@ -69,6 +73,7 @@ def encoder_of(
     variables = {
         name: variable(name, **_moments(term, knots[name])) for name, term in singles.items()
     }
+    variables |= {own["feature_name"]: _feature(own) for own in set_terms}
     index = {name: number for number, name in enumerate(variables)}
 
     def factor(
@@ -77,14 +82,26 @@ def encoder_of(
         code = None if level is None else variables[variable].levels.index(level)
         return Factor(index[variable], code, centre / variables[variable].unit, n_knots, bend)
 
+    def of_feature(term: dict[str, Any]) -> list[Factor]:
+        own = index[term["feature_name"]]
+        return [Factor(own, level=1) if term["is_indicator"] else Factor(own, None, term["centre"])]
+
+    factors = [[factor(**f) for f in own["factors"]] for own in terms]
+    factors += map(of_feature, set_terms)
     return Encoder(
         variables=tuple(variables.values()),
         terms=tuple(
-            Term(name=own["term"], factors=[factor(**f) for f in own["factors"]], sql=own["sql"])
-            for own in terms
+            Term(name=own["term"], factors=of_term, sql=own["sql"])
+            for own, of_term in zip([*terms, *set_terms], factors, strict=True)
         ),
         idle=tuple(variable(name) for name in kept if name not in variables),
     )
+
+
+def _feature(term: dict[str, Any]) -> Variable:
+    about = (term[key] for key in ("variable", "feature", "is_measure", "share", "usual"))
+    numbers = {"mean": term["median"], "low": term["low"], "high": term["high"]}
+    return Variable(name=term["feature_name"], feature=Feature(*about), **numbers)
 
 
 def _moments(term: dict[str, Any], knots: dict[int, list[float]]) -> dict[str, Any]:

@@ -3,13 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from wardhouse.data import leaks
 from wardhouse.data.dataset import Dataset
-from wardhouse.data.encoder import Encoder
 from wardhouse.spec.study import Study
+
+if TYPE_CHECKING:
+    from wardhouse.modelling.model import Model
 
 
 @dataclass(frozen=True)
@@ -32,12 +36,13 @@ class Cohort:
     subgroups: dict[str, pd.Categorical]
     rare_levels: pd.DataFrame  # from `coding.rare_levels`
     out_of_range: pd.DataFrame  # by predictor: patients and events outside its `range`, and inside
+    missing: pd.DataFrame  # the same for those without any value
     dropped: Dropped
     person_like: str | None  # a column that repeats like a person's id, if `patient` names none
     # Reads this study's rows of the `correlations` mart.
     correlations: Callable[[], pd.DataFrame]
-    # Reads the labelled rows' clean values as another encoder takes them, with each `:source_row`.
-    clean_values: Callable[[Encoder], pd.DataFrame]
+    # Reads the labelled rows' clean values as another model takes them, with each `:source_row`.
+    clean_values: Callable[["Model"], pd.DataFrame]
 
     @cached_property
     def training_rows(self) -> np.ndarray:
@@ -50,12 +55,16 @@ class Cohort:
 
     @property
     def is_imputed(self) -> bool:
-        return self.study.missing == "impute" and bool(self.labelled.encoder.terms)
+        return self.study.missing == "impute" and bool(self.labelled.encoder.scalars)
 
     @cached_property
     def training(self) -> Dataset:
         """The rows that the published models are fitted on, with no value missing."""
         return self.raw_training.imputed() if self.is_imputed else self.raw_training
+
+    @cached_property
+    def suspects(self) -> list[leaks.Suspect]:
+        return leaks.find(self.raw_training, self.missing)
 
     @property
     def headline(self) -> str:

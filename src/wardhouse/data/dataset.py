@@ -1,14 +1,18 @@
 """Patients as arrays: all that a learner is given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, hstack
 
+from wardhouse import environment
 from wardhouse.data.encoder import Encoder
 from wardhouse.data.imputation import Imputer
+from wardhouse.stats.sparse import Design, with_every_cell
 
 
 @dataclass(frozen=True)
@@ -19,25 +23,42 @@ class Dataset:
     """
 
     encoder: Encoder
-    design: np.ndarray | None = None  # patients by the encoder's terms; NaN where missing
-    coded: np.ndarray | None = None  # patients by its variables; NaN where missing
+    design: np.ndarray | None = None  # patients by the terms of the scalars; NaN where missing
+    coded: np.ndarray | None = None  # patients by the scalars; NaN where missing
     event: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # empty if not known
     days: np.ndarray | None = None  # follow-up; at least half a day, unless censored
     competing: np.ndarray | None = None  # bool; set whenever `days` is
     person: np.ndarray | None = None  # ascending; rows with the same value stay in one fold
     is_imputed: bool = False  # some values are estimates, so ordinary standard errors are too small
+    members: csr_array | None = None  # patients by the features of sets, if the encoder has any
 
     @classmethod
-    def of(cls, encoder: Encoder, coded: np.ndarray) -> Self:
-        """Patients to score, from `Encoder.code`. A level without a term counts as `other`, if any."""
-        stand_in = [variable.other or 0 for variable in encoder.variables]
-        is_level = np.array([bool(variable.levels) for variable in encoder.variables], dtype=bool)
-        return cls(encoder, coded=np.where(is_level & (coded < 0), stand_in, coded))
+    def of(cls, encoder: Encoder, clean: pd.DataFrame) -> Self:
+        """Patients to score, from a column for each predictor. A level without a term counts as
+        `other`, if any."""
+        coded, stand_in = encoder.code(clean), [own.other or 0 for own in encoder.scalars]
+        is_level = np.array([bool(variable.levels) for variable in encoder.scalars], dtype=bool)
+        members = encoder.sets.code(clean) if encoder.features else None
+        return cls(
+            encoder, coded=np.where(is_level & (coded < 0), stand_in, coded), members=members
+        )
 
     @classmethod
-    def typical(cls, encoder: Encoder) -> Self:
-        """One patient, at every mean and reference level."""
-        return cls(encoder, coded=np.array([[variable.mean for variable in encoder.variables]]))
+    def made_up(cls, encoder: Encoder, values: np.ndarray) -> Self:
+        """A few patients, from a column for every variable."""
+        scalars, features = np.split(values, [encoder.n_scalars], axis=1)
+        members = encoder.sets.stored(features) if encoder.features else None
+        return cls(encoder, coded=scalars, members=members)
+
+    @classmethod
+    def typical(cls, encoder: Encoder, changes: Sequence[tuple[int, float]] = ()) -> Self:
+        """One patient, at every mean and reference level and with the features that most have. With
+        `changes`, one for each of those variables and values."""
+        values = np.array([[*(own.mean for own in encoder.scalars), *encoder.sets.typical]], float)
+        values = np.repeat(values, len(changes) or 1, axis=0)
+        for row, (variable, value) in enumerate(changes):
+            values[row, variable] = value
+        return cls.made_up(encoder, values)
 
     @property
     def _table(self) -> np.ndarray:
@@ -50,7 +71,7 @@ class Dataset:
 
     @property
     def n_bytes(self) -> int:
-        return self._table.nbytes
+        return self._table.nbytes + (0 if self.members is None else 12 * self.members.nnz)
 
     @property
     def follow_up(self) -> np.ndarray:
@@ -70,16 +91,52 @@ class Dataset:
 
     @cached_property
     def values(self) -> np.ndarray:
-        """Patients by variables: a number, or the index of a level."""
+        """Patients by scalars: a number, or the index of a level."""
         return self._table if self.design is None else self.encoder.decode(self.design)
+
+    def values_of(self, variables: Sequence[int]) -> np.ndarray:
+        """Patients by any variables. An absent code is 0, and an absent measure NaN."""
+        listed, n_scalars = np.array(variables, dtype=int), self.encoder.n_scalars
+        values, is_scalar = np.empty((len(self), len(listed)), order="F"), listed < n_scalars
+        values[:, is_scalar] = self.values[:, listed[is_scalar]]
+        if self.members is not None:
+            columns = listed[~is_scalar] - n_scalars
+            values[:, ~is_scalar] = self.encoder.sets.values(self.members, columns)
+        return values
 
     def matrix(self, terms: Sequence[int]) -> np.ndarray:
         """A column for each of these terms, without an intercept. It must not be written to."""
+        if isinstance(design := self.compact(terms), np.ndarray):
+            return design
+        environment.require_memory(*design.shape)
+        return design.toarray(order="F")
+
+    def compact(self, terms: Sequence[int]) -> Design:
+        """The same, but a sparse copy if any is a term of a set."""
+        listed = np.array(terms, dtype=int)
+        is_scalar = listed < self.encoder.sets.first_term
+        if self.members is None or is_scalar.all():
+            return self._of_scalars(terms)
+        design = self.encoder.sets.evaluate(self.members, listed[~is_scalar])
+        if is_scalar.any():
+            scalars = with_every_cell(self._of_scalars(listed[is_scalar].tolist()))
+            design = hstack([scalars, design], format="csr")
+        place = np.argsort(np.argsort(~is_scalar, kind="stable"))
+        return design if (np.diff(place) > 0).all() else design[:, place]
+
+    def _of_scalars(self, terms: Sequence[int]) -> np.ndarray:
         if self.design is None:
             return self.encoder.evaluate(self.values, terms)
         if list(terms) == list(range(len(terms))):
             return self.design[:, : len(terms)]
         return self.design.T[list(terms)].T
+
+    def buffers(self) -> Iterator[bytes | memoryview]:
+        """All that it holds, for a fingerprint."""
+        own = self.members
+        members = () if own is None else (own.data, own.indices, own.indptr)
+        for array in (self._table, self.event, self.days, self.competing, self.person, *members):
+            yield b"none" if array is None else array.ravel(order="F").data
 
     def take(self, rows: Any) -> Self:
         index = np.arange(len(self))[rows]
@@ -87,7 +144,7 @@ class Dataset:
         arrays = {name: getattr(self, name) for name in names}
         # Along the last axis of the transpose, so that each column stays in one piece.
         taken = {k: a.T.take(index, -1).T for k, a in arrays.items() if a is not None and len(a)}
-        return replace(self, **taken)
+        return replace(self, **taken, members=None if self.members is None else self.members[index])
 
     def imputed(self) -> "Dataset":
         """With its gaps filled from these rows alone, by an imputer that its encoder then holds."""

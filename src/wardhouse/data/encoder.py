@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
+from scipy import sparse
 
 from wardhouse import environment
 from wardhouse.data.imputation import Imputer
+from wardhouse.data.sets import SetCoding
 from wardhouse.spec.analysis import Part
 from wardhouse.sql import literal
 from wardhouse.stats import splines
@@ -25,8 +27,19 @@ RARE, UNSEEN = -1, -2
 MAX_SPANS = 3  # of the training patients' range, beyond either end of it
 
 
+class Feature(NamedTuple):
+    """One key of a set. A patient who lacks it has a count of 0, or was not measured."""
+
+    predictor: str
+    key: str
+    is_measure: bool
+    share: float  # of training patients, who have it
+    usual: tuple[float, float]  # the middle 98% of their values
+
+
 class Variable(BaseModel, frozen=True):
-    """A predictor as the training rows coded it. Its value is a number or an index of `levels`."""
+    """A predictor, or one feature of a set, as the training rows coded it. Its value is a number or
+    an index of `levels`."""
 
     name: str
     levels: tuple[str, ...] = ()  # the reference first; empty for a number
@@ -40,6 +53,11 @@ class Variable(BaseModel, frozen=True):
     high: float = 0
     knots: dict[int, tuple[float, ...]] = {}  # of its splines, by the number that was asked for
     cleaning: dict[str, Any] = {}  # the keys of the study block that made its clean values
+    feature: Feature | None = None  # whose `mean` is the median of those who have it
+
+    @property
+    def predictor(self) -> str:
+        return self.feature.predictor if self.feature else self.name
 
     def shown(self, value: float) -> dict[str, Any]:
         """A coded value as the marts give it."""
@@ -59,7 +77,10 @@ class Variable(BaseModel, frozen=True):
 
 
 class Factor(NamedTuple):
-    """A number less its centre, one bend of its spline, or the indicator of one level."""
+    """A number less its centre, one bend of its spline, or the indicator of one level.
+
+    A feature has one level, that it was measured. Either factor of it is 0 where it is absent.
+    """
 
     variable: int
     level: int | None = None
@@ -79,7 +100,8 @@ class Term(BaseModel, frozen=True):
 class Encoder(BaseModel, frozen=True):
     """Everywhere else, a variable or a term is its index in one of these."""
 
-    variables: tuple[Variable, ...]  # those that the frequency filter left a term
+    # Those that the frequency filter left a term. In both, the features of sets come last.
+    variables: tuple[Variable, ...]
     terms: tuple[Term, ...]
     idle: tuple[Variable, ...] = ()  # categoricals that it left none
     imputer: Imputer | None = None
@@ -89,12 +111,31 @@ class Encoder(BaseModel, frozen=True):
         return {term.factors: index for index, term in enumerate(self.terms)}
 
     @cached_property
+    def n_scalars(self) -> int:
+        return sum(not variable.feature for variable in self.variables)
+
+    @property
+    def scalars(self) -> tuple[Variable, ...]:
+        """The variables of which each patient has one value."""
+        return self.variables[: self.n_scalars]
+
+    @property
+    def features(self) -> tuple[Variable, ...]:
+        return self.variables[self.n_scalars :]
+
+    @cached_property
+    def sets(self) -> SetCoding:
+        return SetCoding.of(self)
+
+    @cached_property
     def index_of(self) -> dict[str, int]:
         """Each variable's index, by its name."""
         return {variable.name: index for index, variable in enumerate(self.variables)}
 
     def terms_of(self, *parts: Part) -> list[int]:
         """The terms that SQL made of one predictor, or of a product. A dropped one has none."""
+        if parts[0].variable in self.sets.keys:
+            return self.sets.terms_of(parts[0].variable)
         choices = []
         for name, is_centred, has_reference, n_knots in parts:
             if name not in self.index_of:
@@ -109,9 +150,11 @@ class Encoder(BaseModel, frozen=True):
         return [self._term_with[factors] for factors in product(*choices)]
 
     def main_terms(self, variables: Iterable[int] | None = None) -> list[int]:
-        """Each number and dummy, of these variables or of all."""
-        chosen = self.variables if variables is None else [self.variables[i] for i in variables]
-        return [term for variable in chosen for term in self.terms_of(Part(variable.name))]
+        """Each number and dummy of these scalars; or those of all, and each term of a set."""
+        if variables is None:
+            of_sets = range(self.sets.first_term, len(self.terms))
+            return [*self.main_terms(range(self.n_scalars)), *of_sets]
+        return [term for i in variables for term in self.terms_of(Part(self.variables[i].name))]
 
     def variables_in(self, terms: Iterable[int]) -> list[int]:
         return sorted({factor.variable for term in terms for factor in self.terms[term].factors})
@@ -122,10 +165,8 @@ class Encoder(BaseModel, frozen=True):
 
     def by_variable(self, terms: Sequence[int], parts: np.ndarray) -> np.ndarray:
         """From a column for each of these terms, of one variable each, to their sum for every variable."""
-        sums = np.zeros((len(parts), len(self.variables)), order="F")
-        for term, part in zip(terms, parts.T, strict=True):
-            sums[:, self.terms[term].factors[0].variable] += part
-        return sums
+        owners = [self.terms[term].factors[0].variable for term in terms]
+        return parts @ sparse.eye_array(len(self.variables), format="csr")[owners]
 
     def unit_of(self, term: int) -> float:
         """What its weight is divided by, to be per unit of the clean values."""
@@ -135,10 +176,10 @@ class Encoder(BaseModel, frozen=True):
         return [self.terms[term].name for term in terms]
 
     def code(self, clean: pd.DataFrame) -> np.ndarray:
-        """From a column for each predictor to numbers, indices of levels, RARE, UNSEEN or NaN."""
-        environment.require_memory(len(clean), len(self.variables))
-        values = np.empty((len(clean), len(self.variables)), order="F")
-        for coded, variable in zip(values.T, self.variables, strict=True):
+        """From a column for each scalar to numbers, indices of levels, RARE, UNSEEN or NaN."""
+        environment.require_memory(len(clean), self.n_scalars)
+        values = np.empty((len(clean), self.n_scalars), order="F")
+        for coded, variable in zip(values.T, self.scalars, strict=True):
             column = clean[variable.name]
             if variable.levels:
                 codes = dict.fromkeys(variable.merged, RARE)
@@ -148,7 +189,7 @@ class Encoder(BaseModel, frozen=True):
         return values
 
     def evaluate(self, values: np.ndarray, terms: Sequence[int]) -> np.ndarray:
-        """The terms' columns, for values that SQL never saw: imputed ones, or another night's."""
+        """Scalars' terms, for values that SQL never saw: imputed ones, or another night's."""
         environment.require_memory(len(values), len(terms))
         design = np.ones((len(values), len(terms)), order="F")
         for column, term in zip(design.T, terms, strict=True):
@@ -162,8 +203,8 @@ class Encoder(BaseModel, frozen=True):
         return design
 
     def decode(self, design: np.ndarray) -> np.ndarray:
-        """The values behind a column for every term."""
-        values = np.empty((len(design), len(self.variables)), order="F")
+        """The values behind a column for every term of the scalars."""
+        values = np.empty((len(design), self.n_scalars), order="F")
         for index, value in enumerate(values.T):
             terms = self.main_terms([index])
             value[:] = design[:, terms] @ np.arange(1, len(terms) + 1)
@@ -178,12 +219,22 @@ class Encoder(BaseModel, frozen=True):
             return replace(data, encoder=self, design=None, coded=filled, is_imputed=True)
         return data if data.encoder is self else replace(data, encoder=self)
 
-    def sql(self, terms: Sequence[int], weights: Sequence[float], intercept: float = 0) -> str:
-        """The intercept plus each weight times its term. A null value gives null."""
-        parts = [
-            f"{literal(float(weight / self.unit_of(term)))} * {self.terms[term].sql}"
-            for term, weight in zip(terms, weights, strict=True)
-        ]
+    def sql(
+        self,
+        terms: Sequence[int],
+        weights: Sequence[float],
+        intercept: float = 0,
+        limits: Sequence[tuple[float, float]] = (),
+    ) -> str:
+        """The intercept plus each weight times its term, a set's within any `limits`. A null value gives null."""
+        parts = []
+        for k, (term, weight) in enumerate(zip(terms, weights, strict=True)):
+            value = self.terms[term].sql
+            if limits and term >= self.sets.first_term:
+                value = (
+                    f"least(greatest({value}, {literal(limits[k][0])}), {literal(limits[k][1])})"
+                )
+            parts.append(f"{literal(float(weight / self.unit_of(term)))} * {value}")
         return balanced_sum([literal(float(intercept)), *parts])
 
 

@@ -136,7 +136,7 @@ def _donors(fitted: np.ndarray, wanted: np.ndarray, random: np.random.Generator)
 
 def _typical(values: np.ndarray, encoder: "Encoder") -> np.ndarray:
     typical = np.zeros(values.shape[1])
-    for j, variable in enumerate(encoder.variables):
+    for j, variable in enumerate(encoder.scalars):
         seen = values[~np.isnan(values[:, j]), j]
         if len(seen):
             typical[j] = np.bincount(seen.astype(int)).argmax() if variable.levels else seen.mean()
@@ -151,12 +151,12 @@ def _standardised(design: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
 
 def _inputs(values: np.ndarray, encoder: "Encoder") -> list[tuple[int, ...]]:
     """For each variable, the terms of other variables that correlate with it most."""
-    terms = encoder.main_terms()
+    terms = encoder.main_terms(range(encoder.n_scalars))
     owner = np.array([encoder.terms[term].factors[0].variable for term in terms])
     z = _standardised(encoder.evaluate(values, terms))[0]
     correlation = np.abs(z.T @ z / len(z)).round(12)
     inputs = []
-    for j in range(len(encoder.variables)):
+    for j in range(encoder.n_scalars):
         others = np.flatnonzero(owner != j)
         strength = correlation[np.ix_(owner == j, others)].max(axis=0)
         best = np.sort(others[np.argsort(-strength, kind="stable")[:MAX_INPUTS]])

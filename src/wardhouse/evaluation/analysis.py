@@ -7,11 +7,13 @@ from typing import ClassVar, Generic, TypeVar
 
 from wardhouse.data.cohort import Cohort
 from wardhouse.data.dataset import Dataset
+from wardhouse.errors import StudyError
 from wardhouse.evaluation.checks.verdict import FAILURES
 from wardhouse.evaluation.evaluate import Evaluation
 from wardhouse.modelling import parallel, validation
 from wardhouse.modelling.learner import Fitted, Learner, Predictions, Row, Tables
 from wardhouse.spec.analysis import AnalysisSettings
+from wardhouse.spec.study import MAX_TERMS
 
 Settings = TypeVar("Settings", bound=AnalysisSettings)
 # A model that fails one of these is never put forward over one that passes. The gravest is first.
@@ -103,3 +105,13 @@ class Analysis(Generic[Settings]):
 
 def _describe(data: Dataset, learner: Learner) -> Fitted:
     return learner.describe(data)
+
+
+def require_few_terms(cohort: Cohort, n_terms: int) -> None:
+    """For a learner that needs a dense design. Only sets can make more terms than that takes."""
+    if cohort.study.sets and n_terms > MAX_TERMS:
+        raise StudyError(
+            f"it takes at most {MAX_TERMS:,} terms, and there are {n_terms:,}. The `lasso`, `ridge` and "
+            "`boosted` models of `prediction` take them all. Or cut the codes to a `prefix`, or raise "
+            "`min_frequency`."
+        )

@@ -18,11 +18,12 @@ ALPHA = 0.05
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
-    from statsmodels.stats.multitest import multipletests
-
-    adjusted, is_defined = p_values.copy(), ~np.isnan(p_values)
-    if is_defined.any():
-        adjusted[is_defined] = multipletests(p_values[is_defined], method="holm")[1]
+    # statsmodels' own collects all of Python's garbage at each call, which in dbt takes longer than a fit.
+    order = np.argsort(p_values)[: (~np.isnan(p_values)).sum()]
+    adjusted = p_values.copy()
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(
+        max=1
+    )
     return adjusted
 
 

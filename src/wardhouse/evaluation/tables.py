@@ -70,6 +70,9 @@ def _coefficients(cohort: Cohort, encoder: Encoder, coefficients: Coefficients) 
     bent = encoder.bent_by(coefficients.terms)
     for term in (encoder.terms[index] for index in coefficients.terms):
         factors = [(encoder.variables[factor.variable], factor.level) for factor in term.factors]
+        if own := factors[0][0].feature:
+            terms.append({"term": term.name, "variable": own.predictor, "level": own.key, "per": 1})
+            continue
         dummies = [(variable.levels, level) for variable, level in factors if level is not None]
         per = prod(cohort.study.predictors[variable.name].per for variable, _ in factors)
         terms.append(
@@ -154,7 +157,7 @@ def imputed_values(cohort: Cohort) -> Tables:
     """Every learner imputes alike, so this is of the study."""
     encoder = cohort.training.encoder
     gaps, filled = np.isnan(cohort.labelled.values), encoder.transform(cohort.labelled).values
-    for variable, is_gap, values in zip(encoder.variables, gaps.T, filled.T, strict=True):
+    for variable, is_gap, values in zip(encoder.scalars, gaps.T, filled.T, strict=True):
         row: Row = {"patient_id": cohort.ids(np.flatnonzero(is_gap)), "variable": variable.name}
         if variable.levels:
             row["level"] = np.array(variable.levels)[values[is_gap].astype(int)]

@@ -1,15 +1,19 @@
 """A score: what a model adds to its baseline, in log-odds or log hazard, for each patient."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import BaseModel
+from scipy.sparse import csr_matrix
 
 from wardhouse.data.dataset import Dataset
 from wardhouse.data.encoder import Encoder, balanced_sum
 from wardhouse.sql import literal
+from wardhouse.stats import sparse
+from wardhouse.stats.sparse import Design
 
 if TYPE_CHECKING:
     import xgboost
@@ -41,6 +45,7 @@ class Sum(BaseModel, frozen=True):
     constant: float = 0
     lines: tuple[int, ...] = ()
     weights: tuple[float, ...] = ()
+    limits: tuple[tuple[float, float], ...] = ()  # for every line, or for none
     curves: tuple[Curve, ...] = ()
 
     @property
@@ -52,6 +57,10 @@ class Sum(BaseModel, frozen=True):
         """Within any limits of its numbers."""
         return all(len(curve.x) == 2 for curve in self.curves)
 
+    def _on_lines(self, data: Dataset) -> Design:
+        design = data.compact(self.lines)
+        return sparse.clipped(design, *np.array(self.limits).T) if self.limits else design
+
     def _along_curves(self, data: Dataset) -> list[np.ndarray]:
         columns = data.matrix([curve.term for curve in self.curves]).T
         return [
@@ -59,16 +68,17 @@ class Sum(BaseModel, frozen=True):
         ]
 
     def of(self, data: Dataset) -> np.ndarray:
-        straight = self.constant + data.matrix(self.lines) @ np.array(self.weights)
+        straight = self.constant + self._on_lines(data) @ np.array(self.weights)
         return sum(self._along_curves(data), straight)
 
     def parts(self, data: Dataset) -> np.ndarray:
         """Patients by `terms`. With a constant, they add up to the score."""
-        parts = np.column_stack([data.matrix(self.lines) * self.weights, *self._along_curves(data)])
+        straight = sparse.dense(self._on_lines(data)) * self.weights
+        parts = np.column_stack([straight, *self._along_curves(data)])
         return parts[:, np.argsort([*self.lines, *(curve.term for curve in self.curves)])]
 
     def sql(self, encoder: Encoder) -> str | None:
-        straight = encoder.sql(self.lines, self.weights, self.constant)
+        straight = encoder.sql(self.lines, self.weights, self.constant, self.limits)
         return balanced_sum([straight, *(curve.sql(encoder) for curve in self.curves)])
 
 
@@ -103,11 +113,21 @@ class Trees(BaseModel, frozen=True):
             _booster(self.booster).predict(patients, pred_contribs=True)[:, self.used].astype(float)
         )
 
-    def _columns(self, data: Dataset) -> np.ndarray:
-        return data.matrix(self.inputs).astype(np.float32, order="C")
+    def _columns(self, data: Dataset) -> Design:
+        return for_trees(data, self.inputs)
 
     def sql(self, encoder: Encoder) -> str | None:
         return None
+
+
+def for_trees(data: Dataset, terms: Sequence[int]) -> Design:
+    """A feature that a patient lacks goes its own way at each split."""
+    x = data.compact(terms)
+    return (
+        x.astype(np.float32, order="C")
+        if isinstance(x, np.ndarray)
+        else csr_matrix(x, dtype=np.float32)
+    )
 
 
 @lru_cache(maxsize=32)

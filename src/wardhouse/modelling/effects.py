@@ -13,7 +13,7 @@ from wardhouse.stats.discrimination import Z_95
 
 N_POINTS = 25
 MAX_VARIABLES = 100  # of more, those that move scores most
-N_SAMPLED = 20_000
+N_SAMPLED, MAX_CELLS = 20_000, 5_000_000
 Interval = tuple[np.ndarray, np.ndarray]  # of patients by horizons
 
 
@@ -39,17 +39,18 @@ def curves(
         used = sorted(sorted(used, key=lambda index: -spread[index])[:MAX_VARIABLES])
     points = [
         (index, number + 1, value)
-        for index in used
-        for number, value in enumerate(_grid(encoder.variables[index], sample.values[:, index]))
+        for index, values in zip(used, sample.values_of(used).T, strict=True)
+        for number, value in enumerate(_grid(encoder.variables[index], values[~np.isnan(values)]))
     ]
     if not points:
         return []
-    coded = np.repeat(Dataset.typical(encoder).values, len(points), axis=0)
-    for row, (index, _, value) in enumerate(points):
-        coded[row, index] = value
-    patients = Dataset(encoder, coded=coded)
-    risks = model.risks(patients)
-    lower, upper = interval(patients) if interval else np.full((2, *risks.shape), np.nan)
+    changes, parts = [(index, value) for index, _, value in points], []
+    step = MAX_CELLS // len(encoder.variables)
+    for start in range(0, len(changes), step):
+        patients = Dataset.typical(encoder, changes[start : start + step])
+        own = model.risks(patients)
+        parts.append([own, *(interval(patients) if interval else np.full((2, *own.shape), np.nan))])
+    risks, lower, upper = np.concatenate(parts, axis=1)
     return [
         {"variable": encoder.variables[index].name, "point": number, "horizon_days": horizon}
         | encoder.variables[index].shown(value)
@@ -63,6 +64,8 @@ def _grid(variable: Variable, values: np.ndarray) -> np.ndarray:
     """Each level; or round numbers across the middle 96% of patients, closer where they are many."""
     if variable.levels:
         return np.arange(len(variable.levels))
+    if not len(values):
+        return values
     low, high = np.quantile(values, [0.02, 0.98])
     low, high = (low, high) if low < high else (values.min(), values.max())
     shares = np.linspace(0, 1, N_POINTS)

@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import import_module
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -40,24 +40,27 @@ class Model(BaseModel, frozen=True):
         """The same risks from data that may leave the hospital. It raises a StudyError if there is none."""
         return self
 
+    def with_coding(self, encoder: Encoder | None) -> Self:
+        """With that encoder's variables and terms, or with none. The folds' models share one copy."""
+        coding = encoder or Encoder(variables=(), terms=())
+        own = coding.model_copy(update={"imputer": self.encoder.imputer})
+        return self.model_copy(update={"encoder": own})
+
     def predict(self, patients: Dataset | pd.DataFrame) -> np.ndarray:
-        """The risks of any patients. A frame has a column of clean values for each predictor.
+        """The risks of any patients. A frame has a column of clean values for each predictor: dicts, for a set.
 
         A level that `refusals` would bar counts here as the reference, as it does in the fit.
         """
         if isinstance(patients, pd.DataFrame):
-            patients = Dataset.of(self.encoder, self.encoder.code(patients))
+            patients = Dataset.of(self.encoder, patients)
         return self.risks(self.encoder.transform(patients))
 
     def inputs(self) -> set[str]:
         """The predictors whose values can change a score, or bar one."""
         encoder = self.encoder
-        used = (
-            encoder.variables
-            if encoder.imputer
-            else [encoder.variables[i] for i in self.variables()]
-        )
-        return {own.name for own in [*used, *(own for own in encoder.idle if own.unlike)]}
+        used = [encoder.variables[index] for index in self.variables()]
+        used += encoder.scalars if encoder.imputer else ()
+        return {own.predictor for own in [*used, *(own for own in encoder.idle if own.unlike)]}
 
     def refusals(self, clean: pd.DataFrame) -> pd.Series:
         """For each patient with a level or number that it knows too little of, why it should give no risk."""
@@ -66,7 +69,10 @@ class Model(BaseModel, frozen=True):
             reasons[clean[variable.name].isin(variable.unlike)] = (
                 f"{variable.name} has a level that was too rare to fit, and whose patients fare differently"
             )
-        for variable in (self.encoder.variables[index] for index in reversed(self.variables())):
+        for name in sorted(self.inputs() & self.encoder.sets.keys.keys()):
+            reasons[clean[name].isna()] = f"{name} is missing"
+        scalars = [index for index in self.variables() if index < self.encoder.n_scalars]
+        for variable in (self.encoder.variables[index] for index in reversed(scalars)):
             if not variable.levels:
                 number, (low, high) = clean[variable.name].astype(float), variable.limits()
                 reasons[(number < low) | (number > high)] = (
@@ -100,7 +106,7 @@ class Model(BaseModel, frozen=True):
     def contributions(self, data: Dataset) -> np.ndarray:
         """Patients by the encoder's variables. With the typical patient's score, they add up to each one's.
 
-        This way serves any model. It gives the typical patient the real values one by one, forwards and
+        This way serves any model of scalars. It gives the typical patient the real values one by one, forwards and
         then backwards, so that two variables share their product equally.
         """
         typical, used = Dataset.typical(self.encoder), self.variables()

@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Above this size the time goes to BLAS, which threads share well, and copies are costly.
-THREADS_ABOVE_BYTES = 32e6
+THREADS_ABOVE_BYTES = 8e6
 # Starting worker processes takes about this long, so quicker work is not sent to them.
 WORTH_PROCESSES_SECONDS = 2
 LOG_EVERY_SECONDS = 15
@@ -47,7 +47,9 @@ def run(
     address = environment.scheduler()
     results: list[Result] = []
     logged = time.monotonic()
-    with threadpool_limits(1):
+    with threadpool_limits(1), warnings.catch_warnings():
+        # Each caller judges convergence itself, but threads undo each other's filters.
+        warnings.filterwarnings("ignore", ".*converge", module="sklearn")
         for result in (
             _on_cluster(function, shared, items, address)
             if address

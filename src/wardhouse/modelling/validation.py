@@ -33,7 +33,11 @@ class Fit(BaseModel):
     """All that fitting gave one learner. The history keeps it, so judging it again fits nothing."""
 
     fitted: Fitted
-    refits: list[AnyModel]  # one for each split
+    refits: list[AnyModel]  # one for each split, without the coding that `fitted` holds
+
+    def models(self) -> list[Model]:
+        assert self.fitted.model is not None
+        return [own.with_coding(self.fitted.model.encoder) for own in self.refits]
 
 
 def splits(cohort: Cohort, *, is_timed: bool, has_holdout: bool) -> Iterator[Split]:
@@ -98,13 +102,16 @@ def refit(
     for split, models in zip(due, results, strict=True):
         for number, model in zip(due[split], models, strict=True):
             refits[number][split] = model
-    return [Fit(fitted=own, refits=models) for own, models in zip(fitted, refits, strict=True)]
+    return [
+        Fit(fitted=own, refits=[model and model.with_coding(None) for model in models])
+        for own, models in zip(fitted, refits, strict=True)
+    ]
 
 
 def _fit_on(shared: tuple[Dataset, bool], task: tuple[np.ndarray, list[Learner]]) -> list[Model]:
     (training, is_imputed), (is_kept, learners) = shared, task
     data = training.take(is_kept).imputed() if is_imputed else training.take(is_kept)
-    return [learner.fit(data) for learner in learners]
+    return [learner.fit(data).with_coding(None) for learner in learners]
 
 
 def apparent(cohort: Cohort, model: Model) -> Predictions:
@@ -117,10 +124,8 @@ def predict(cohort: Cohort, fit: Fit, splits: Sequence[Split]) -> Iterator[Predi
     assert fit.fitted.model is not None
     yield apparent(cohort, fit.fitted.model)
     # Rows are in the order of a hash, so the first are a random sample.
-    probes, pairs = (
-        cohort.raw_training.take(slice(N_PROBES)),
-        list(zip(splits, fit.refits, strict=True)),
-    )
+    probes = cohort.raw_training.take(slice(N_PROBES))
+    pairs = list(zip(splits, fit.models(), strict=True))
     folds = [model for split, model in pairs if split.validation == "cross_validation"]
     scores = _scores(np.array([model.predict(probes) for model in folds]))
     for validation in dict.fromkeys(split.validation for split in splits):

@@ -106,16 +106,16 @@ class Column:
         return (
             self.type != "INTERVAL"
             and any(kind in self.type for kind in NUMBER_TYPES)
-            and self.type[-1] != "]"
+            and not is_nested(self.type)
         )
 
     @property
     def is_text(self) -> bool:
-        return self.type.startswith(("VARCHAR", "ENUM"))
+        return self.type.startswith(("VARCHAR", "ENUM")) and not is_nested(self.type)
 
     @property
     def is_date_type(self) -> bool:
-        return self.type.startswith(("DATE", "TIMESTAMP")) and self.type[-1] != "]"
+        return self.type.startswith(("DATE", "TIMESTAMP")) and not is_nested(self.type)
 
     @property
     def raw(self) -> str:
@@ -300,6 +300,10 @@ class Column:
                 check="values_are_readable",
                 variable=self.name,
             )
+
+
+def is_nested(kind: str) -> bool:
+    return kind.endswith("]") or kind.startswith(("MAP", "STRUCT"))
 
 
 def _numbers_among(codes: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 
-from wardhouse.errors import StudyError, name_rows
+from wardhouse.errors import StudyError, name_rows, nearest
 from wardhouse.readers import dates, headers
 from wardhouse.readers.columns import ROW, Column, Table
 from wardhouse.spec.study import Study, is_number
@@ -66,10 +66,19 @@ class Scope:
             raise self._explain(error, names, place) from None
         if not self.table.main:
             self._refuse_ordering_text(text, place)
+            self._refuse_unknown_features(text, place)
         used = [self.used[name.lower()] for name in names if name.lower() in self.used]
         dates.refuse_mixed_clocks([own for own, typed in used if "known_moment" in typed], place)
         self.checked[place] = expression
         return expression, kind
+
+    def listed_columns(self, text: str, place: str) -> list[str]:
+        """The names in `[a, b, c]`. Any other expression has none."""
+        nodes = [node for node in self._parse(text, place) if "class" in node]
+        is_list = nodes[0].get("function_name") == "list_value"
+        if is_list and all(node["class"] == "COLUMN_REF" for node in nodes[1:]):
+            return [".".join(node["column_names"]) for node in nodes[1:]]
+        return []
 
     def condition(self, text: str, place: str) -> str:
         expression, kind = self.value(text, place)
@@ -108,6 +117,24 @@ class Scope:
                         check="values_are_readable",
                         variable=column.name,
                     )
+
+    def _refuse_unknown_features(self, text: str, place: str) -> None:
+        """A misspelt `labs['sodium last 2d']` would read as a test that nobody had."""
+        for name, key in re.findall(r"(\w+)\"?\['([^']*)'\]", text):
+            column = self.table.find(name)
+            if not column or not column.type.startswith("MAP(VARCHAR"):
+                continue
+            own = identifier(column.name)
+            if not self.table.one(f"bool_or(map_contains({own}, {literal(key)}))")[0]:
+                common = self.table.cursor.sql(
+                    f"""select key from (select unnest(map_keys({own})) as key from {self.table.relation})
+                    group by key having count(*) >= {self.study.min_cell_count} order by key"""
+                ).fetchall()
+                raise StudyError(
+                    f"{place} uses the feature `{key}` of `{column.name}`, which no row has."
+                    f"{nearest(key, [own for (own,) in common])} If that is as it should be, write "
+                    f"`map_extract_value({name}, '{key}')`."
+                )
 
     def _text_column(self, node: dict[str, Any]) -> Column | None:
         name = ".".join(node.get("column_names", ())).lower()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wardhouse.names import run_together, words_of
-from wardhouse.readers.columns import ROW
+from wardhouse.readers.columns import ROW, is_nested
 from wardhouse.readers.headers import own_columns
 from wardhouse.spec.study import Study
 from wardhouse.spec.variables import rules_of
@@ -25,7 +25,9 @@ def undeclared(cursor: duckdb.DuckDBPyConnection, extract: str, study: Study) ->
     """The extract's columns that are neither the study's id nor one of its variables."""
     declared = {run_together(name or "") for name in (study.id, ROW[1:-1], study.outcome.time)}
     declared |= {run_together(rules.source or "") for rules in rules_of(study)}
-    columns = own_columns(cursor.sql(f"from {extract}").columns)
+    rows = cursor.sql(f"from {extract}")
+    types = zip(rows.columns, map(str, rows.types), strict=True)
+    columns = own_columns([name for name, kind in types if not is_nested(kind)])
     return [own for own in columns if run_together(own) not in declared]
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from wardhouse.errors import StudyError
+from wardhouse.readers import sets
 from wardhouse.readers.columns import ROW, Column, Table, as_number, as_text
 from wardhouse.readers.expressions import Scope
 from wardhouse.spec.study import Outcome, Study, time_unit_in
@@ -19,6 +20,7 @@ class Cell:
     number: str = "null"
     text: str = "null"
     expression: str | None = None
+    entries: str | None = None  # of a set: its features, over the raw or else the typed columns
 
 
 @dataclass
@@ -70,6 +72,8 @@ def of(study: Study, variables: list[Rules], table: Table) -> Reading:
 
 def _cell(scope: Scope, rules: Rules) -> Cell:
     table = scope.table
+    if rules.role == "set":
+        return _set(scope, rules)
     if table.main and rules.role not in ("predictor", "existing"):
         return Cell(rules.position)
     places = {"predictor": f"predictor `{rules.variable}`", "existing": f"`{rules.variable}`"}
@@ -103,6 +107,23 @@ def _cell(scope: Scope, rules: Rules) -> Cell:
     elif kind.startswith("VARCHAR") and not mark:
         number = f"if(contains({value}, ','), null, {number})"  # no column settles the mark
     return Cell(rules.position, number, text, expression)
+
+
+def _set(scope: Scope, rules: Rules) -> Cell:
+    predictor, place = scope.study.predictors[rules.variable], f"predictor `{rules.variable}`"
+    if rules.source:
+        column = scope.table.require(rules.source, place)
+        value = column.untidied if column.is_text else identifier(column.name)
+        entries = sets.entries(value, column.type, predictor, place)
+    elif names := scope.listed_columns(rules.expression or "", place):
+        # Each as it is written, since as numbers 250.1 and 250.10 would be one code.
+        texts = ", ".join(scope.table.require(name, place).untidied for name in names)
+        entries = sets.entries(f"[{texts}]", "VARCHAR[]", predictor, place)
+    else:
+        entries = sets.entries(*scope.value(rules.expression or "", place), predictor, place)
+        size = identifier(f"{rules.column}: value")
+        return Cell(rules.position, size, expression=f"len({entries})", entries=entries)
+    return Cell(rules.position, f"len({entries})", entries=entries)
 
 
 def _number(column: Column, rules: Rules) -> str:

@@ -32,6 +32,13 @@ regexp_replace(
     '\1\2'
 );
 
+-- A code as a set names it: `I50.9` and `E11` in capitals, and `sodium` in small letters.
+create or replace macro wardhouse_text.code_name(x) as
+list_transform(
+    [nullif(regexp_replace(wardhouse_text.tidy(x), '[\s\x{a0}]+', ' ', 'g'), '')],
+    lambda tidied: if(regexp_matches(tidied, '\d'), upper(tidied), lower(tidied))
+)[1];
+
 -- In a predictor, every way to write yes is one code, and so is every way to write no.
 create or replace macro wardhouse_text.answer(code, is_yes_no) as
 case
@@ -83,6 +90,14 @@ coalesce(
 create or replace macro wardhouse_text.comma_number(x) as
 wardhouse_text.point_number(translate(x, '.,', ',.'));
 
+-- Of two readings, the one that there is. Null if they differ.
+create or replace macro wardhouse_text.sure(readings) as
+list_transform([readings], lambda two: if(two[1] <> two[2], null, coalesce(two[1], two[2])))[1];
+
+-- Null unless it is one number, whichever the decimal mark is.
+create or replace macro wardhouse_text.sure_number(x) as
+wardhouse_text.sure([wardhouse_text.point_number(x), if(contains(x, ','), wardhouse_text.comma_number(x), null)]);
+
 -- The digits of a result at an assay's limit, such as `<0.01` or `>= 60`. Null for any other text.
 create or replace macro wardhouse_text.limit_of(x) as
 nullif(regexp_extract(x, '^\s*(?:[<>]=?|[≤≥])\s*(.+)$', 1), '');
@@ -126,7 +141,7 @@ if(contains(utc_offset, '-'), -1, 1) * (
 );
 
 create or replace macro wardhouse_text.without_offset(x) as
-x[:length(x) - length(wardhouse_text.offset_of(x))];
+left(x, length(x) - length(wardhouse_text.offset_of(x)));
 
 create or replace macro wardhouse_text.wall_clock(x, numeric_format) as
 case
@@ -170,6 +185,13 @@ moment < '0001-01-03' or moment >= '2999-01-01'
 or moment::date in ('1000-01-01', '1752-12-31', '1753-01-01', '1799-12-31', '1800-01-01', '1840-12-31')
 or moment::date between '1899-12-29' and '1900-01-01';
 
+-- The first test is only for speed.
+create or replace macro wardhouse_text.real_moment(moment) as
+case
+    when moment between '1900-01-02' and '2998-12-31' then moment
+    when not wardhouse_text.is_placeholder(moment) then moment
+end;
+
 create or replace macro wardhouse_text.known_moment(moment, missing) as
 list_filter(
     [moment], lambda own: not wardhouse_text.is_placeholder(own) and not list_contains(missing, own)
@@ -183,10 +205,27 @@ wardhouse_text.moment(tidied, '%m/%d/%Y');
 
 -- Null unless it is one date, whichever comes first.
 create or replace macro wardhouse_text.sure_moment(x) as
-case
-    when wardhouse_text.day_first(x) <> wardhouse_text.month_first(x) then null
-    else coalesce(wardhouse_text.day_first(x), wardhouse_text.month_first(x))
-end;
+wardhouse_text.sure([wardhouse_text.day_first(x), wardhouse_text.month_first(x)]);
+
+-- Any text as `look_back` needs it. The commonest forms come first, only because that is quicker.
+create or replace macro wardhouse_text.described_moment(x) as
+list_transform(
+    [
+        case
+            when regexp_full_match(x, '[12]\d{3}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?')
+                then { 'time': try_cast(x as timestamp), 'has_zone': false }
+            else list_transform([wardhouse_text.tidy(x)], lambda tidied: {
+                'time': wardhouse_text.sure_moment(tidied), 'has_zone': wardhouse_text.has_offset(tidied)
+            })[1]
+        end
+    ],
+    lambda found: {
+        'time': wardhouse_text.real_moment(found.time),
+        'has_time_of_day': contains(x, ':'),
+        'has_zone': found.has_zone,
+        'is_unreadable': if(found.time is null, not wardhouse_text.is_blank(wardhouse_text.tidy(x)), false)
+    }
+)[1];
 
 -- Also true of dates that cannot be read, such as those with a year of two digits.
 create or replace macro wardhouse_text.looks_like_date(tidied) as

@@ -8,11 +8,22 @@ from wardhouse.modelling.model import Model
 
 N_LISTED, N_IN_WORDS = 5, 3
 NEGLIGIBLE = 1e-9
+NOT_MEASURED = "not measured"
+MAX_CELLS = 3_000_000  # of patients by variables, at a time
 
 
 def largest(model: Model, data: Dataset, is_imputed: np.ndarray) -> pd.DataFrame:
     """Rows of `score_contributions`, indexed by patient: the largest few, and any whose value is imputed."""
     used = np.array(model.variables(), dtype=int)
+    step, frames = max(1, MAX_CELLS // len(model.encoder.variables)), []
+    for rows in np.split(np.arange(len(data)), range(step, len(data), step)):
+        gaps = np.pad(is_imputed[rows], [(0, 0), (0, len(model.encoder.features))])
+        own = _largest(model, used, data.take(rows), gaps)
+        frames.append(own.set_axis(rows[own.index]))
+    return pd.concat(frames)
+
+
+def _largest(model: Model, used: np.ndarray, data: Dataset, is_imputed: np.ndarray) -> pd.DataFrame:
     parts = model.contributions(data)[:, used] if len(data) else np.empty((0, len(used)))
     order = np.argsort(-np.abs(parts).round(12), axis=1, kind="stable")
     parts, variables = np.take_along_axis(parts, order, axis=1), used[order]
@@ -21,9 +32,10 @@ def largest(model: Model, data: Dataset, is_imputed: np.ndarray) -> pd.DataFrame
     rows, places = np.nonzero(is_listed)
     score, [baseline] = model.log_odds(data), model.log_odds(Dataset.typical(model.encoder))
     indices = variables[rows, places]
-    values = data.values[rows, indices]
+    listed, among_listed = np.unique(indices, return_inverse=True)
+    values = data.values_of(listed.tolist())[rows, among_listed]
     names, numbers, levels = np.empty(len(rows), object), values.copy(), np.full(len(rows), None)
-    for index in np.unique(indices):
+    for index in listed:
         variable, is_own = model.encoder.variables[index], indices == index
         names[is_own], numbers[is_own] = variable.name, values[is_own] * variable.unit
         if variable.levels:
@@ -31,6 +43,8 @@ def largest(model: Model, data: Dataset, is_imputed: np.ndarray) -> pd.DataFrame
                 np.array(variable.levels)[values[is_own].astype(int)],
                 np.nan,
             )
+        elif variable.feature:
+            levels[is_own & np.isnan(values)] = NOT_MEASURED
     columns = {
         "horizon_days": model.horizons[-1] if model.horizons else None,
         "rank": places + 1,
@@ -52,6 +66,8 @@ def in_words(listed: pd.DataFrame, n_patients: int) -> np.ndarray:
     main = listed[(listed["rank"] <= N_IN_WORDS) & (listed["contribution"].abs() > NEGLIGIBLE)]
     for row in main.itertuples():
         value = f"[{row.level}]" if np.isnan(row.number) else f" {float(f'{row.number:.4g}'):g}"
+        if row.variable.endswith("]") and row.level == NOT_MEASURED:
+            value = f" {NOT_MEASURED}"
         direction = "raises" if row.contribution > 0 else "lowers"
         words[row.Index].append(f"{row.variable}{value}{' (imputed)' * row.is_imputed} {direction}")
     return np.array([", ".join(own) or None for own in words], dtype=object)

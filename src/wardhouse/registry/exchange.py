@@ -120,6 +120,8 @@ def _bare(model: Model) -> Model:
         return dict(zip(("low", "high"), rounded_outwards(own.low, own.high), strict=True))
 
     def variable(own: Variable) -> Variable:
+        if own.feature:  # its limits are round already
+            return own
         rules = {key: own.cleaning[key] for key in SHARED_RULES if key in own.cleaning}
         return own.model_copy(update={"merged": (), "unlike": (), "cleaning": rules} | limits(own))
 

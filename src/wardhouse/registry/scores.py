@@ -29,7 +29,8 @@ def score(
     `issues` has the `row`, `variable` and `issue` of each value that is null there. `refusals` has
     the reason for each patient whom no model may score.
     """
-    coded, used = model.encoder.code(clean), model.variables()
+    coded = model.encoder.code(clean)
+    used = [index for index in model.variables() if index < model.encoder.n_scalars]
     variables = [model.encoder.variables[index] for index in used]
     is_level = np.array([bool(variable.levels) for variable in variables], dtype=bool)
     low, high = (np.array([getattr(v, end) for v in variables]) for end in ("low", "high"))
@@ -50,7 +51,7 @@ def score(
         flags["has_rare_level"] |= level.isin(variable.merged)
         flags["has_unseen_level"] |= level.notna() & ~level.isin(variable.levels + variable.merged)
     can_score = np.flatnonzero(flags["reason"].isna())
-    data = model.encoder.transform(Dataset.of(model.encoder, coded[can_score]))
+    data = model.encoder.transform(Dataset.of(model.encoder, clean.iloc[can_score]))
     risks = model.risks(data)
     details = model.times(data)
     if not any(
@@ -68,7 +69,7 @@ def score(
 
 def _reasons(model: Model, issues: pd.DataFrame) -> pd.Series:
     """By row, why a patient cannot be scored. A value that the model does not use is no bar."""
-    used = [model.encoder.variables[index].name for index in model.variables()]
+    used = [model.encoder.variables[index].predictor for index in model.variables()]
     bars = issues[issues["variable"].isin(used)]
     if model.encoder.imputer:  # a value that is there, but wrong or extreme, is not a typical one
         bars = bars[~bars["issue"].isin(["blank", "missing_code"])]

@@ -11,7 +11,7 @@ from wardhouse.data.encoder import Variable
 from wardhouse.errors import StudyError
 from wardhouse.modelling.learner import Row
 from wardhouse.modelling.model import Model, from_data
-from wardhouse.spec.study import Study, is_number
+from wardhouse.spec.study import MAX_TERMS, Study, is_number
 from wardhouse.sql import identifier, literal
 
 N_PROBES = 8
@@ -53,7 +53,9 @@ def probe(model: Model) -> np.ndarray:
     coded = np.where(n_levels > 0, np.floor(steps * n_levels), low + steps * (high - low))
     if model.encoder.imputer:
         coded[steps > 0.8] = np.nan
-    return model.predict(Dataset(model.encoder, coded=coded))
+    shares = np.array([own.feature.share if own.feature else 1 for own in variables])
+    coded[7 * steps % 1 > shares] = np.nan
+    return model.predict(Dataset.made_up(model.encoder, coded))
 
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
@@ -84,9 +86,12 @@ def _macro(name: str, study: Study, model: Model) -> str | None:
     """It takes every predictor by name, used or not, so that a call outlives a refit."""
     encoder = model.encoder
     # An imported model's terms have no SQL, since none is taken from its file.
-    if any(term.sql is None for term in encoder.terms) or (risk := model.sql()) is None:
+    if any(term.sql is None for term in encoder.terms) or len(model.variables()) > MAX_TERMS:
         return None
-    guards = [guard for index in model.variables() for guard in _guards(encoder.variables[index])]
+    if (risk := model.sql()) is None:
+        return None
+    used = (encoder.variables[index] for index in model.variables())
+    guards = list(dict.fromkeys(guard for variable in used for guard in _guards(variable)))
     for variable in (variable for variable in encoder.idle if variable.unlike):
         why = (
             f"This level of {variable.name} was too rare to fit, and its patients fare differently."
@@ -107,6 +112,9 @@ def _macro(name: str, study: Study, model: Model) -> str | None:
 def _guards(variable: Variable) -> Iterator[str]:
     """Where `scores` gives a reason in place of a risk, the macro gives it as an error."""
     name, cleaning = variable.name, variable.cleaning
+    if variable.feature:
+        yield f"when {identifier(variable.predictor)} is null then null"
+        return
     if not variable.levels:
         number = f"{identifier(name)}::double"
         if codes := [float(code) for code in cleaning.get("missing", []) if is_number(code)]:

@@ -258,7 +258,8 @@ def correlations(results: Results) -> tuple[Figure, str] | None:
         f"from {results.of('terms')} where is_kept and not contains(variable, ':') and "
         f"n_patients >= {results.limit} order by position"
     )
-    names = {term["term"]: results.term_name(term, with_unit=False) for term in terms}
+    scalars = (term for term in terms if term["variable"] not in results.settings.sets)
+    names = {term["term"]: results.term_name(term, with_unit=False) for term in scalars}
     pairs = results.frame(f"select term_a, term_b, correlation from {results.of('correlations')}")
     half = pairs.pivot(index="term_a", columns="term_b", values="correlation").reindex(
         index=list(names), columns=list(names)

@@ -50,7 +50,7 @@ def effects(results: Results, model: Row, masked: set[str]) -> tuple[Figure, str
 
 def _draw(axes: Axes, curve: pd.DataFrame, results: Results) -> None:
     name, ends = curve["variable"].iloc[0], (curve["ci_lower"], curve["ci_upper"])
-    unit = results.settings.predictors[name].unit
+    unit = name in results.settings.predictors and results.settings.predictors[name].unit
     axes.set_xlabel(
         drawing.shorten(results.variable_name(name), 30) + (f" ({unit})" if unit else "")
     )

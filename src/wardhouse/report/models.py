@@ -14,6 +14,7 @@ from wardhouse.report.performance import is_too_few, metric_name
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import Table, interval, number, p_value
 
+MAX_SET_TERMS = 60  # in the table of a model with sets
 RATIO = ("ratio", "ratio_lower", "ratio_upper")
 # The labelled steps of a log axis, by the ratio of its ends.
 TICKS = {
@@ -42,10 +43,14 @@ def _coefficients(results: Results, model: Row, masked: set[str]) -> tuple[list[
     return rows, len(variables) == 1 and variables <= masked
 
 
-def equation(results: Results, model: Row, masked: set[str], wording: Wording) -> Table | None:
+def equation(
+    results: Results, model: Row, masked: set[str], wording: Wording
+) -> Table | str | None:
     found, is_hidden = _coefficients(results, model, masked)
     if not found:
         return None
+    if results.settings.sets and len(found) > MAX_SET_TERMS:
+        return f"Its {len(found):,} coefficients are in the `coefficients` mart."
     has_errors, has_ratios = (
         any(row[key] is not None for row in found) for key in ("ci_lower", "ratio")
     )
@@ -71,6 +76,8 @@ def equation(results: Results, model: Row, masked: set[str], wording: Wording) -
     if has_ratios and any(row["per"] not in (None, 1) for row in found):
         notes.append("Ratios are for the step that each row names.")
     notes += wording.notes
+    if any(row["variable"] in results.settings.sets for row in found):
+        notes.append("A measure counts from its median, which is `centre` in the `terms` mart.")
     if any(":" in (row["variable"] or "") for row in found):
         notes.append(wording.products)
     for test in results.rows(f"from {results.of('term_tests', model)} where test = 'nonlinear'"):

@@ -140,7 +140,9 @@ def against_existing(results: Results) -> list[str]:
 def _variables(results: Results, model: Row) -> list[str]:
     [row] = results.rows(f"select definition from {results.of('stored_models', model)}")
     found = stored.load(row["definition"])
-    return [found.encoder.variables[index].name for index in found.variables()]
+    return list(
+        dict.fromkeys(found.encoder.variables[index].predictor for index in found.variables())
+    )
 
 
 def why(model: Row) -> str | None:
@@ -220,6 +222,13 @@ def methods(results: Results) -> str:
         f"Candidate predictors: {len(settings.predictors)}. Levels with under {100 * share:g}% of "
         f"patients, and fewer than {n_enough}, were pooled, and given a term if they then reached that."
     )
+    if settings.sets:
+        [terms] = results.rows(f"select count(*) as n from {results.of('terms')} where is_kept")
+        parts.append(
+            f"With the features of {listing([results.variable_name(name) for name in settings.sets])} that as "
+            f"many patients had, there were {terms['n']:,} candidate terms. An absent code counted as 0, and "
+            "an absent measure as its median, with an indicator."
+        )
     if settings.missing == "impute":
         parts.append(
             "Missing predictors were imputed by chained equations inside each fold, without the "

@@ -82,6 +82,9 @@ class Results:
         ]
 
     def variable_name(self, name: str) -> str:
+        own, _, feature = name.partition("[")
+        if own in self.settings.sets and feature:
+            return f"{self.variable_name(own)}: {''.join(feature.rsplit(']', 1))}"
         predictor = self.settings.predictors.get(name)
         return (predictor and predictor.label) or name.removeprefix(GIVEN).replace("_", " ")
 
@@ -89,6 +92,8 @@ class Results:
         """Such as `age, per 10 years` or `sex: female (against male)`, and products of those."""
         if row["variable"] is None:
             return row["term"]
+        if row["variable"] in self.settings.sets:
+            return self.variable_name(row["term"])
         names = row["variable"].split(":")
         if any(f"rcs({name}, " in row.get("term", "") for name in names):
             return row["term"]

@@ -35,6 +35,7 @@ class AnalysisSettings(Block):
     # A search has one learner, named as the analysis, whose model may have a new name each night.
     is_search: ClassVar[bool] = False
     needs_predictors: ClassVar[bool] = True
+    takes_sets: ClassVar[bool] = True
 
     def is_timed(self, study: "Study") -> bool:
         """Whether its models take the time to the event, or only yes and no."""

@@ -38,6 +38,8 @@ MAX_LEVELS = 200
 MAX_LEVEL_LENGTH = 200
 MAX_TERMS = 2_500
 MAX_PRODUCTS = 10_000
+MAX_SET_TERMS = 50_000
+SET_KEYS = {"type", "column", "expression", "missing", "max_missing", "label"}
 DAYS_IN = {"hours": 1 / 24, "days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
 
 
@@ -59,7 +61,7 @@ def time_unit_in(name: str) -> str | None:
 
 
 class Predictor(Block):
-    type: Literal["numeric", "categorical"]
+    type: Literal["numeric", "categorical", "codes", "measures"]
     column: Text | None = None
     expression: Text | None = None
     missing: Codes = Field(default_factory=list)
@@ -77,6 +79,11 @@ class Predictor(Block):
     per: Annotated[float, Field(gt=0)] = 1
 
     @property
+    def is_set(self) -> bool:
+        """Whether each patient has any number of features of it, and not one value."""
+        return self.type in ("codes", "measures")
+
+    @property
     def reads_numbers(self) -> bool:
         return self.type == "numeric" or self.cuts is not None
 
@@ -91,7 +98,8 @@ class Predictor(Block):
     @model_validator(mode="before")
     @classmethod
     def _codes_are_quoted(cls, block: Any) -> Any:
-        if isinstance(block, dict) and block.get("type") == "categorical" and not block.get("cuts"):
+        has_codes = isinstance(block, dict) and block.get("type") in ("categorical", "codes")
+        if has_codes and not block.get("cuts"):
             refuse_bare_decimals(block, "missing", "levels", "reference", "if_missing")
         return block
 
@@ -106,6 +114,10 @@ class Predictor(Block):
     def _keys_suit_the_type(self) -> Self:
         if self.column and self.expression:
             raise ValueError("give `column` or `expression`, not both.")
+        if self.is_set and (keys := self.model_dump(exclude_defaults=True).keys() - SET_KEYS):
+            raise ValueError(f"`{min(keys)}` does not go with `type: {self.type}`.")
+        if self.type == "measures" and not all(map(is_number, self.missing)):
+            raise ValueError("`missing` must list numbers for `type: measures`.")
         if self.type == "numeric":
             for key in ("cuts", "labels", "levels", "reference"):
                 if getattr(self, key) is not None:
@@ -248,6 +260,10 @@ class Study(Block):
         """The analyses that the block names."""
         return {name: settings for name, settings in vars(self.analyses).items() if settings}
 
+    @property
+    def sets(self) -> list[str]:
+        return [name for name, own in self.predictors.items() if own.is_set]
+
     @cached_property
     def inputs(self) -> dict[str, Predictor]:
         """All that a model may depend on: the predictors, and any existing score's own number."""
@@ -291,9 +307,14 @@ class Study(Block):
     def _parts_agree(self) -> Self:
         if not self.chosen:
             raise ValueError("`analyses` must name at least one, such as `logit: {}`.")
-        for settings in self.chosen.values():
+        for name, settings in self.chosen.items():
             if settings.needs_predictors and not self.predictors:
                 raise ValueError("`predictors` must name at least one.")
+            if self.sets and not settings.takes_sets:
+                raise ValueError(
+                    f"`{name}` cannot take a set of terms, as `{self.sets[0]}` is. Use `prediction`, "
+                    "`time_to_event` or `logit`, or take single features with an `expression`."
+                )
             settings.check(self)
         # A model's name is part of the name of its SQL macro, where case does not count.
         names = [name.casefold() for own in self.chosen.values() for name in own.model_names()]
@@ -302,6 +323,8 @@ class Study(Block):
         for name in self.subgroups:
             if name in self.predictors and self.predictors[name].type == "numeric":
                 raise ValueError(f"subgroup `{name}` is numeric. Add a banded copy with `cuts`.")
+        for name in (name for name in self.sets if name in (*self.subgroups, self.site)):
+            raise ValueError(f"`{name}` is a set, so it cannot be a site or subgroup.")
         outcome = run_together(self.outcome.column or "")
         for name, predictor in self.predictors.items():
             if not predictor.expression and run_together(predictor.column or name) == outcome:

@@ -19,7 +19,7 @@ class Code:
 @dataclass
 class Rules:
     variable: str
-    role: Literal["predictor", "outcome", "time", "site", "subgroup", "existing"]
+    role: Literal["predictor", "outcome", "time", "site", "subgroup", "existing", "set"]
     type: Literal["numeric", "categorical"]
     source: str | None  # the column of the extract
     expression: str | None = None
@@ -39,6 +39,8 @@ class Rules:
     reference_codes: list[str] = field(default_factory=list)
     max_missing: float | None = None
     is_subgroup: bool = False
+    # Of a set, whose own value is its number of features: whether those are measures, or codes.
+    is_measure: bool = False
     label: str | None = None
     unit: str | None = None
     position: int = 0
@@ -46,7 +48,7 @@ class Rules:
     @property
     def column(self) -> str:
         """Its column in the wide tables. No predictor's name has a colon, so none can clash."""
-        if self.role in ("predictor", "existing"):
+        if self.role in ("predictor", "existing", "set"):
             return self.variable
         if self.role == "subgroup":
             return f":subgroup {self.position}: {self.variable}"
@@ -116,13 +118,19 @@ def _outcome(study: Study) -> Rules:
 
 
 def _predictor(study: Study, name: str, predictor: Predictor) -> Rules:
+    max_missing = study.max_missing if predictor.max_missing is None else predictor.max_missing
+    column = None if predictor.expression else predictor.column or name
+    if predictor.is_set:
+        rules = Rules(name, "set", "numeric", column, predictor.expression, reads_numbers=True)
+        rules.is_measure, rules.max_missing = predictor.type == "measures", max_missing
+        return rules
     low, high = predictor.range or (None, None)
     numbers = [code for code in predictor.missing if predictor.reads_numbers and is_number(code)]
     rules = Rules(
         name,
         "predictor",
-        predictor.type,
-        None if predictor.expression else predictor.column or name,
+        "numeric" if predictor.type == "numeric" else "categorical",
+        column,
         predictor.expression,
         decimal_mark=predictor.decimal,
         reads_numbers=predictor.reads_numbers,
@@ -134,7 +142,7 @@ def _predictor(study: Study, name: str, predictor: Predictor) -> Rules:
         bands=predictor.bands,
         codes=_codes([code for code in predictor.missing if code not in numbers], None, "missing"),
         has_closed_levels=predictor.reads_numbers or bool(predictor.levels),
-        max_missing=study.max_missing if predictor.max_missing is None else predictor.max_missing,
+        max_missing=max_missing,
         is_subgroup=name in study.subgroups,
         label=predictor.label,
         unit=predictor.unit,

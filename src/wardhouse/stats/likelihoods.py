@@ -10,7 +10,8 @@ from typing import Protocol
 import numpy as np
 from scipy.special import expit, logit
 
-from wardhouse.stats.linear import weighted_gram
+from wardhouse.stats import linear, sparse
+from wardhouse.stats.sparse import Design
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,11 @@ class State:
     residual: np.ndarray  # expected less observed events: the loss's slope in each score
     weight: np.ndarray  # its curvature there, were the baselines fixed
     # For a design, a row for each baseline, whose square is the curvature that it takes up.
-    absorbed: Callable[[np.ndarray], np.ndarray]
+    absorbed: Callable[[Design], np.ndarray]
 
-    def information(self, x: np.ndarray) -> np.ndarray:
+    def information(self, x: Design) -> np.ndarray:
         absorbed = self.absorbed(x)
+        weighted_gram = linear.weighted_gram if isinstance(x, np.ndarray) else sparse.weighted_gram
         return weighted_gram(x, self.weight) - absorbed.T @ absorbed
 
 

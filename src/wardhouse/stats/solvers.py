@@ -8,9 +8,11 @@ import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
 from wardhouse.stats.likelihoods import Likelihood, State
+from wardhouse.stats.sparse import Design
 
 TOLERANCE = 1e-6  # on the KKT conditions, in events, or as a share of a larger penalty
 MAX_STEPS = 100
+SPARSE_TOLERANCE, SWEEPS = 2e-3, 8  # descent alone gains its last digits slowly
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ def unpenalised(x: np.ndarray, likelihood: Likelihood) -> tuple[Solution, np.nda
 
 
 def step_down(
-    x: np.ndarray,
+    x: Design,
     likelihood: Likelihood,
     weights: np.ndarray,
     state: State,
@@ -52,7 +54,7 @@ def step_down(
 
 
 def ridge_path(
-    x: np.ndarray, likelihood: Likelihood, penalties: Iterable[float], tolerance: float = TOLERANCE
+    x: Design, likelihood: Likelihood, penalties: Iterable[float], tolerance: float = TOLERANCE
 ) -> Iterator[Solution]:
     """By SciPy's L-BFGS, which needs no matrix of terms by terms. The columns have like sizes."""
     from scipy.optimize import minimize
@@ -76,15 +78,17 @@ def ridge_path(
         yield Solution(likelihood.at(x @ weights).baselines, weights, bool(is_converged))
 
 
-def largest_penalty(x: np.ndarray, likelihood: Likelihood) -> float:
+def largest_penalty(x: Design, likelihood: Likelihood) -> float:
     """The smallest L1 penalty at which every weight is 0."""
     return float(np.abs(likelihood.at(np.zeros(x.shape[0])).residual @ x).max(initial=0))
 
 
 def lasso_path(
-    x: np.ndarray, likelihood: Likelihood, penalties: Iterable[float], tolerance: float = TOLERANCE
+    x: Design, likelihood: Likelihood, penalties: Iterable[float], tolerance: float = TOLERANCE
 ) -> Iterator[Solution]:
     """Proximal Newton steps on the terms that are in the model or pressing to enter it."""
+    if not isinstance(x, np.ndarray):
+        x, tolerance = x.tocsc(), max(tolerance, SPARSE_TOLERANCE)
     weights, score = np.zeros(x.shape[1]), np.zeros(x.shape[0])
     state = likelihood.at(score)
     gradient = state.residual @ x
@@ -105,7 +109,10 @@ def lasso_path(
                 working = np.flatnonzero(is_working)
                 columns = x[:, working]
             old = weights[working]
-            step = _lasso(state.information(columns), gradient[working], old, penalty) - old
+            if isinstance(columns, np.ndarray):
+                step = _lasso(state.information(columns), gradient[working], old, penalty) - old
+            else:
+                step = _sparse_lasso(columns, state, old, penalty) - old
             move, before = columns @ step, state.loss + penalty * np.abs(old).sum()
             for _ in range(40):
                 state = likelihood.at(score + move)
@@ -115,6 +122,18 @@ def lasso_path(
             weights[working], score = old + step, score + move
             gradient = state.residual @ x
         yield Solution(state.baselines, weights.copy(), bool(is_converged))
+
+
+def _sparse_lasso(x: Design, state: State, start: np.ndarray, penalty: float) -> np.ndarray:
+    """A few of scikit-learn's sweeps on the quadratic model, which need no matrix of terms by terms."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import Lasso
+
+    weight = state.weight.clip(1e-6)
+    descent = Lasso(penalty / weight.sum(), warm_start=True, max_iter=SWEEPS, tol=0, copy_X=False)
+    descent.coef_ = start.copy()
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return descent.fit(x, x @ start - state.residual / weight, weight).coef_
 
 
 def _lasso(

@@ -36,6 +36,8 @@ def run(inputs: Inputs, plan: Row) -> Row:
     # their number. The folds use the cores.
     with threadpool_limits(1):
         cohort = read_cohort(inputs, json.loads(plan["recipe"])["readings"][0]["numbered_rows"])
+        for suspect in cohort.suspects[:1]:
+            log.warning(f"{inputs.name}: {suspect.message}")
         analyses = {
             name: resolve_name(own.analysis)(own, cohort)
             for name, own in cohort.study.chosen.items()
@@ -87,8 +89,8 @@ def _fingerprint(cohort: Cohort, analyses: dict[str, Analysis]) -> str:
     for name, analysis in analyses.items():
         with _named(name):
             digest.update(analysis.fingerprint().encode())
-    for array in (data.design, data.event, data.days, data.competing, data.person, site):
-        digest.update(b"none" if array is None else array.ravel(order="F").data)
+    for buffer in (*data.buffers(), b"none" if site is None else site.tobytes()):
+        digest.update(buffer)
     return fingerprints.text(digest.hexdigest() + fingerprints.fitting_code())
 
 

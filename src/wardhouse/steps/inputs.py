@@ -10,11 +10,12 @@ from wardhouse import environment
 from wardhouse.data import coding
 from wardhouse.data.cohort import Cohort, Dropped
 from wardhouse.data.dataset import Dataset
-from wardhouse.data.encoder import Encoder
+from wardhouse.modelling.model import Model
 from wardhouse.readers import people
 from wardhouse.spec.study import Study
 from wardhouse.spec.variables import rules_of
 from wardhouse.sql import identifier, literal, rows_of
+from wardhouse.steps import sets
 
 
 @dataclass
@@ -44,14 +45,16 @@ def read_cohort(inputs: Inputs, extract: str) -> Cohort:
     levels = inputs.frame(f"from {inputs.rows('levels')} order by not is_reference, level_order")
     terms = rows_of(inputs.cursor, f"from {inputs.rows('terms')} where is_kept order by term_order")
     rare_levels = coding.rare_levels(levels)
-    encoder = coding.encoder_of(study, terms, levels, rare_levels)
+    encoder = coding.encoder_of(study, terms, sets.read_terms(inputs), levels, rare_levels)
     patients = inputs.frame(
         f"""select source_row, patient_id, person, site, part = 'later' as is_later, outcome,
             has_competing_event, days
         from {inputs.rows("cohort")} where part in ('train', 'later')"""
     )
-    design = _read_design(inputs, patients["source_row"].to_numpy(), len(encoder.terms))
-    order, person = _order(study, patients, Dataset(encoder, design))
+    source_rows = patients["source_row"].to_numpy()
+    design = _read_design(inputs, source_rows, encoder.sets.first_term)
+    members = sets.read_members(inputs, encoder, source_rows) if encoder.features else None
+    order, person = _order(study, patients, Dataset(encoder, design, members=members))
     patients = patients.iloc[order].reset_index(drop=True)
     for term, column in enumerate(design.T):
         column[:] = column[order] / encoder.unit_of(term)
@@ -63,6 +66,7 @@ def read_cohort(inputs: Inputs, extract: str) -> Cohort:
         days=patients["days"].to_numpy() if has_time else None,
         competing=patients["has_competing_event"].to_numpy(dtype=bool) if has_time else None,
         person=person,
+        members=None if members is None else members[order],
     )
     [dropped] = inputs.cursor.execute(
         f"""select count(*), coalesce(sum(outcome), 0), coalesce(sum(days), 0)
@@ -79,21 +83,22 @@ def read_cohort(inputs: Inputs, extract: str) -> Cohort:
         site=pd.Categorical(patients["site"]) if study.site else None,
         subgroups=_read_subgroups(inputs, patients["source_row"]),
         rare_levels=rare_levels,
-        out_of_range=_read_out_of_range(inputs),
+        out_of_range=_read_issues(inputs, "issue = 'out_of_range'"),
+        missing=_read_issues(inputs, "true"),
         dropped=Dropped(*dropped),
         person_like=people.find(
             inputs.cursor, extract, study, source_rows, lambda rows: labelled.take(rows).values
         ),
         correlations=lambda: inputs.frame(f"from {inputs.rows('correlations')}"),
-        clean_values=lambda own: (
-            clean_values(inputs, labelled_rows, own)
+        clean_values=lambda model: (
+            clean_values(inputs, labelled_rows, model)
             .iloc[np.searchsorted(np.sort(source_rows), source_rows)]
             .reset_index(drop=True)
         ),
     )
 
 
-def clean_values(inputs: Inputs, rows: str, encoder: Encoder) -> pd.DataFrame:
+def clean_values(inputs: Inputs, rows: str, model: Model) -> pd.DataFrame:
     """Of these rows, in the order of the extract, as a model of any night takes them.
 
     A level is named by its commonest spelling, which may have changed since that model was fitted.
@@ -103,7 +108,7 @@ def clean_values(inputs: Inputs, rows: str, encoder: Encoder) -> pd.DataFrame:
     )
     code = "wardhouse_text.answer(wardhouse_text.code({}, false), true)"
     absent = {}
-    for variable in (*encoder.variables, *encoder.idle):
+    for variable in (*model.encoder.scalars, *model.encoder.idle):
         known = [level for index, level in enumerate(variable.levels) if index != variable.other]
         if variable.name not in clean or bool(known) == pd.api.types.is_float_dtype(
             clean[variable.name]
@@ -116,10 +121,11 @@ def clean_values(inputs: Inputs, rows: str, encoder: Encoder) -> pd.DataFrame:
                 [sorted(strange), [*known, *variable.merged]],
             ).fetchall()
             clean[variable.name] = clean[variable.name].replace(dict(spellings))
-    return clean.assign(**absent)
+    return clean.assign(**absent | sets.read_maps(inputs, model, clean))
 
 
-def _read_out_of_range(inputs: Inputs) -> pd.DataFrame:
+def _read_issues(inputs: Inputs, kind: str) -> pd.DataFrame:
+    """By predictor: the patients with an issue of this kind, and those with a value."""
     return inputs.frame(
         f"""select
             variable,
@@ -128,7 +134,7 @@ def _read_out_of_range(inputs: Inputs) -> pd.DataFrame:
             sum(if(issue is null, own.n_patients, 0))::bigint as n_rest,
             sum(if(issue is null, own.n_patients * outcome, 0))::bigint as n_rest_events
         from {inputs.rows("summaries")} as own
-        where role = 'predictor' and outcome is not null and coalesce(issue = 'out_of_range', true)
+        where role in ('predictor', 'set') and outcome is not null and (issue is null or {kind})
         group by position, variable having count(issue) > 0 order by position"""
     )
 
@@ -164,7 +170,10 @@ def _order(
     else:
         key = hashed(patients["site"].fillna("").to_numpy(dtype=object))
         others = patients[["outcome", "days", "has_competing_event", "is_later"]]
-        for column in (*data.values.T, *others.to_numpy(dtype=float).T):
+        columns = [*data.values.T, *others.to_numpy(dtype=float).T]
+        if data.members is not None:
+            columns.append(data.members @ np.sqrt(np.arange(data.members.shape[1]) + np.pi))
+        for column in columns:
             key = hashed(np.nan_to_num(column, nan=np.inf, posinf=np.inf) + 0.0, key)
     if not study.patient:
         return np.argsort(key, kind="stable"), None

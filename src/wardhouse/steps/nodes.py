@@ -18,7 +18,8 @@ PLAN = """
     versions varchar, previous json, previous_files map(varchar, varchar), has_same_outcome boolean,
     peak_n_rows bigint, peak_n_eligible bigint, next_version integer, held json, edits json,
     is_change_accepted boolean, is_shrinkage_accepted boolean, ends_in_line_break boolean,
-    n_passed_over bigint, n_invalid_stays bigint, withdrawn varchar[], withdrawn_data varchar[],
+    n_passed_over bigint, n_invalid_stays bigint, n_undated_events bigint, undated_events varchar,
+    withdrawn varchar[], withdrawn_data varchar[],
     format_1_runs struct(run_id varchar, finished_at timestamp, version integer)[]
 """
 

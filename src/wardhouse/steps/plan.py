@@ -17,11 +17,12 @@ from wardhouse.spec.study import (
     MAX_LEVEL_LENGTH,
     MAX_LEVELS,
     MAX_PRODUCTS,
+    MAX_SET_TERMS,
     MAX_TERMS,
     Study,
 )
 from wardhouse.spec.variables import rules_of
-from wardhouse.steps import earlier, work
+from wardhouse.steps import earlier, undated, work
 from wardhouse.store.history import Damage, History, Run, StudyHistory, check_name
 
 Row = dict[str, Any]
@@ -30,6 +31,7 @@ LIMITS = {
     "length": MAX_LEVEL_LENGTH,
     "terms": MAX_TERMS,
     "products": MAX_PRODUCTS,
+    "set_terms": MAX_SET_TERMS,
 }
 
 
@@ -93,6 +95,7 @@ def _plan(cursor: duckdb.DuckDBPyConnection, node: Row, row: Row) -> None:
     row |= {"ends_in_line_break": loaded.ends_in_line_break, "n_passed_over": loaded.n_passed_over}
     if main.find("return_outcome") and (flag := main.find("is_invalid")):  # from `readmissions`
         [row["n_invalid_stays"]] = main.one("count(*)", f"{flag.raw} = 'true'")
+    row |= undated.of_models(cursor, node["lineage"])
     readings = [reading.of(study, variables, main)]
     for source in sources[1:]:
         with source.named():
@@ -109,6 +112,7 @@ def _plan(cursor: duckdb.DuckDBPyConnection, node: Row, row: Row) -> None:
             for own in products
         ],
         "splines": sorted({(part.variable, part.n_knots) for part in parts if part.n_knots}),
+        "has_sets": bool(study.sets),
         "searches": [key for key, settings in study.chosen.items() if settings.is_search],
         "needs_non_events": not all(settings.is_timed(study) for settings in study.chosen.values()),
         "days_per_time_unit": DAYS_IN[study.outcome.time_unit],

@@ -17,14 +17,14 @@ def run(inputs: Inputs, plan: Row) -> Row:
         return {"n_scored": 0}
     issues = inputs.frame(
         f"""select source_row, variable, issue from {inputs.rows("issues")}
-        semi join {inputs.rows("to_score")} using (source_row) where role in ('predictor', 'existing')
+        semi join {inputs.rows("to_score")} using (source_row) where role in ('predictor', 'existing', 'set')
         order by position"""
     )
     issues["row"] = np.searchsorted(patients["source_row"], issues["source_row"])
     results, has_risk = Results(inputs.name, plan["run_id"]), pd.Series(False, patients.index)
     for row in _stored_models(inputs, plan):
         model = stored.load(row.pop("definition"))
-        clean = clean_values(inputs, inputs.rows("to_score"), model.encoder)
+        clean = clean_values(inputs, inputs.rows("to_score"), model)
         was_in_training = patients["first_version"].le(row["model_version"]).fillna(False)
         for mart, frame in scores.score(model, clean, issues, patients["refusal"]):
             frame = frame.join(patients["patient_id"])

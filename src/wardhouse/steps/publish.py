@@ -25,6 +25,7 @@ def run(
     attempts: Relation,
     cohorts: Relation,
     design_terms: Relation,
+    design_sets: Relation,
     **sql_marts: Relation,
 ) -> Relation:
     """A row per study, with the message to raise if it was not published."""
@@ -33,8 +34,12 @@ def run(
     tables |= {name: f"({relation.sql_query()})" for name, relation in sql_marts.items()}
     try:
         with session.cursor() as cursor:
+            views = {
+                "cohort": dict(cohorts.fetchall()),
+                "design_sets": dict(design_sets.fetchall()),
+            }
             runs = _store_runs(
-                cursor, rows_of(cursor, attempts.sql_query()), tables, cohorts, design_terms
+                cursor, rows_of(cursor, attempts.sql_query()), tables, views, design_terms
             )
         for warning in _refresh():
             log.warning(warning)
@@ -71,9 +76,10 @@ def _store_runs(
     cursor: duckdb.DuckDBPyConnection,
     attempts: list[dict[str, Any]],
     tables: dict[str, str],
-    cohorts: Relation,
+    views: dict[str, dict[str, str]],
     design_terms: Relation,
 ) -> list[Run]:
+    """`views` has the private tables that each study has its own relation for, by name and study."""
     history, runs = _history(), []
     is_quiet = all(attempt["status"] == "unchanged" for attempt in attempts)
     filled, broken = ({}, {}) if is_quiet else _audit(cursor, tables)
@@ -97,7 +103,7 @@ def _store_runs(
         }
         if run.status in ("fitted", "scored"):
             queries["fits"] = f"from {tables['fits']} where study = {literal(study)}"
-            queries["cohort"] = f"from {dict(cohorts.fetchall())[study]}"
+            queries |= {name: f"from {own[study]}" for name, own in views.items() if study in own}
             queries["design_terms"] = (
                 f"from (select column_name, sql from ({design_terms.sql_query()}) "
                 f"where study = {literal(study)} and is_kept order by term_order)"

@@ -225,7 +225,7 @@ def _on_unseen(inputs: Inputs, cohort: Cohort, model: Model, version: int) -> Pr
         ), true)
     )"""
     ids = inputs.frame(f"select patient_id from {unseen} order by source_row")["patient_id"]
-    clean = clean_values(inputs, unseen, model.encoder)
+    clean = clean_values(inputs, unseen, model)
     is_complete = clean[sorted(model.inputs())].notna().all(axis=1) | bool(model.encoder.imputer)
     is_scored = (is_complete & model.refusals(clean).isna()).to_numpy()
     rows = pd.Index(cohort.patient_id).get_indexer(ids[is_scored])

@@ -25,7 +25,12 @@ FORMAT = 2
 RUN_FOLDER = re.compile(r"(\d{6,})_([\w-]+)")
 TEXTS = TypeAdapter(dict[str, str])
 # What a run stores besides its rows of the marts.
-PRIVATE_TABLES: dict[str, Stored] = {"cohort": "data", "design_terms": "data", "fits": "fit"}
+PRIVATE_TABLES: dict[str, Stored] = {
+    "cohort": "data",
+    "design_terms": "data",
+    "design_sets": "data",
+    "fits": "fit",
+}
 RESERVED = (
     "index",
     "marts",

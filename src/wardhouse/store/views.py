@@ -25,6 +25,11 @@ FIXED = {
     "days": "Days of follow-up.",
     "has_competing_event": "Whether follow-up ended in the competing event.",
 }
+DESIGN_SETS = [
+    Column("patient_id", "varchar", FIXED["patient_id"]),
+    Column("term", "varchar", "As in `terms`. Without a row here, it is 0."),
+    Column("value", "double", "A count; a measure less its `terms.centre`; or 1, for `measured`."),
+]
 
 
 def comments(kind: str, name: str, description: str, columns: Iterable[Column]) -> str:
@@ -91,6 +96,25 @@ def create_study_schema(
         "One row per fitted patient, with a column per term. Null where a value is imputed."
     )
     _create_view(connection, study, "design", description, design, "\":part\" = 'train'")
+    _create_design_sets(connection, study, files.get("design_sets"))
+
+
+def _create_design_sets(
+    connection: duckdb.DuckDBPyConnection, study: str, file: Path | None
+) -> None:
+    view, table = f"{identifier(study)}.design_sets", f"main.{identifier(f'_design_sets_{study}')}"
+    connection.execute(f"drop view if exists {view}; drop table if exists {table}")
+    if file:
+        connection.execute(
+            f"create table {table} as from {read_parquet([file])}; create view {view} as from {table};"
+            + comments("table", table, f"Query {study}.design_sets, which shows this.", DESIGN_SETS)
+            + comments(
+                "view",
+                view,
+                "One row per fitted patient and term of a set that they have.",
+                DESIGN_SETS,
+            )
+        )
 
 
 def _create_view(

@@ -10,6 +10,7 @@ from wardhouse.evaluation.checks.verdict import ALPHA, Check
 from wardhouse.evaluation.metrics import Tested
 from wardhouse.modelling.learner import Fitted
 from wardhouse.modelling.model import Model
+from wardhouse.spec.study import MAX_TERMS
 from wardhouse.stats import adequacy, calibration, clusters, refitting, splines
 from wardhouse.stats.linear import standardise
 
@@ -100,8 +101,8 @@ def separation(fitted: Fitted) -> Check:
 
 def form(cohort: Cohort, model: Model, *, is_penalised: bool) -> Iterator[Check]:
     terms = model.linear_terms()
-    if terms is not None and len(terms) >= len(cohort.training) - 4:
-        why = "It applies to a regression with fewer terms than patients."
+    if terms is not None and len(terms) >= min(len(cohort.training) - 4, MAX_TERMS):
+        why = f"It applies to a regression with fewer terms than patients, and under {MAX_TERMS:,}."
         yield from (
             Check(name, "not_applicable", why) for name in ("variance_inflation", "linearity")
         )
@@ -146,7 +147,7 @@ def _linearity(sample: Dataset, model: Model) -> Iterator[Check]:
     # A model that is no regression can bend what it uses.
     numbers = {
         index: knots
-        for index, variable in enumerate(model.encoder.variables)
+        for index, variable in enumerate(model.encoder.scalars)
         if not variable.levels and index not in bent and (terms is not None or index not in used)
         if len(knots := splines.knots_for(sample.values[:, index], sample.event.sum())) >= 3
     }

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import logit, ndtri
 
+from wardhouse.data import leaks
 from wardhouse.data.cohort import Cohort
 from wardhouse.evaluation.checks.verdict import ALPHA, Check
 from wardhouse.modelling.model import Model
@@ -12,10 +13,12 @@ from wardhouse.stats import clusters
 from wardhouse.stats.tables import fisher
 
 FISHERS_ALPHA = 0.05  # his test of a few patients errs far less often than its level allows
+MAX_NAMED = 3  # suspected leaks. One event shows in a feature for each window
 SHIFT_LIMITS = (0.1, 0.2)  # of the log-odds or log rate of the event, for a caution and a failure
 
 
 def checks(cohort: Cohort, model: Model) -> Iterator[Check]:
+    yield from _leaks(cohort, model)
     yield from _rare_levels(cohort)
     yield from _out_of_range(cohort)
     yield from left_out(cohort, model)
@@ -37,6 +40,20 @@ def left_out(cohort: Cohort, model: Model) -> Iterator[Check]:
             "too narrow and performance is flattered: name it as the study's `patient`."
         )
         yield Check("independent_rows", "caution", message, variable=cohort.person_like)
+
+
+def _leaks(cohort: Cohort, model: Model) -> Iterator[Check]:
+    """Of the predictors that it uses and, since they decide who is fitted, of those that are missing."""
+    used = {model.encoder.variables[index].predictor for index in model.variables()}
+    suspects = [
+        own
+        for own in cohort.suspects
+        if own.predictor in used or (own.is_missingness and own.variable == own.predictor)
+    ]
+    for own in suspects[:MAX_NAMED]:
+        yield Check("leak", "caution", own.message, own.auc, leaks.MAX_AUC, own.variable)
+    if not suspects:
+        yield Check("leak", "passed", "No predictor alone comes implausibly close to the outcome.")
 
 
 def _rare_levels(cohort: Cohort) -> Iterator[Check]:

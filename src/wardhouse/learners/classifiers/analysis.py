@@ -82,6 +82,6 @@ class Comparison(Analysis[Classifiers]):
     def tables(self, fits: Sequence[Fit]) -> Tables:
         """Which variables each learner kept, and how often in the folds."""
         for fit in fits:
-            pairs = zip(self.splits, fit.refits, strict=True)
+            pairs = zip(self.splits, fit.models(), strict=True)
             folds = [model for split, model in pairs if split.validation == "cross_validation"]
             yield "selected_variables", list(selection.kept_rows(fit.fitted, folds))

@@ -9,6 +9,7 @@ class Classifiers(AnalysisSettings):
     title = "Classifier comparison"
     analysis = f"{__package__}.analysis:Comparison"
     presenter = f"{__package__}.report:ClassifierPresenter"
+    takes_sets = False
 
     select: bool = True
     kernel: Literal["radial", "polynomial"] = "radial"

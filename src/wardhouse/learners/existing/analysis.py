@@ -36,9 +36,9 @@ class ExistingScores(Analysis[Existing]):
     def fingerprint(self) -> str:
         digest = hashlib.sha256()
         for entry in self.entries.values():
-            digest.update(
-                entry.model.model_dump_json().encode() + entry.cohort.raw_training.values.tobytes()
-            )
+            digest.update(entry.model.model_dump_json().encode())
+            for buffer in entry.cohort.raw_training.buffers():
+                digest.update(buffer)
         return digest.hexdigest()
 
     def fit(self) -> list[Fit]:

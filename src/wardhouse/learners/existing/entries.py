@@ -44,7 +44,7 @@ class Entry:
                 asked = (settings.horizon,) if settings.horizon else None
                 horizons = () if days is None else hazards.horizons_within(days, asked)
                 model = GivenModel.of(GIVEN + name, horizons, is_risk=bool(settings.risk))
-            entry = cls(name, model, file, cohort, cohort.clean_values(model.encoder))
+            entry = cls(name, model, file, cohort, cohort.clean_values(model))
             if file:
                 imports.check_values(file, entry.clean, settings.same_scale)
             entry._check()
@@ -63,9 +63,13 @@ class Entry:
     @cached_property
     def cohort(self) -> Cohort:
         """Those patients, as its model codes them. Nothing is imputed but by that model itself."""
-        coded = Dataset.of(self.model.encoder, self.model.encoder.code(self.clean)).values
+        own = Dataset.of(self.model.encoder, self.clean)
         labelled = replace(
-            self.whole.labelled, encoder=self.model.encoder, design=None, coded=coded
+            self.whole.labelled,
+            encoder=own.encoder,
+            design=None,
+            coded=own.coded,
+            members=own.members,
         )
         return replace(
             self.whole,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from wardhouse.data.encoder import Variable
+from wardhouse.data.encoder import Feature, Variable
 from wardhouse.errors import StudyError
 from wardhouse.modelling.learner import Row
 from wardhouse.registry.exchange import ModelFile, Summary
@@ -14,12 +14,18 @@ from wardhouse.spec import edits
 from wardhouse.spec.study import Study, is_number
 
 MAX_UNKNOWN = 0.05  # of patients, with a level that the model never met
+MAX_UNUSUAL, MIN_MEASURED = 0.75, 30  # a share and a number of the patients with a measure
 MAX_SPREAD = 5  # times as wide, or as narrow, as the original patients'
 
 
 def _inputs(file: ModelFile) -> list[Variable]:
     needed = file.model.inputs()
-    return [own for own in file.model.encoder.variables if own.name in needed]
+    return [own for own in file.model.encoder.scalars if own.name in needed]
+
+
+def _features(file: ModelFile) -> list[tuple[Variable, Feature]]:
+    used = (file.model.encoder.variables[index] for index in file.model.variables())
+    return [(own, own.feature) for own in used if own.feature]
 
 
 def _rules(variable: Variable) -> str:
@@ -37,9 +43,15 @@ def check_block(file: ModelFile, study: Study) -> None:
             f"it needs {', '.join(f'`{own.name}`' for own in absent)} among this study's `predictors`. "
             f"Where it was fitted, the first was {_rules(absent[0])}."
         )
+    types = {name: own.type for name, own in study.predictors.items()}
+    for _, feature in _features(file):
+        if types.get(feature.predictor) != (kind := "measures" if feature.is_measure else "codes"):
+            raise StudyError(
+                f"it needs `{feature.predictor}: {kind}` among this study's `predictors`."
+            )
     for variable in _inputs(file):
         ours, their_cuts = study.predictors[variable.name], variable.cleaning.get("cuts")
-        if (ours.type == "categorical") != bool(variable.levels) or (
+        if ours.type != ("categorical" if variable.levels else "numeric") or (
             ours.cuts and their_cuts and ours.cuts != their_cuts
         ):
             raise StudyError(
@@ -49,6 +61,8 @@ def check_block(file: ModelFile, study: Study) -> None:
 
 
 def check_values(file: ModelFile, clean: pd.DataFrame, same_scale: list[str]) -> None:
+    if file.model.encoder.features:
+        _check_measures(file, clean, same_scale)
     for variable in _inputs(file):
         values = clean[variable.name].dropna()
         if variable.levels:
@@ -74,6 +88,22 @@ def check_values(file: ModelFile, clean: pd.DataFrame, same_scale: list[str]) ->
                 f"(SD {values.std():.2g}) here, and was {summary.mean:.3g} (SD {summary.sd:.2g})"
                 f"{f' {summary.unit}' * bool(summary.unit)}. Convert it with an `expression` or, if the "
                 f"patients really differ so, set `same_scale: [{variable.name}]`."
+            )
+
+
+def _check_measures(file: ModelFile, clean: pd.DataFrame, same_scale: list[str]) -> None:
+    encoder = file.model.encoder
+    members = encoder.sets.code(clean).tocsc()
+    for variable, own in _features(file):
+        column = encoder.sets.keys[own.predictor][own.key]
+        values = members.data[members.indptr[column] : members.indptr[column + 1]]
+        if not own.is_measure or own.predictor in same_scale or len(values) < MIN_MEASURED:
+            continue
+        if ((values < own.usual[0]) | (values > own.usual[1])).mean() > MAX_UNUSUAL:
+            raise StudyError(
+                f"`{variable.name}` seems to be on another scale: its median is {np.median(values):.3g} "
+                f"here, and was {variable.mean:.3g}. Convert it or, if the patients really differ so, set "
+                f"`same_scale: [{own.predictor}]`."
             )
 
 

@@ -57,6 +57,11 @@ class RecalibratedModel(Model, frozen=True):
     def variables(self) -> list[int]:
         return self.original.variables()
 
+    def contributions(self, data: Dataset) -> np.ndarray:
+        if not self.encoder.features:
+            return super().contributions(data)
+        return self.slope * self.original.contributions(data)
+
     def refusals(self, clean: pd.DataFrame) -> pd.Series:
         return self.original.refusals(clean)
 

@@ -10,7 +10,7 @@ from scipy.special import expit
 from wardhouse.data.cohort import Cohort
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
-from wardhouse.evaluation.analysis import Analysis
+from wardhouse.evaluation.analysis import Analysis, require_few_terms
 from wardhouse.learners.logistic import LogisticModel, Regression, describe, regress
 from wardhouse.learners.logit import formula, pooling
 from wardhouse.learners.logit.settings import Logit
@@ -91,7 +91,7 @@ def _inference(data: Dataset, regression: Regression) -> dict[str, list[Row]]:
 
 
 class Formulas(Analysis[Logit]):
-    def learners(self) -> Sequence[Learner]:
+    def learners(self) -> Sequence[Formula]:
         encoder = self.cohort.labelled.encoder
         return [
             Formula(name, text, tuple(formula.terms(text, self.cohort.study, encoder)))
@@ -99,6 +99,7 @@ class Formulas(Analysis[Logit]):
         ] or [Formula("main", None, tuple(encoder.main_terms()))]
 
     def describe(self) -> list[Fitted]:
+        require_few_terms(self.cohort, max(len(learner.terms) for learner in self.learners()))
         models = [learner.describe(self.cohort.training) for learner in self.learners()]
         if self.cohort.training.is_imputed:
             pooling.pool(self.cohort, models)

@@ -1,6 +1,7 @@
 """Inference when values are missing: multiple imputation and Rubin's rules."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -67,7 +68,7 @@ def fit_one_draw(
     )
     results = []
     for terms, is_firth in zip(designs, by_firth, strict=True):
-        design = standardise(data.encoder.evaluate(values, terms))
+        design = standardise(replace(data, design=None, coded=values).matrix(terms))
         if len(design.kept) < len(terms):
             lost = next(term for j, term in enumerate(terms) if j not in design.kept)
             raise StudyError(

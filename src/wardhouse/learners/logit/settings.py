@@ -48,6 +48,9 @@ class Logit(AnalysisSettings):
                     raise ValueError(f"{place} uses `{name}`, which is not a predictor.{hint}")
                 if n_knots and study.predictors[name].type != "numeric":
                     raise ValueError(f"{place} has a spline of `{name}`, which is not numeric.")
+            in_products = {part.variable for own in parse(formula) if len(own) > 1 for part in own}
+            for name in (name for name in study.sets if name in in_products):
+                raise ValueError(f"{place} has a product of `{name}`, which is a set of terms.")
 
     def products(self, study: "Study") -> list[Product]:
         asked = [own for text in (self.models or {}).values() for own in products(text, study)]

@@ -20,6 +20,7 @@ class ModelSearch(AnalysisSettings):
     analysis = f"{__package__}.analysis:FourPhases"
     presenter = f"{__package__}.report:SearchPresenter"
     is_search = True
+    takes_sets = False
 
     alpha: Probability = 0.05
     max_order: Annotated[int, Field(ge=0)] | None = None

@@ -11,10 +11,12 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
 
 from wardhouse.data.dataset import Dataset
+from wardhouse.data.encoder import Variable
 from wardhouse.learners.prediction.regressions import Lines
 from wardhouse.learners.prediction.target import Learnt, Target
 from wardhouse.learners.scores import Curve, Sum
-from wardhouse.stats import clusters, solvers
+from wardhouse.stats import clusters, solvers, sparse
+from wardhouse.stats.sparse import Design
 
 N_POINTS = 21
 MAX_BENT = 60  # numbers. Of more, those that show the clearest bend get one
@@ -24,9 +26,11 @@ PULL = (
     0.0005  # towards the common penalty, in parameters, for each pair of predictors that share it
 )
 BOWL = 0.3  # the expected size of a U, beside that of the first wave
+MIN_SHARE = 0.2  # of patients, who must have a feature of a set for it to bend
 RANK_SHARE = 0.6
 NEGLIGIBLE = 0.01  # effective parameters
 MAX_ROUNDS, UPDATES_PER_ROUND = 12, 6
+N_SAMPLED = 5_000  # rows are in the order of a hash, so the first are a random sample
 
 
 @dataclass(frozen=True)
@@ -74,31 +78,36 @@ class Basis:
     @classmethod
     def of(cls, target: Target) -> "Basis":
         lines, data = Lines.of(target.data), target.data
-        x = data.matrix(lines.terms.tolist()).clip(lines.low, lines.high)
-        numbers = [
-            j for j in np.flatnonzero(lines.is_number).tolist() if len(np.unique(x[:, j])) > 2
-        ]
+        variables = (data.encoder.terms[term].factors[0].variable for term in lines.terms)
+        features = (data.encoder.variables[index].feature for index in variables)
+        is_common = np.array([not own or own.share >= MIN_SHARE for own in features], dtype=bool)
+        columns = np.flatnonzero(lines.is_number & is_common)
+        values = data.matrix(lines.terms[columns].tolist()).clip(
+            lines.low[columns], lines.high[columns]
+        )
+        x = dict(zip(columns.tolist(), values.T, strict=True))
+        numbers = [column for column in x if len(np.unique(x[column][:N_SAMPLED])) > 2]
         n_waves = int(np.clip(WAVES_IN_ALL // max(1, len(numbers)), MIN_WAVES, MAX_WAVES))
-        bends = [Bend.of(column, x[:, column], n_waves) for column in numbers]
+        bends = [Bend.of(column, x[column][:N_SAMPLED], n_waves) for column in numbers]
         if len(bends) > MAX_BENT:
             z = lines.design(data)
             [straight] = solvers.ridge_path(z, target.likelihood, [z.shape[1]], 0.01)
             residual = target.likelihood.at(z @ straight.weights).residual
-            clearness = [np.square(residual @ own.design(x[:, own.column])).sum() for own in bends]
+            clearness = [np.square(residual @ own.design(x[own.column])).sum() for own in bends]
             bends = [bends[j] for j in np.sort(np.argsort(clearness, kind="stable")[-MAX_BENT:])]
         return cls(lines, bends)
 
-    def design(self, data: Dataset) -> np.ndarray:
+    def design(self, data: Dataset) -> Design:
         x = data.matrix([self.lines.terms[bend.column] for bend in self.bends])
         waves = (bend.design(values) for bend, values in zip(self.bends, x.T, strict=True))
-        return np.hstack([self.lines.design(data), *waves])
+        return sparse.side_by_side(self.lines.design(data), *waves)
 
     def groups(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
-        """For each column, which penalty it has; and for each penalty, whether it is of levels, a line or a bend."""
+        """For each column, which penalty it has; and for each penalty, its kind."""
         variables = [data.encoder.terms[term].factors[0].variable for term in self.lines.terms]
         distinct, of_lines = np.unique(variables, return_inverse=True)
         of_bends = [len(distinct) + n for n, bend in enumerate(self.bends) for _ in bend.waves.T]
-        kinds = ["levels" if data.encoder.variables[index].levels else "line" for index in distinct]
+        kinds = [_kind(data.encoder.variables[index]) for index in distinct]
         return np.concatenate([of_lines, of_bends]).astype(int), np.array(
             kinds + ["bend"] * len(self.bends)
         )
@@ -112,6 +121,12 @@ class Basis:
         return self.lines.score(weights[: len(self.lines.terms)], bent)
 
 
+def _kind(variable: Variable) -> str:
+    if variable.feature:
+        return f"of {variable.predictor}"
+    return "levels" if variable.levels else "line"
+
+
 def additive(target: Target) -> Learnt:
     basis, likelihood = Basis.of(target), target.likelihood
     if not len(basis.lines.terms):
@@ -122,7 +137,9 @@ def additive(target: Target) -> Learnt:
     # A person's several rows tell less than as many people would.
     n_alike = 1.0
     if target.data.clusters is not None:
-        n_alike = clusters.design_effect(z * state.residual[:, None], target.data.clusters)
+        some = slice(N_SAMPLED)  # a person's rows stand together
+        scores = sparse.dense(z[some]) * state.residual[some, None]
+        n_alike = clusters.design_effect(scores, target.data.clusters[some])
     for number in range(2 * MAX_ROUNDS):
         information = state.information(z) / n_alike
         pull = information @ weights - state.residual @ z / n_alike

@@ -15,7 +15,7 @@ from wardhouse.learners.prediction.settings import FAMILIES, Prediction
 from wardhouse.modelling.learner import Fitted, Learner, Row
 
 MAX_ADDITIVE_TERMS = 1_500  # it inverts a matrix of terms by terms, many times
-MAX_WORK = 2e10  # patients times terms times fits, which would take a day on two cores
+MAX_WORK = 2e10  # values in the design times fits, which would take a day on two cores
 NEAR_TIE = 0.5  # standard errors of the difference in likelihood
 N_RESAMPLES = 500
 
@@ -62,10 +62,11 @@ class BestModel(Analysis[Prediction]):
             len(self.cohort.raw_training),
             len(self.learners()) * (1 + len(self.splits)),
         )
-        if n_patients * self.n_terms * n_fits > MAX_WORK:
+        if self.cohort.raw_training.n_bytes / 8 * n_fits > MAX_WORK:
             raise StudyError(
-                f"{n_fits:,} tuned fits of {n_patients:,} patients by {self.n_terms:,} terms are too many; their "
-                f"product may be {MAX_WORK:,.0f}. Name fewer `models`, or use fewer sites, predictors or patients."
+                f"{n_fits:,} tuned fits of {n_patients:,} patients by {self.n_terms:,} terms are too many; "
+                f"fits times values may be {MAX_WORK:,.0f}. Name fewer `models`, or use fewer sites, "
+                "predictors or patients."
             )
 
     def select(self, evaluations: Sequence[Evaluation], comparisons: list[Row]) -> Selection:

@@ -7,7 +7,7 @@ import numpy as np
 import xgboost
 
 from wardhouse.learners.prediction.target import InnerFold, Learnt, Target
-from wardhouse.learners.scores import Sum, Trees
+from wardhouse.learners.scores import Sum, Trees, for_trees
 from wardhouse.stats.likelihoods import Likelihood, State
 
 MAX_TREES, PATIENCE = 1_000, 25
@@ -27,7 +27,7 @@ SETTINGS = {
 
 def boosted(target: Target) -> Learnt:
     terms = target.data.encoder.main_terms()
-    x = target.data.matrix(terms).astype(np.float32, order="C")
+    x = for_trees(target.data, terms)
     share = max(SHARE_OF_COLUMNS, min(1, MIN_COLUMNS / len(terms)))
     settings = SETTINGS | {
         "colsample_bynode": share,

@@ -16,6 +16,7 @@ from wardhouse.modelling import effects
 from wardhouse.modelling.learner import Coefficients, Fitted, Learner, Predictions
 from wardhouse.modelling.model import Model
 from wardhouse.stats.likelihoods import Piecewise, exposure
+from wardhouse.stats.sparse import dense
 
 # Each family's function from a `Target` to what is `Learnt`, and its `method` in the marts.
 FAMILIES = {
@@ -139,7 +140,9 @@ def _interval(model: Model, target: Target, learnt: Learnt, patients: Dataset) -
     else:
         information, steps = np.array([state.weight.sum()]), np.ones((1, 1))
     means = state.absorbed(design(target.data)) / np.sqrt(information)[:, None]
-    variance = hazards.log_hazard_variance(design(patients), covariance, steps, information, means)
+    variance = hazards.log_hazard_variance(
+        dense(design(patients)), covariance, steps, information, means
+    )
     if model.horizons:
         return effects.hazard_interval(model.risks(patients), variance)
     return effects.logistic_interval(model.log_odds(patients), variance[:, 0])

@@ -10,6 +10,7 @@ from wardhouse.data.dataset import Dataset
 from wardhouse.learners.scores import Sum, Trees
 from wardhouse.modelling.learner import Row
 from wardhouse.stats.likelihoods import Piecewise, YesNo, cuts_with_events
+from wardhouse.stats.sparse import Design
 
 N_INNER_FOLDS = 5
 ENOUGH_HELD_OUT = 800  # events. Once the inner folds have tested so many, the rest are not run
@@ -70,4 +71,4 @@ class Learnt:
     n_parameters: float | None = None  # effective ones, without the baselines
     path: list[Row] = field(default_factory=list)  # rows of `penalty_path`
     # Where its weights have a posterior: what makes any patients' design, and their covariance.
-    posterior: tuple[Callable[[Dataset], np.ndarray], np.ndarray] | None = None
+    posterior: tuple[Callable[[Dataset], Design], np.ndarray] | None = None

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
-from wardhouse.evaluation.analysis import Analysis, Selection
+from wardhouse.evaluation.analysis import Analysis, Selection, require_few_terms
 from wardhouse.evaluation.checks.verdict import ALPHA
 from wardhouse.evaluation.evaluate import Evaluation
 from wardhouse.learners import hazards
@@ -109,6 +109,7 @@ class Rates(Analysis[TimeToEvent]):
 
     def describe(self) -> list[Fitted]:
         training = self.cohort.training
+        require_few_terms(self.cohort, len(training.encoder.main_terms()))
         if self.settings.penalty == 0 and self.settings.models != ("cox",):
             self._require_estimable(training)
         models = super().describe()

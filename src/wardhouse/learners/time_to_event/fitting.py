@@ -16,9 +16,10 @@ from wardhouse.stats.likelihoods import cuts_with_events
 from wardhouse.stats.linear import standardise
 from wardhouse.stats.solvers import Solution
 
-N_PENALTIES = 20
-STEP = 0.05 ** (1 / (N_PENALTIES - 1))
-EXTENSION, MAX_PENALTIES = 10, 60
+STEP = 0.05 ** (1 / 19)  # so that the twentieth penalty is 5% of the first
+MAX_PENALTIES = 60
+# Tuning stops so many steps past the best penalty, or sooner once the loss is clearly rising.
+PATIENCE, HASTE = 8, 3
 N_INNER_FOLDS = 5
 
 
@@ -121,14 +122,18 @@ def _tune(
             yield learn.loss_of(test, solution) / len(test.x)
 
     paths = [losses(folds == k) for k in np.unique(folds) if event[folds != k].any()]
-    table = np.array([list(islice(path, N_PENALTIES)) for path in paths])
-    while table.mean(axis=0).argmin() == table.shape[1] - 1 < MAX_PENALTIES - 1:
-        table = np.hstack([table, [list(islice(path, EXTENSION)) for path in paths]])
-    mean = table.mean(axis=0)
-    # Of each penalty's loss less the best's. Folds differ in loss whatever the penalty, and an
-    # error that included this would allow a penalty so strong that every risk is near the average.
-    excess = table - table[:, [mean.argmin()]]
-    error = excess.std(axis=0, ddof=int(len(table) > 1)) / np.sqrt(len(table))
+    steps = []
+    for of_folds in islice(zip(*paths, strict=True), MAX_PENALTIES):
+        steps.append(of_folds)
+        table = np.array(steps).T
+        mean = table.mean(axis=0)
+        # Of each penalty's loss less the best's. Folds differ in loss whatever the penalty, and an
+        # error that included this would allow a penalty so strong that every risk is near the average.
+        excess = table - table[:, [mean.argmin()]]
+        error = excess.std(axis=0, ddof=int(len(table) > 1)) / np.sqrt(len(table))
+        is_rising = excess[:, -1].mean() > 2 * error[-1]
+        if len(mean) - mean.argmin() > (HASTE if is_rising else PATIENCE):
+            break
     allowed = mean.min() + (error if rule == "one_standard_error" else 0)
     chosen = int(np.argmax(mean <= allowed + 1e-12))
     solutions = list(islice(problem.path(_falling(largest * n)), chosen + 1))

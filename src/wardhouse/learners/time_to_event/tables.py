@@ -24,7 +24,7 @@ def factor_weights(data: Dataset, causes: Iterable[dict[int, float]]) -> Iterato
             yield {
                 "cause": cause,
                 "term": term.name,
-                "variable": encoder.variables[term.factors[0].variable].name,
+                "variable": encoder.variables[term.factors[0].variable].predictor,
                 "estimate": estimate[j] / encoder.unit_of(terms[j]),
                 "weight_per_sd": estimate[j] * sd[j],
                 "weight_per_range": estimate[j] * span[j],

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from wardhouse.steps.inputs import Inputs
-from wardhouse.steps.nights import early_events, known, newcomers
+from wardhouse.steps.nights import early_events, features, known, newcomers
 from wardhouse.steps.nights.patients import Measure, Patients
 
 CHECKS = ("id_change", "outcome_change", "value_change", "shift", "early_events")
@@ -17,7 +17,11 @@ def measure(inputs: Inputs, plan: dict[str, Any]) -> list[dict[str, Any]]:
     measures: list[Measure] = list(early_events.measures(inputs, json.loads(plan["recipe"])))
     if not plan["is_change_accepted"]:
         patients = Patients(inputs, plan)
-        measures += [*known.measures(patients), *newcomers.measures(patients)]
+        measures += [
+            *known.measures(patients),
+            *newcomers.measures(patients),
+            *features.measures(patients),
+        ]
     return [
         {"study": inputs.name, "variable": own.variable, "what": own.what}
         | {own.check: own.observed, f"max_{own.check}": own.limit}

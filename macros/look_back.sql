@@ -1,0 +1,262 @@
+{# Public: every row of `rows`, and for each table of events a column that sums up what was known of
+   that patient at `at`. docs/events.md gives the rules.
+
+       wardhouse.look_back(
+           ref('stays'), patient='mrn', at='discharged',
+           diagnoses={'from': ref('diagnoses'), 'known_at': 'coded_at', 'code': 'icd10', 'days': [30, 365]},
+           labs={'from': ref('labs'), 'known_at': 'resulted_at', 'code': 'test', 'value': 'result', 'days': [2]}
+       )
+
+   Each column is a map, such as {'I50.9 30d': 2} or {'sodium last 2d': 131}. #}
+{% macro look_back(rows, patient, at) %}
+{%- set tables = kwargs -%}
+{%- do wardhouse.check_look_back(rows, patient, at, tables) %}
+
+with "look_back: rows" as materialized (
+    select *, row_number() over () as ":row", {{ wardhouse.id_text(patient) }} as ":person", ({{ at }}) as ":at"
+    from {{ rows }}
+),
+
+"look_back: people" as materialized (
+    select id, row_number() over ()::integer as person
+    from (select distinct ":person" as id from "look_back: rows")
+    where id is not null
+),
+
+"look_back: moments" as materialized (
+    select ":row"::integer as row_id, person, {{ wardhouse.moment_of('":at"') }} as moment
+    from "look_back: rows"
+    inner join "look_back: people" on ":person" = id
+),
+
+{% for name, table in tables.items() -%}
+{%- do wardhouse.count_undated(name, table) -%}
+{{ wardhouse.read_events(name, table, patient) }},
+
+{{ wardhouse.check_events(name, table, at) }},
+
+{{ wardhouse.features_of_events(name, table) }}{{ ',' if not loop.last }}
+
+{% endfor -%}
+
+select
+    "look_back: rows".* exclude (":row", ":person", ":at")
+    {%- for name in tables %},
+    -- Without a patient or a moment, nothing can be said.
+    case when row_id is not null and (select is_sound from "{{ name }}: checks")
+        then coalesce("{{ name }}: features".features, map {}::map(varchar, double))
+    end as "{{ name }}"
+    {%- endfor %}
+from "look_back: rows"
+left join (select row_id from "look_back: moments" where moment.time is not null) on ":row" = row_id
+{%- for name in tables %}
+left join "{{ name }}: features" using (row_id)
+{%- endfor %}
+order by ":row"
+{% endmacro %}
+
+
+{# `… events` has one row for each event of these patients. A row that repeats exactly is there once. #}
+{% macro read_events(name, table, patient) -%}
+"{{ name }}: source" as not materialized (
+    select
+        ({{ table.get('patient', patient) }}) as raw_id,
+        ({{ table.known_at }}) as raw_time,
+        {{ '(' ~ table.code ~ ')' if table.get('code') else "''" }} as raw_code,
+        ({{ table.get('value', 'null') }}) as raw_value,
+        ({{ table.get('unit', 'null') }}) as raw_unit,
+        hash(*columns(*)) as contents
+    from {{ table['from'] }}
+),
+
+-- Ids and codes are few beside events, so each is read once.
+"{{ name }}: ids" as materialized (
+    select raw_id, id, person
+    from (select raw_id, {{ wardhouse.id_text('raw_id') }} as id from (select distinct raw_id from "{{ name }}: source"))
+    left join "look_back: people" using (id)
+),
+
+"{{ name }}: codes" as materialized (
+    {%- set code = wardhouse.whole_text('raw_code') %}
+    {%- set code = 'left(replace(wardhouse_text.tidy(' ~ code ~ "), '.', ''), " ~ table.prefix ~ ')' if table.get('prefix') else code %}
+    select raw_code, code, if(code is null, null, dense_rank() over (order by code))::integer as code_id
+    from (select raw_code, wardhouse_text.code_name({{ code }}) as code from (select distinct raw_code from "{{ name }}: source"))
+),
+
+"{{ name }}: events" as materialized (
+    select person, code_id, unnest(moment){{ ', unnest(reading), raw_unit' if table.get('value') }}
+    from (
+        select
+            person,
+            code_id,
+            {{ wardhouse.moment_of('raw_time') }} as moment
+            {%- if table.get('value') %},
+            raw_unit,
+            {{ wardhouse.reading_of('raw_value', table.get('missing', []), table.get('at_limit')) }} as reading
+            {%- endif %}
+        from (
+            select distinct person, code_id, raw_time, contents{{ ', raw_value, raw_unit' if table.get('value') }}
+            from "{{ name }}: source"
+            -- By way of one list, which tells the planner that this side is the small one.
+            left join (select unnest(list(own), max_depth := 2) from "{{ name }}: codes" as own) using (raw_code)
+            inner join (select raw_id, person from "{{ name }}: ids" where person is not null) using (raw_id)
+        )
+    )
+)
+{%- endmacro %}
+
+
+{# `… features` has a map for each row that has any event within its longest window. #}
+{% macro features_of_events(name, table) -%}
+{%- set windows = wardhouse.windows_of(table) -%}
+{%- set statistics = ['count', 'last', 'lowest', 'highest', 'mean', 'change'] if table.get('value') else [''] -%}
+"{{ name }}: known" as not materialized (
+    select
+        person,
+        code_id,
+        -- A day alone means its end.
+        if(has_time_of_day, time, time + interval '23:59:59.999999') as known_at
+        {%- if table.get('value') %},
+        count(*) as n,
+        min(number) as lowest,
+        max(number) as highest,
+        -- A sum of doubles would vary with their order.
+        sum(number::decimal(38, 15)) as total
+        {%- endif %}
+    from "{{ name }}: events"
+    where (select is_sound from "{{ name }}: checks")
+    {%- if table.get('value') %} and number is not null
+    group by all
+    {%- endif %}
+),
+
+"{{ name }}: windows" as (
+    select
+        row_id,
+        code_id,
+        [
+        {%- for days in windows %}
+            {%- set within = 'filter (where known_at >= moment.time - ' ~ wardhouse.interval_of(days) ~ ')' if not loop.last else '' %}
+            {%- if table.get('value') %}
+            sum(n) {{ within }},
+            -- Of results with one time, the lowest counts as the first and the highest as the last.
+            arg_max(highest, known_at) {{ within }},
+            min(lowest) {{ within }},
+            max(highest) {{ within }},
+            (sum(total) {{ within }})::double / sum(n) {{ within }},
+            case when min(known_at) {{ within }} < max(known_at) {{ within }}
+                then arg_max(highest, known_at) {{ within }} - arg_min(lowest, known_at) {{ within }}
+            end
+            {%- else %}
+            nullif(count(*) {{ within }}, 0)
+            {%- endif %}{{ ',' if not loop.last }}
+        {%- endfor %}
+        ]::double[] as numbers
+    from "{{ name }}: known"
+    inner join "look_back: moments" using (person)
+    where known_at between moment.time - {{ wardhouse.interval_of(windows[-1]) }} and moment.time
+    group by row_id, code_id
+),
+
+{%- set totals, suffixes = [], [] %}
+{%- for days in windows %}
+    {%- do totals.append('(all) %gd' % days) %}
+    {%- for statistic in statistics %}{% do suffixes.append((' ' ~ statistic) * (statistic != '') ~ ' %gd' % days) %}{% endfor %}
+{%- endfor %}
+
+-- Features are numbered until the last step, since names take far more room. The totals come first.
+"{{ name }}: names" as materialized (
+    select {{ totals }} || coalesce(list(code || suffix order by code_id, slot), []) as names
+    from (select distinct code_id, code from "{{ name }}: codes" where code is not null)
+    cross join unnest({{ suffixes }}) with ordinality as suffixes (suffix, slot)
+),
+
+"{{ name }}: lists" as (
+    select
+        row_id,
+        list_filter([
+        {%- for days in windows %}
+            sum(number) filter (where slot = {{ loop.index0 * statistics | length + 1 }}){{ ',' if not loop.last }}
+        {%- endfor %}
+        ], lambda total: total is not null) as totals,
+        list((code_id - 1) * {{ suffixes | length }} + slot + {{ windows | length }}) filter (where code_id is not null) as features,
+        list(number) filter (where code_id is not null) as numbers,
+        list_grade_up(features) as in_order
+    from (
+        select row_id, code_id, unnest({{ range(1, suffixes | length + 1) | list }}) as slot, unnest(numbers) as number
+        from "{{ name }}: windows"
+    )
+    where number is not null
+    group by row_id
+),
+
+"{{ name }}: features" as (
+    -- Only the shortest windows can lack a total.
+    select row_id, map(
+        list_select(names, generate_series({{ windows | length + 1 }} - len(totals), {{ windows | length }}) || coalesce(list_select(features, in_order), [])),
+        totals || coalesce(list_select(numbers, in_order), [])
+    ) as features
+    from "{{ name }}: lists"
+    cross join "{{ name }}: names"
+)
+{%- endmacro %}
+
+
+{% macro windows_of(table) %}
+    {{ return(([table.days] if table.days is number else table.days) | unique | sort) }}
+{% endmacro %}
+
+
+{% macro interval_of(days) -%}
+    to_microseconds({{ (days * 86400000000) | round | int }})
+{%- endmacro %}
+
+
+{# Text, in which a whole number of any type has no `.0`. DuckDB settles `typeof` while it plans. #}
+{% macro whole_text(value) -%}
+    if(regexp_matches(typeof({{ value }}), '^(DOUBLE|FLOAT|DECIMAL)'), regexp_replace(({{ value }})::varchar, '\.0+$', ''), ({{ value }})::varchar)
+{%- endmacro %}
+
+
+{% macro id_text(value) -%}
+    {{ wardhouse.text(wardhouse.whole_text(value)) }}
+{%- endmacro %}
+
+
+{# A date or time of any type, as a struct. Its `time` is in UTC if it `has_zone`, and null if there is none. #}
+{% macro moment_of(value) -%}
+    case
+        when typeof({{ value }}) = 'DATE' or starts_with(typeof({{ value }}), 'TIMESTAMP') then {
+            'time': wardhouse_text.real_moment(if(
+                contains(typeof({{ value }}), 'ZONE'),
+                make_timestamp(epoch_us(try_cast({{ value }} as timestamptz))),
+                try_cast({{ value }} as timestamp)
+            )),
+            'has_time_of_day': typeof({{ value }}) <> 'DATE',
+            'has_zone': contains(typeof({{ value }}), 'ZONE'),
+            'is_unreadable': false
+        }
+        else wardhouse_text.described_moment(({{ value }})::varchar)
+    end
+{%- endmacro %}
+
+
+{# A result of any type, as a struct: its `number`, and whether it `is_text` that is none. #}
+{% macro reading_of(value, missing, at_limit) -%}
+    {%- set missing = [missing] if missing is string or missing is number else missing -%}
+    {%- set text = wardhouse.text(value, missing) -%}
+    {%- set digits = 'coalesce(wardhouse_text.limit_of(own_text), own_text)' if at_limit else 'own_text' -%}
+    {%- set typed = 'try_cast(' ~ value ~ ' as double)' -%}
+    case
+        when regexp_matches(typeof({{ value }}), '^(DOUBLE|DECIMAL)|INT(EGER)?$') then {
+            'number': case when abs({{ typed }}) <= 1e20
+                {%- for code in missing %} and {{ typed }} is distinct from try_cast({{ wardhouse.sql_text(code) }} as double){% endfor %}
+                then {{ typed }} end,
+            'is_text': false
+        }
+        else list_transform(
+            list_transform([{{ text }}], lambda own_text: {'text': own_text, 'number': wardhouse_text.sure_number({{ digits }})}),
+            lambda own: {'number': if(abs(own.number) <= 1e20, own.number, null), 'is_text': own.text is not null and own.number is null}
+        )[1]
+    end
+{%- endmacro %}

@@ -1,0 +1,130 @@
+"""Predictors that alone come implausibly close to the outcome, as those recorded after it do."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr
+
+from wardhouse.data.dataset import Dataset
+
+MAX_AUC, MAX_LOWER_BOUND = 0.85, 0.8
+# A group of patients settles the outcome if so few of them are free of the event, as a share of those
+# expected to be, and that is so unlikely by chance.
+SETTLED_SHARE, RARITY = 0.02, 1e-9
+N_SAMPLED, N_AT_ONCE = 20_000, 200
+
+
+class Suspect(NamedTuple):
+    variable: str
+    predictor: str
+    is_missingness: bool
+    auc: float
+    is_settling: bool  # its AUC is no sign, but some patients' outcome follows from it
+
+    @property
+    def message(self) -> str:
+        subject = f"Whether {self.variable} is missing" if self.is_missingness else self.variable
+        sign = f"has an AUC of {self.auc:.2f} by itself"
+        if self.is_settling:
+            sign = "marks out patients who nearly all have the event"
+        return (
+            f"{subject} {sign}, which may be a leak. Make sure that it is known when the prediction "
+            "would be made. If it is recorded later, remove it, as these figures would not hold."
+        )
+
+
+def find(data: Dataset, missing: pd.DataFrame) -> list[Suspect]:
+    """The clearest sign for each variable, the clearest first. `missing` is as in `Cohort`."""
+    # Rows are in the order of a hash, so the first are a random sample.
+    sample = data.take(slice(N_SAMPLED))
+    found = [*_of_groups(data, missing), *_of_rankings(sample, sample.event)]
+    if sample.days is not None and sample.event.any():
+        # Length of follow-up gives away when the event came, more than whether it did.
+        is_early = sample.days <= np.median(sample.days[sample.event])
+        is_known = sample.event | ~is_early
+        found += _of_rankings(sample.take(is_known), is_early[is_known])
+    clearest: dict[str, Suspect] = {}
+    for own in sorted(found, key=lambda own: (-round(own.auc, 9), own.variable)):
+        clearest.setdefault(own.variable, own)
+    return list(clearest.values())
+
+
+def _is_too_good(auc: np.ndarray, n_events: np.ndarray, n_others: np.ndarray) -> np.ndarray:
+    """By Hanley and McNeil's standard error, taken at the limit so that it is never 0."""
+    a = MAX_AUC
+    variance = a * (1 - a) + (n_events - 1) * (a / (2 - a) - a**2)
+    variance += (n_others - 1) * (2 * a**2 / (1 + a) - a**2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        lower_bound = auc - 2 * np.sqrt(variance / n_events / n_others)
+    return (auc >= MAX_AUC) & (lower_bound > MAX_LOWER_BOUND)
+
+
+def _groups(data: Dataset, missing: pd.DataFrame) -> Iterator[tuple]:
+    """Those who lack a value, have a level or a feature, or have a number that is not 0. Each has the
+    start of a `Suspect`, its patients and events, and those of all whom it is among."""
+    for own in missing.itertuples():
+        among = own.n_patients + own.n_rest, own.n_events + own.n_rest_events
+        yield own.variable, own.variable, True, own.n_patients, own.n_events, *among
+    for variable, values in zip(data.encoder.scalars, data.values.T, strict=True):
+        level, event = values[~np.isnan(values)], data.event[~np.isnan(values)]
+        level = (level if variable.levels else level != 0).astype(int)
+        for counts in zip(np.bincount(level), np.bincount(level, event), strict=True):
+            yield variable.name, variable.name, False, *counts, len(event), event.sum()
+    if data.members is not None:
+        sizes, events = _n_holders(data, slice(None)), _n_holders(data, data.event)
+        among = len(data), data.event.sum()
+        for k, variable in enumerate(data.encoder.features):
+            is_measure = bool(data.encoder.sets.is_measure[k])
+            yield variable.name, variable.predictor, is_measure, sizes[k], events[k], *among
+
+
+def _n_holders(data: Dataset, rows: np.ndarray | slice) -> np.ndarray:
+    assert data.members is not None
+    return np.bincount(data.members[rows].indices, minlength=len(data.encoder.features))
+
+
+def _of_groups(data: Dataset, missing: pd.DataFrame) -> Iterator[Suspect]:
+    groups = list(_groups(data, missing))
+    n, n_events, n_all, n_all_events = np.array([own[3:] for own in groups], float).reshape(-1, 4).T
+    with np.errstate(divide="ignore", invalid="ignore"):
+        auc = 0.5 + np.abs(n_events / n_all_events - (n - n_events) / (n_all - n_all_events)) / 2
+        share_free = 1 - n_all_events / n_all
+    is_settling = (share_free >= 0.5) & (n - n_events <= SETTLED_SHARE * n * share_free)
+    is_settling &= bdtr(n - n_events, n.astype(int), share_free) < RARITY
+    is_too_good = _is_too_good(auc, n_all_events, n_all - n_all_events)
+    for k in np.flatnonzero(is_too_good | is_settling):
+        variable, predictor, is_missingness = groups[k][:3]
+        yield Suspect(variable, predictor, is_missingness, auc[k], not is_too_good[k])
+
+
+def _of_rankings(data: Dataset, event: np.ndarray) -> Iterator[Suspect]:
+    """Each number, and each categorical with its levels in the order of their risk in other patients."""
+    variables = list(range(data.encoder.n_scalars))
+    if data.members is not None:
+        # A feature that most of both groups lack cannot part them.
+        shares = [_n_holders(data, own) / max(1, own.sum()) for own in (event, ~event)]
+        variables += (len(variables) + np.flatnonzero(np.maximum(*shares) > 0.5)).tolist()
+    for start in range(0, len(variables), N_AT_ONCE):
+        indices = variables[start : start + N_AT_ONCE]
+        some, values = [data.encoder.variables[index] for index in indices], data.values_of(indices)
+        for variable, column in zip(some, values.T, strict=True):
+            if variable.levels:
+                column[:] = _risk_in_other_half(column, event)
+        ranks = pd.DataFrame(values).rank().to_numpy()
+        n_events, n_others = ((~np.isnan(values[own])).sum(axis=0) for own in (event, ~event))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            auc = (np.nansum(ranks[event], axis=0) / n_events - (n_events + 1) / 2) / n_others
+        auc = np.maximum(auc, 1 - auc)
+        for k in np.flatnonzero(_is_too_good(auc, n_events, n_others)):
+            yield Suspect(some[k].name, some[k].predictor, False, auc[k], False)
+
+
+def _risk_in_other_half(levels: np.ndarray, event: np.ndarray) -> np.ndarray:
+    """Rows 0, 2, 4 and so on get their level's share of events among the others, and the reverse."""
+    is_known = ~np.isnan(levels)
+    cell = 2 * np.nan_to_num(levels).astype(int) + np.arange(len(levels)) % 2
+    n, n_events = (np.bincount(cell, own, cell.max() + 2) for own in (is_known, is_known & event))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(is_known, (n_events / n)[cell ^ 1], np.nan)

@@ -1,0 +1,112 @@
+"""Sets of codes and measures, as a sparse table of patients by features.
+
+It stores a cell for each feature that a patient has, even where that is a measure of 0.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from wardhouse.stats.sparse import clipped
+
+if TYPE_CHECKING:
+    from wardhouse.data.encoder import Encoder
+
+MAP = pa.map_(pa.string(), pa.float64())
+
+
+def table(cells: Sequence[tuple[np.ndarray, ...]], shape: tuple[int, int]) -> csr_array:
+    """From batches of rows, columns and values."""
+    rows, columns, values = (
+        np.concatenate([np.empty(0, kind), *(batch[k] for batch in cells)], dtype=kind)
+        for k, kind in enumerate(("int32", "int32", "float64"))
+    )
+    return csr_array((values, (rows, columns)), shape=shape)
+
+
+@dataclass(frozen=True, eq=False)
+class SetCoding:
+    """An encoder's features and their terms, as arrays. Thousands would be slow to walk."""
+
+    keys: dict[str, dict[str, int]]  # each feature's column, by its set and key
+    is_measure: np.ndarray  # by column
+    typical: np.ndarray  # the median, of those that most patients have; otherwise NaN
+    first_term: int
+    # By term from that one on: its column, and the limits and centre of its value.
+    columns: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    centre: np.ndarray
+
+    @classmethod
+    def of(cls, encoder: "Encoder") -> Self:
+        keys: dict[str, dict[str, int]] = {}
+        is_measure, typical = [], []
+        for column, variable in enumerate(encoder.features):
+            assert variable.feature
+            keys.setdefault(variable.predictor, {})[variable.feature.key] = column
+            is_measure.append(variable.feature.is_measure)
+            typical.append(variable.mean if variable.feature.share >= 0.5 else np.nan)
+        terms = []
+        for factor in (term.factors[0] for term in encoder.terms):
+            if (own := encoder.variables[factor.variable]).feature:
+                # Between the limits 1 and 1, any value becomes its indicator.
+                limits = (own.low, own.high) if factor.level is None else (1, 1)
+                terms.append((factor.variable - encoder.n_scalars, *limits, factor.centre))
+        columns, low, high, centre = np.array(terms, dtype=float).reshape(-1, 4).T
+        return cls(
+            keys=keys,
+            is_measure=np.array(is_measure, dtype=bool),
+            typical=np.array(typical),
+            first_term=len(encoder.terms) - len(terms),
+            columns=columns.astype(np.int32),
+            low=low,
+            high=high,
+            centre=centre,
+        )
+
+    def terms_of(self, predictor: str) -> list[int]:
+        is_own = np.isin(self.columns, list(self.keys[predictor].values()))
+        return (self.first_term + np.flatnonzero(is_own)).tolist()
+
+    def code(self, clean: pd.DataFrame) -> csr_array:
+        """From a column of maps, or dicts, for each set. Other keys than the features' count for nothing."""
+        cells = []
+        for predictor, keys in self.keys.items():
+            maps = pa.table({"own": pa.array(clean[predictor], MAP)})["own"].combine_chunks()
+            lists = maps.cast(pa.list_(pa.struct([("key", pa.string()), ("value", pa.float64())])))
+            key, value = lists.flatten().flatten()
+            found = pc.index_in(key, pa.array(list(keys))).fill_null(-1).to_numpy()
+            columns, values = np.array([*keys.values()])[found], value.to_numpy(False)
+            is_kept = (
+                (found >= 0) & np.isfinite(values) & (self.is_measure[columns] | (values != 0))
+            )
+            rows = np.repeat(np.arange(len(clean)), lists.value_lengths().fill_null(0))
+            cells.append((rows[is_kept], columns[is_kept], values[is_kept]))
+        return table(cells, (len(clean), len(self.typical)))
+
+    def stored(self, values: np.ndarray) -> csr_array:
+        """From a dense table, with NaN for what is absent."""
+        rows, columns = np.nonzero(~np.isnan(values) & (self.is_measure | (values != 0)))
+        return table([(rows, columns, values[rows, columns])], values.shape)
+
+    def values(self, members: csr_array, columns: np.ndarray) -> np.ndarray:
+        """These columns, dense: an absent code is 0, and an absent measure NaN."""
+        cells = members[:, columns].tocoo()
+        values = np.tile(np.where(self.is_measure[columns], np.nan, 0), (members.shape[0], 1))
+        values[cells.row, cells.col] = cells.data
+        return values
+
+    def evaluate(self, members: csr_array, terms: np.ndarray) -> csr_array:
+        """A new patient's value counts as no further out than any training patient's."""
+        own = terms - self.first_term
+        design = members[:, self.columns[own]]
+        clipped(design, self.low[own], self.high[own])
+        design.data -= self.centre[own][design.indices]
+        return design

@@ -1,0 +1,123 @@
+"""The comorbidity indices, and the models in docs/events.md, as they are written there."""
+
+import json
+import re
+
+import duckdb
+import pandas as pd
+import pytest
+from dag import ROOT
+from in_models import database, rendered
+
+MODELS = dict(
+    re.findall(
+        r"```sql\n-- models/(\w+).sql\n(.*?)```", (ROOT / "docs/events.md").read_text(), re.S
+    )
+)
+PYCOMORB = json.loads((ROOT / "tests/reference/comorbidities.json").read_text())
+
+
+@pytest.mark.parametrize("version", PYCOMORB)
+def test_the_indices_are_pycomorbs(version):
+    connection = database()
+    connection.register("patients", pd.DataFrame(PYCOMORB[version], columns=["codes", "a", "b"]))
+    calls = f"{{{{ wardhouse.charlson({version}='codes') }}}}, {{{{ wardhouse.elixhauser({version}='codes') }}}}"
+    ours = connection.sql(rendered(f"select codes, {calls} from patients")).fetchall()
+    assert ours == [tuple(row) for row in PYCOMORB[version]]
+
+
+def charlson(arguments):
+    return (
+        database()
+        .sql(rendered(f"select {{{{ wardhouse.charlson({arguments}) }}}}"))
+        .fetchall()[0][0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ('''icd10="map {'I50.9 365d': 2, 'C78.0 0.5d': 1, '(all) 365d': 3}"''', 7),
+        (
+            """icd10="['i50.9', null, 'E11.2']", conditions=true""",
+            ["heart failure", "complicated diabetes"],
+        ),
+        ('''icd10="'I50.9; E11.2'", icd9="'428.0, 250.00, 585'"''', 5),
+        ('''icd9="[42, 93.0]"''', 7),
+        ('''icd10="null"''', 0),
+        ('''icd10="null::map(varchar, double)"''', None),
+    ],
+)
+def test_codes_in_any_form(arguments, expected):
+    assert charlson(arguments) == expected
+
+
+def test_codes_of_the_other_version_are_refused():
+    with pytest.raises(duckdb.Error, match="not of ICD-10"):
+        charlson('''icd10="['428.0']"''')
+
+
+def built(tables, *models):
+    """Each table is given as CSV, and is read as text."""
+    connection = database()
+    for name, text in tables.items():
+        header, *rows = (line.strip().split(",") for line in text.splitlines())
+        connection.register(name, pd.DataFrame(rows, columns=header))
+    for name in models:
+        connection.execute(f"create table {name} as {rendered(MODELS[name])}")
+    return connection.table(models[-1])
+
+
+WARD = {
+    "stays": """stay_id,mrn,admitted,discharged,is_emergency
+        1,a,2025-03-01 09:00,2025-03-09 15:00,Y
+        2,b,2025-03-01 09:00,2025-03-03 15:00,N""",
+    "diagnoses": """mrn,coded_at,icd10
+        a,2024-06-01,I50.9
+        a,2025-03-02,C78.0
+        b,2025-03-02,E11.9
+        b,2025-03-03,C78.0""",
+    "labs": "mrn,resulted_at,test,result\n a,2025-03-09 08:00,Sodium,131",
+    "emergency_visits": """mrn,arrived
+        a,2024-08-01 10:00
+        a,2025-01-01 10:00
+        a,2025-03-01 07:00""",
+}
+
+
+def test_the_first_model_and_the_indices():
+    assert built(WARD, "discharges", "indices").fetchall() == [
+        ("1", 7, ["heart failure", "metastatic cancer"]),
+        ("2", 1, ["diabetes"]),
+    ]
+
+
+def test_lace():
+    assert built(WARD, "lace").select("lace").fetchall() == [(5 + 3 + 5 + 1,), (2 + 0 + 1 + 0,)]
+
+
+def test_omop():
+    tables = {
+        "person": "person_id,year_of_birth,gender_concept_id\n 1,1950,8507\n 2,1960,8532",
+        "death": "person_id,death_date\n 2,2025-04-13",
+        "concept": "concept_id,concept_name\n 10,Heart failure\n 20,Sodium",
+        "visit_occurrence": """person_id,visit_concept_id,visit_start_date,visit_end_date
+            1,9201,2025-01-01,2025-01-05
+            1,9202,2025-01-09,2025-01-09
+            1,262,2025-03-01,2025-03-02
+            2,9201,2025-04-01,2025-04-03""",
+        "condition_occurrence": "person_id,condition_concept_id,condition_start_date\n 1,10,2025-01-05",
+        "drug_exposure": "person_id,drug_concept_id,drug_exposure_start_date\n 1,99,2025-01-06",
+        "measurement": """person_id,measurement_concept_id,measurement_date,value_as_number,unit_concept_id
+            2,20,2025-04-02,131,8753
+            2,20,2025-04-04,150,8753""",
+    }
+    features = "conditions['heart failure 30d'], conditions['heart failure 365d'], drugs['99 365d']"
+    found = built(tables, "omop_stays", "omop_discharges")
+    assert found.select(
+        f"return_outcome, return_days, {features}, measurements['sodium last 30d']"
+    ).fetchall() == [
+        ("returned", 55, 1, 1, None, None),
+        ("censored", 304, None, 1, 1, None),
+        ("died", 10, None, None, None, 131),
+    ]

@@ -1,0 +1,43 @@
+"""The public macros, rendered and run as a user's model would be, but without dbt."""
+
+import json
+import re
+from functools import cache
+from types import SimpleNamespace
+
+from dag import JINJA, macros_for, new_database
+
+FILES = ["quoting", "text", "readmissions", "look_back", "look_back_checks", "comorbidities"]
+
+
+class BadCall(Exception):
+    """dbt's compilation error."""
+
+
+def _raise(message):
+    raise BadCall(message)
+
+
+@cache
+def _package():
+    exceptions = SimpleNamespace(raise_compiler_error=_raise)
+    context = {
+        "modules": {"re": re},
+        "exceptions": exceptions,
+        "execute": False,
+        "tojson": json.dumps,
+    }
+    return macros_for(context, FILES)
+
+
+def rendered(template, **context):
+    tables = {"ref": lambda name: name, "source": lambda _, name: name}
+    return JINJA.from_string(template).render(wardhouse=_package(), **tables, **context)
+
+
+def database(**queries):
+    """With a table for each query."""
+    connection = new_database()
+    for name, query in queries.items():
+        connection.execute(f"create table {name} as {query}")
+    return connection

@@ -1,0 +1,46 @@
+"""A predictor, or its missingness, that alone comes too close to the outcome."""
+
+import numpy as np
+import pytest
+from cohorts import Simulation, simulated
+from pytest import approx
+from sklearn.metrics import roc_auc_score
+
+FRAME, EVENT = simulated(1000, 0, lambda x: 0.1 * (x.x0 - 65) - 1.2)
+NOISE = np.random.default_rng(1).random(1000)
+
+
+def leaks(**columns):
+    study = Simulation(FRAME.assign(**columns), EVENT, {"logit": {}}, missing="impute")
+    return study["model_checks"].query("check_name == 'leak'")
+
+
+def test_a_strong_honest_predictor_and_many_rare_levels_are_no_leak():
+    assert list(leaks(ward=(NOISE * 60).astype(int)).status) == ["passed"]
+
+
+def test_a_number_that_ranks_the_outcome_is_named_with_its_auc():
+    later = -2 * EVENT + 3 * NOISE
+    [row] = leaks(later=later).itertuples()
+    assert (row.status, row.variable) == ("caution", "later")
+    assert row.observed == approx(roc_auc_score(EVENT, -later))
+
+
+@pytest.mark.parametrize(
+    ("column", "sign"),
+    [
+        (np.where((NOISE < 0.9) == EVENT, np.nan, FRAME.x1), "Whether later is missing has an AUC"),
+        (np.where(EVENT & (NOISE < 0.15), "mortuary", "home"), "later marks out patients"),
+        ((NOISE * 1e3 % 5 + 5 * ((NOISE < 0.93) == EVENT)).astype(int), "later has an AUC"),
+    ],
+)
+def test_missingness_and_levels_are_named(column, sign):
+    assert leaks(later=column).message.item().startswith(sign)
+
+
+def test_the_length_of_follow_up_is_named():
+    days = 1 + 300 * NOISE
+    study = Simulation(
+        FRAME.assign(followed=days), EVENT, {"time_to_event": {}}, columns={"days": days}
+    )
+    assert [own.variable for own in study.cohort.suspects] == ["followed"]
