@@ -113,17 +113,30 @@
 {%- endmacro %}
 
 
-{# From a map of `look_back`, a list or text to ` 10:I509 10:E119`. An ICD-9 code that was once a number
-   gets its zeros back. #}
+{# From a map of `look_back`, a list or text to ` 10:I509 10:E119`. Only the codes that start each item count, and
+   not those in a description after them. An ICD-9 code that was once a number gets its zeros back. #}
 {% macro icd_codes(codes, version) -%}
-    {%- set text = "regexp_replace(upper((" ~ codes ~ ")::varchar), ' [0-9.E+-]+D''?=[^,}]*', '', 'g')" -%}
-    {%- set other = '^[0-9]' if version == 10 else '^[A-DF-UW-Z]' -%}
-    case when not (starts_with(typeof({{ codes }}), 'MAP') and ({{ codes }}) is null) then list_aggregate(list_transform(
-        [''] || regexp_extract_all(coalesce({{ text }}, ''), '\b[A-Z]?[0-9][0-9A-Z.]*'),
-        lambda code: case
-            when regexp_matches(code, '{{ other }}')
-                then {{ wardhouse.refuse(codes, 'has a code that is not of ICD-' ~ version ~ '. Pass ICD-10 codes as icd10=, and ICD-9 codes as icd9=.') }}
-            else ' {{ version }}:' || replace(regexp_replace(regexp_replace(code, '^(\d)(\.|$)', '00\1'), '^(\d\d)(\.|$)', '0\1'), '.', '')
+    {%- set code = '[A-Z]?[0-9][0-9A-Z.]*' -%}
+    {%- set other = '^[0-9]' if version == 10 else '^[A-DF-UW-Z]|^E[0-9]{2}([.]|$)' -%}
+    {%- set remedy = ' of ICD-' ~ version ~ '. Pass ICD-10 codes as icd10=, and ICD-9 codes as icd9=.' -%}
+    case when not (starts_with(typeof({{ codes }}), 'MAP') and ({{ codes }}) is null) then list_transform(
+        -- Of a map, without the keys whose count is 0, and then without the windows, counts and totals.
+        [regexp_replace(
+            regexp_replace(upper(coalesce(({{ codes }})::varchar, '')), '(''[^'']*''|[^,{]*)=(0([.]0+)?|NULL)([,}])', '\4', 'g'),
+            '( [0-9.]+D)?''?=[^,}]*|[(]ALL[)]|\b(NULL|NONE|NAN)\b', '', 'g'
+        )],
+        lambda items: case
+            when regexp_matches(items, '[A-Z]{3}|[0-9]') and not regexp_matches(items, '(^|[\[{,;|])[\s''"]*{{ code }}')
+                then {{ wardhouse.refuse(codes, 'has a value that starts with no code' ~ remedy) }}
+            else list_aggregate(list_transform(
+                [''] || regexp_extract_all(
+                    array_to_string([''] || regexp_extract_all(items, '(?:^|[\[{,;|])[\s''"]*((?:{{ code }}\s*)+)', 1), ' '), '{{ code }}'
+                ),
+                lambda code: case
+                    when regexp_matches(code, '{{ other }}') then {{ wardhouse.refuse(codes, 'has a code that is not' ~ remedy) }}
+                    else ' {{ version }}:' || replace(regexp_replace(regexp_replace(code, '^(\d)(\.|$)', '00\1'), '^(\d\d)(\.|$)', '0\1'), '.', '')
+                end
+            ), 'string_agg', '')
         end
-    ), 'string_agg', '') end
+    )[1] end
 {%- endmacro %}

@@ -25,7 +25,7 @@ with "look_back: rows" as materialized (
 
 "look_back: moments" as materialized (
     select ":row"::integer as row_id, person, {{ wardhouse.moment_of('":at"') }} as moment
-    from "look_back: rows"
+    from (select ":row", ":person", ":at" from "look_back: rows")
     inner join "look_back: people" on ":person" = id
 ),
 
@@ -43,14 +43,14 @@ select
     "look_back: rows".* exclude (":row", ":person", ":at")
     {%- for name in tables %},
     -- Without a patient or a moment, nothing can be said.
-    case when row_id is not null and (select is_sound from "{{ name }}: checks")
+    case when ":timed" is not null and (select is_sound from "{{ name }}: checks")
         then coalesce("{{ name }}: features".features, map {}::map(varchar, double))
     end as "{{ name }}"
     {%- endfor %}
 from "look_back: rows"
-left join (select row_id from "look_back: moments" where moment.time is not null) on ":row" = row_id
+left join (select row_id as ":timed" from "look_back: moments" where moment.time is not null) on ":row" = ":timed"
 {%- for name in tables %}
-left join "{{ name }}: features" using (row_id)
+left join "{{ name }}: features" on ":row" = "{{ name }}: features".row_id
 {%- endfor %}
 order by ":row"
 {% endmacro %}
@@ -80,7 +80,7 @@ order by ":row"
     {%- set code = wardhouse.whole_text('raw_code') %}
     {%- set code = 'left(replace(wardhouse_text.tidy(' ~ code ~ "), '.', ''), " ~ table.prefix ~ ')' if table.get('prefix') else code %}
     select raw_code, code, if(code is null, null, dense_rank() over (order by code))::integer as code_id
-    from (select raw_code, wardhouse_text.code_name({{ code }}) as code from (select distinct raw_code from "{{ name }}: source"))
+    from (select raw_code, nullif(wardhouse_text.code_name({{ code }}), '(all)') as code from (select distinct raw_code from "{{ name }}: source"))
 ),
 
 "{{ name }}: events" as materialized (

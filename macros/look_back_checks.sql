@@ -45,6 +45,10 @@
     from "{{ name }}: codes"
     having max(code_id)::bigint * {{ per_code }} > {{ max_features }}
     union all
+    select 0, 'is also the name of a column of the rows. Give the table of events another.'
+    from (describe from "look_back: rows")
+    where lower(column_name) = lower('{{ name }}')
+    union all
     {{ wardhouse.id_faults(name) }}
     union all
     {{ wardhouse.time_faults(name, table, at) }}
@@ -90,9 +94,9 @@
         when n_bad_moments > 0 then format('cannot be joined: `at` has {:,} values', n_bad_moments) || {{ wardhouse.sql_text(remedy) }}
         when n_unreadable > 0 then format('has {:,} of {:,} values of `known_at`', n_unreadable, n_events) || {{ wardhouse.sql_text(remedy) }}
         when n_dated = 0 and n_events >= 20 then format('has no `known_at` for any of its {:,} events.', n_events)
-        when n_timed >= 100 and n_midnights = n_timed then format(
-            'has midnight as the time of all {:,} events, so each would count from the start of its day. If only the day is known, say so: ''known_at'': wardhouse.date(''column'').',
-            n_timed
+        when n_midnights >= greatest(50, 0.2 * n_timed) then format(
+            'has midnight as the time of {:,} of {:,} events, so each would count from the start of its day. If only their day is known, drop that time: replace(known_at::varchar, '' 00:00:00'', ''''). If it is true, add a second.',
+            n_midnights, n_timed
         )
         when (n_zoned > 0 and n_unzoned_moments > 0) or (n_zoned < n_timed and n_zoned_moments > 0) then format(
             'has {:,} of {:,} times with a UTC offset, and `at` has {:,} of {:,}. Put both on one clock, as with `time_zone` under `extract`.',

@@ -6,6 +6,7 @@ def model(dbt, session):
         session,
         studies=dbt.ref("int_passed_studies"),
         to_score=dbt.ref("int_rows_to_score"),
+        rows=dbt.ref("stg_rows"),
         values=dbt.ref("int_values"),
         members=dbt.ref("stg_members"),
         issues=dbt.ref("int_issues"),

@@ -8,6 +8,7 @@ def model(dbt, session):
         cohorts=dbt.ref("int_patients"),
         design_terms=dbt.ref("int_terms"),
         design_sets=dbt.ref("int_design_sets"),
+        worklists=dbt.ref("predict"),
         # Each mart that has a model. dbt skips this model if a test of any of them fails.
         patient_values=dbt.ref("int_missing_cells"),
         attrition=dbt.ref("attrition"),

@@ -9,7 +9,7 @@ seeds:
       meta:
         study:
           id: sno
-          where: hospdead = 0  # discharged alive
+          where: hospdead = 0 -- discharged alive
           outcome: {column: death, event: ["1"], time: '"d.time" - slos', label: death after discharge}
           missing: impute
           predictors:

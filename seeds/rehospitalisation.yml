@@ -9,7 +9,7 @@ seeds:
       meta:
         study:
           id: id
-          where: entry = 0  # each patient's first row
+          where: entry = 0 -- the patient's first row
           outcome:
             column: status
             event: ["1"]

@@ -355,5 +355,10 @@ def add_events(project):
     sql = """{{ wardhouse.look_back(ref('admissions'), patient='mrn', at='discharged',
         diagnoses={'from': ref('coding'), 'known_at': 'coded_at', 'code': 'icd10', 'days': 30}) }}"""
     project.model("looked_back", sql, None)
+    # dbt must at least parse each model of the manual.
+    for name, sql in re.findall(
+        r"-- models/(omop\w+).sql\n(.*?)```", (ROOT / "docs/events.md").read_text(), re.DOTALL
+    ):
+        project.write(f"models/{name}.sql", "{{ config(enabled=false) }}" + sql)
     predictors = {"diagnoses": "codes", "weight": None}
     project.model("coded", "select * from {{ ref('looked_back') }}", block(predictors=predictors))

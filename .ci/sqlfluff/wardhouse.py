@@ -54,6 +54,7 @@ _READING = {
     "typed_columns": ["d"],
     "conditions": {1: "(d > 0)"},
     "flags": {},
+    "shown": ["f"],
     "cells": _CELLS,
 }
 _LIMITS = dict.fromkeys(["levels", "length", "terms", "products", "set_terms"], 1)

@@ -100,7 +100,33 @@ with sizes as (
     group by all
 ),
 
+-- An extract to score has SQL of its own, which may look back otherwise.
+to_score as (
+    select position, feature from {{ wardhouse.wide(members, study) }}
+    where source_row < 0
+    group by all
+),
+
+strangers as (
+    select variable, feature_name || ' is in no row of the extract to score, though most patients have it.' as sign
+    from {{ this }}
+    anti join to_score using (position, feature)
+    where
+        study = {{ name }} and share >= 0.5
+        and share * (select count(*) from {{ cohort }} where study = {{ name }} and source_row < 0 and is_scored) >= 10
+    union all
+    select variable, variable || ' has another window in the extract to score.'
+    from to_score
+    inner join {{ variables }} using (position)
+    where
+        study = {{ name }} and starts_with(feature, '(all) ')
+        and variable || '[' || feature || ']' not in (select term from {{ this }} where study = {{ name }})
+),
+
 refusals as (
+    select variable, min(sign) || ' Make that set in the same way in both extracts.' as message from strangers
+    group by all
+    union all
     select
         variable,
         variable || ' is empty for every patient to fit. Check its events, their times and its windows.' as message

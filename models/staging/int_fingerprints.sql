@@ -13,7 +13,7 @@ with hashed as (
     select
         may_be_fitted,
         hash(hash(patient_id, person, is_later, is_competing, *columns(':'))) as fitted_part,
-        hash(source_row, failed_condition, is_condition_unknown, is_known, is_added_to_score) as other_part
+        hash(source_row, failed_condition, is_condition_unknown, is_known, is_added_to_score, shown) as other_part
     from {{ wardhouse.wide(rows, study) }}
 {%- if study.recipe.has_sets %}
     left join (

@@ -24,6 +24,7 @@ create table {{ wardhouse.wide(this, study) }} as
             {% for column in reading.typed_columns %}
             {{ column }},
             {% endfor %}
+            [{{ reading.shown | join(', ') }}]::varchar[] as ":shown",
             {{ reading.patient_id }} as ":patient_id",
             ({{ reading.person or 'null' }})::varchar as ":person"
         from {{ reading.numbered_rows }}
@@ -42,6 +43,8 @@ create table {{ wardhouse.wide(this, study) }} as
             coalesce({{ reading.flags.get('outcome.known_when', not reading.is_to_score) }}, false) as ":is_known",
             not coalesce({{ reading.flags.get('train_where', true) }}, false) as ":is_later",
             coalesce({{ reading.flags.get('score.where', reading.is_to_score) }}, false) as ":is_to_score",
+            -- In doubt, a patient stays on the worklist.
+            coalesce({{ reading.flags.get('score.list_where', true) }}, true) as ":is_listed",
             coalesce({{ reading.flags.get('outcome.competing', false) }}, false) as ":is_competing"
         from typed
     ),
@@ -78,6 +81,7 @@ create table {{ wardhouse.wide(this, study) }} as
         ":is_later" as is_later,
         ":is_to_score" as is_added_to_score,
         ":is_competing" as is_competing,
+        if(":is_listed", ":shown", null) as shown,
         ":failed" is null or ":is_to_score" as is_needed,
         ":failed" is null and ":is_known" and (":is_competing" or {{ wardhouse.has_outcome(variables[0]) }})
             as may_be_fitted,

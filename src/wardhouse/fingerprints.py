@@ -40,7 +40,11 @@ def files(paths: Iterable[Path]) -> str:
 
 def _sources(*folders: Path) -> list[Path]:
     found = (path for folder in folders for path in sorted(folder.rglob("*")))
-    return [path for path in found if path.suffix in (".py", ".sql", ".yml", ".md", ".html")]
+    return [
+        path
+        for path in found
+        if path.suffix in (".py", ".sql", ".yml", ".md", ".html", ".css", ".js")
+    ]
 
 
 def _is_of_reports(path: Path) -> bool:

@@ -55,7 +55,7 @@ def test_git_and_the_wheel_hold_no_data_but_the_examples(checkout, wheel):
     assert sorted(git(checkout, "ls-files", "*.csv").split()) == [
         f"seeds/{name}.csv" for name in SEEDS
     ]
-    code = (".py", ".sql", ".yml", ".md", ".html", "py.typed", "gitignore")
+    code = (".py", ".sql", ".yml", ".md", ".html", ".css", ".js", "py.typed", "gitignore")
     others = [
         name
         for name in zipfile.ZipFile(wheel).namelist()

@@ -192,7 +192,12 @@ PEOPLE = "select i::varchar as mrn, timestamp '2025-03-10 15:00' as left_at from
         (many(known_at="'03/04/2025'"), {}, "200 of 200 values of `known_at` .* two ways"),
         (many(known_at="45000"), {}, "200 of 200 values of `known_at`"),
         (many(known_at="null::date"), {}, "no `known_at` for any of its 200"),
-        (many(known_at="timestamp '2025-03-10'"), {}, "midnight as the time of all 200"),
+        (many(known_at="timestamp '2025-03-10'"), {}, "midnight as the time of 200 of 200"),
+        (
+            many(known_at="timestamp '2025-03-10' + to_hours(i % 2)"),
+            {},
+            "midnight as the time of 100 of 200",
+        ),
         (
             many(known_at="'2025-03-01T08:00Z'"),
             {},
@@ -266,3 +271,10 @@ def test_it_composes_with_readmissions_and_keeps_every_row_and_column():
         (date(2025, 2, 1), 331, {"(all) 365d": 1}),
         (date(2025, 2, 1), None, None),
     ]
+
+
+def test_the_rows_may_have_any_columns_but_one_named_as_a_table():
+    stays = "select '7' as mrn, timestamp '2025-03-10' as left_at, 1 as id, 2 as person, 3 as row_id, 4 as features"
+    assert looked_back(many(code="'(All)'", n=2), stays) == {"(all) 30d": 2}
+    with pytest.raises(duckdb.Error, match="`own` is also the name of a column"):
+        looked_back(many(), f"{stays}, 'coded later' as Own")

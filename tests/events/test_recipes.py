@@ -44,6 +44,9 @@ def charlson(arguments):
         ),
         ('''icd10="'I50.9; E11.2'", icd9="'428.0, 250.00, 585'"''', 5),
         ('''icd9="[42, 93.0]"''', 7),
+        ('''icd10="map {'I50.9': 0, 'C78': 1, '(all) 30d': 1}"''', 6),
+        ('''icd10="map {'Z80.0 FH OF C18 30d': 1.0}"''', 0),
+        ('''icd10="'I50.9 Heart failure, type 2 diabetes'"''', 1),
         ('''icd10="null"''', 0),
         ('''icd10="null::map(varchar, double)"''', None),
     ],
@@ -52,9 +55,18 @@ def test_codes_in_any_form(arguments, expected):
     assert charlson(arguments) == expected
 
 
-def test_codes_of_the_other_version_are_refused():
-    with pytest.raises(duckdb.Error, match="not of ICD-10"):
-        charlson('''icd10="['428.0']"''')
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        """icd10="['428.0']\"""",
+        """icd9="'E11.9'\"""",
+        """icd10="'DI509'\"""",
+        """icd10="map {'stroke 30d': 1}\"""",
+    ],
+)
+def test_names_and_codes_of_another_version_are_refused(arguments):
+    with pytest.raises(duckdb.Error, match="of ICD-"):
+        charlson(arguments)
 
 
 def built(tables, *models):

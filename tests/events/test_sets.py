@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from cohorts import Simulation
+from dag import Dag
 from pytest import approx
 from scipy import sparse
 from scipy.special import expit
@@ -203,3 +204,33 @@ def test_sparse_solvers_agree_with_dense_ones_and_scikit_learn(is_timed):
         theirs = LogisticRegression(C=1 / 8, l1_ratio=1, solver="saga", tol=1e-7, max_iter=2000)
         [ours] = solvers.lasso_path(x, likelihood, [8.0])
         assert ours.weights == approx(theirs.fit(x.toarray(), event).coef_[0], abs=2e-3)
+
+
+def test_a_logit_leaves_out_a_total_that_is_the_sum_of_the_codes():
+    frame, event = patients(400, 4)
+    totalled = frame.assign(dx=[own | {"(all) 30d": sum(own.values())} for own in frame.dx])
+    plain, with_total = (
+        WithSets(own, event, {"logit": {}}, predictors=SETS) for own in (frame, totalled)
+    )
+    assert with_total.coefficients("main").estimate.to_dict() == approx(
+        plain.coefficients("main").estimate.to_dict()
+    )
+
+
+@pytest.mark.parametrize(
+    ("labs", "message"),
+    [([{}] * 30, "labs[sodium] is in no row"), ([{"(all) 3d": 1.0}], "labs has another window")],
+)
+def test_an_extract_to_score_must_look_back_as_the_study_does(tmp_path, labs, message):
+    frame, event = patients(200, 4)
+    save(frame.assign(y=event), tmp_path / "own.parquet")
+    save(frame[: len(labs)].assign(labs=labs), tmp_path / "new.parquet")
+    block = {
+        "outcome": {"expression": "y"},
+        "predictors": SETS,
+        "analyses": {"logit": {}},
+        "score": {"extract": "new"},
+    }
+    own, new = ({"extract": {"path": str(tmp_path / f"{name}.parquet")}} for name in ("own", "new"))
+    dag = Dag({"test": own | {"study": block}}, tmp_path, has_gate=False, score_metas={"test": new})
+    assert message in dag.build("int_set_terms").problems["test"]

@@ -19,7 +19,7 @@ models:
         study:
           id: stay_id
           patient: mrn
-          where: return_outcome is not null
+          where: return_outcome is not null -- discharged alive by the end of 2025
           outcome:
             column: return_outcome
             event: [returned]
@@ -41,3 +41,4 @@ models:
               lace: {score: lace, horizon: 30}
           score:
             where: is_latest_stay and discharge_date >= '2025-12-25'
+            show: [mrn, ward, discharged]

@@ -55,7 +55,10 @@ def _parser() -> argparse.ArgumentParser:
     show = command("show", "Print each study's status, or one study's results.")
     show.add_argument("study", nargs="?", metavar="STUDY")
 
-    export = command("export", "Write a study's model to a file that another hospital can import.")
+    export = command(
+        "export",
+        "Write a study's manuscript and figures, and its model for another hospital to import.",
+    )
     export.add_argument("study", metavar="STUDY")
     export.add_argument("directory", metavar="DIR")
     export.add_argument("--model", help="one of the latest fit; by default the model in service")

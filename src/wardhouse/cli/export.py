@@ -1,4 +1,4 @@
-"""`wardhouse export`: a study's model as a file that may leave the hospital."""
+"""`wardhouse export`: what may leave the hospital: a study's model as a file, and a manuscript."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -14,52 +14,61 @@ from wardhouse.modelling.learner import Row
 from wardhouse.modelling.model import Model
 from wardhouse.registry import stored, versions
 from wardhouse.registry.exchange import ModelFile, Provenance, Summary
-from wardhouse.report.disclosure import is_small, to_hide
+from wardhouse.report import pages
+from wardhouse.report.disclosure import blur, is_small
+from wardhouse.report.manuscript import Manuscript
+from wardhouse.report.results import Results
 from wardhouse.spec.study import Study
 from wardhouse.sql import identifier, literal, rows_of
 from wardhouse.store.marts import open_marts
 
 
 def export(study: str, directory: str, model: str | None) -> None:
-    name = study.split(".")[-1]
+    name, folder = study.split(".")[-1], Path(directory)
+    if (folder / "manuscript.docx").exists() or (folder / "model.json").exists():
+        raise StudyError(
+            f"{folder} holds an earlier export, which someone may have edited. Name another folder."
+        )
     with open_marts(environment.warehouse(project.find())) as marts:
-        blocks = dict(
-            marts.sql("select study, settings from studies where run_id is not null").fetchall()
-        )
-        if name not in blocks:
-            raise StudyError(f"no study `{name}` has been published.{nearest(name, blocks)}")
-        settings = Study.model_validate_json(blocks[name])
+        studies = {row["study"]: row for row in pages.published(marts) if row["run_id"]}
+        if name not in studies:
+            raise StudyError(f"no study `{name}` has been published.{nearest(name, studies)}")
+        settings = Study.model_validate_json(studies[name]["settings"])
         row = _chosen(marts, name, settings, model)
-        found = stored.load(row["definition"])
-        patients = _training_patients(marts, name, row["model_version"])
-        file = ModelFile.of(
-            found,
-            _provenance(marts, settings, row, patients),
-            _population(settings, found, patients),
-        )
-    path = Path(directory) / "model.json"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if path.exists() and path.read_text(encoding="utf-8") != file.to_json():
-        raise StudyError(f"{path} holds another model. Remove it, or name another folder.")
-    path.write_text(file.to_json(), encoding="utf-8")
+        Manuscript(Results(marts, studies[name], row if model else None)).save(folder)
+        print(f"Wrote {folder / 'manuscript.docx'} and {folder / 'figures'}.")
+        try:
+            file = _model_file(marts, settings, row)
+        except StudyError as error:
+            raise StudyError(f"there is no model.json: {error}") from None
+    (folder / "model.json").write_text(file.to_json(), encoding="utf-8")
+    about = file.provenance
     print(
-        f"Wrote {path}: version {row['model_version']} of {row['model']}. Its verdict is: {row['verdict']}."
+        f"Wrote {folder / 'model.json'}: version {about.version} of {about.model}. Its verdict is: {about.verdict}."
     )
 
 
-def _chosen(marts: duckdb.DuckDBPyConnection, name: str, study: Study, model: str | None) -> Row:
+def _chosen(
+    marts: duckdb.DuckDBPyConnection, name: str, study: Study, model: str | None
+) -> Row | None:
     """The model in service or, if one is named, that of the latest fit."""
     rows = rows_of(marts, f"from stored_models where study = {literal(name)}")
-    if model:
-        latest = max(row["model_version"] for row in rows)
-        row = versions.named(model, study, [row for row in rows if row["model_version"] == latest])
-    elif serving := [row for row in rows if row["is_in_service"]]:
-        [row] = serving
-    else:
-        raise StudyError(f"{name} has no model in service. Name one with --model.")
+    if not model:
+        return next((row for row in rows if row["is_in_service"]), None)
+    latest = max(row["model_version"] for row in rows)
+    return versions.named(model, study, [row for row in rows if row["model_version"] == latest])
+
+
+def _model_file(marts: duckdb.DuckDBPyConnection, study: Study, row: Row | None) -> ModelFile:
+    if row is None:
+        raise StudyError("no model is in service. Name one with --model.")
     if row["analysis"] == "existing":
         raise StudyError(f"`{row['model']}` was not fitted here. Name one that was with --model.")
-    return row
+    model = stored.load(row["definition"])
+    patients = _training_patients(marts, row["study"], row["model_version"])
+    return ModelFile.of(
+        model, _provenance(marts, study, row, patients), _population(study, model, patients)
+    )
 
 
 def _training_patients(marts: duckdb.DuckDBPyConnection, name: str, number: int) -> pd.DataFrame:
@@ -102,10 +111,11 @@ def _population(study: Study, model: Model, patients: pd.DataFrame) -> dict[str,
         summary = summaries[variable.name] = Summary(unit=study.predictors[variable.name].unit)
         if variable.levels:
             counts = values.value_counts()
-            hidden = to_hide(counts.tolist(), limit)
-            shown = (item for number, item in enumerate(counts.items()) if number not in hidden)
+            blurred = zip(counts.index, blur(counts.tolist(), limit), strict=True)
             summary.shares = {
-                level: round(n / len(values), 3) for level, n in shown if level in variable.levels
+                level: round(n.value / len(values), 3)
+                for level, n in blurred
+                if n.is_exact and level in variable.levels
             }
             if len(model.variables()) == 1 and is_small(
                 limit, *pd.crosstab(values, patients[":outcome"]).to_numpy().flat

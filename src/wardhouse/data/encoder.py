@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # What `Encoder.code` gives for a level without a term of its own.
 RARE, UNSEEN = -1, -2
+TOTAL = "(all) "  # starts the key of a total that `look_back` made
 MAX_SPANS = 3  # of the training patients' range, beyond either end of it
 
 
@@ -155,6 +156,18 @@ class Encoder(BaseModel, frozen=True):
             of_sets = range(self.sets.first_term, len(self.terms))
             return [*self.main_terms(range(self.n_scalars)), *of_sets]
         return [term for i in variables for term in self.terms_of(Part(self.variables[i].name))]
+
+    def without_totals(self, terms: Iterable[int]) -> list[int]:
+        """For a fit without a penalty. Beside a set's total, a code's ratio would be against other codes."""
+
+        def is_total(term: int) -> bool:
+            own = self.variables[self.terms[term].factors[0].variable].feature
+            others = own and (
+                key for key in self.sets.keys[own.predictor] if not key.startswith(TOTAL)
+            )
+            return bool(own and own.key.startswith(TOTAL) and others and any(others))
+
+        return [term for term in terms if not is_total(term)]
 
     def variables_in(self, terms: Iterable[int]) -> list[int]:
         return sorted({factor.variable for term in terms for factor in self.terms[term].factors})

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wardhouse.data.cohort import Cohort
 from wardhouse.data.encoder import Encoder
-from wardhouse.evaluation import capacity
+from wardhouse.evaluation import capacity, conditional
 from wardhouse.evaluation.analysis import Selection
 from wardhouse.evaluation.evaluate import Evaluation
 from wardhouse.evaluation.metrics import Tested
@@ -43,6 +43,10 @@ def of_model(cohort: Cohort, evaluation: Evaluation, selection: Selection) -> Ta
     if fitted.model and fitted.coefficients:
         rows = _coefficients(cohort, fitted.model.encoder, fitted.coefficients)
         yield "coefficients", [row | {"is_selected": is_selected} for row in rows]
+        yield (
+            "conditional_ratios",
+            list(conditional.rows(cohort, fitted.model.encoder, fitted.coefficients)),
+        )
     yield from fitted.tables.items()
     if fitted.model and set(evaluation.tested) - {"apparent"}:
         if "effect_curves" not in fitted.tables:

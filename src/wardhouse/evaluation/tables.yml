@@ -63,6 +63,27 @@ models:
       - {name: position, data_type: integer, description: "The order of the model's terms."}
       - *model_version
 
+  - name: conditional_ratios
+    description: >-
+      For a predictor that is in a product, its odds ratio at real values of the other predictor, with any third at its
+      mean or reference. One row per model, number or level, and such value.
+    config: {meta: {stored: evaluation, grain: [analysis, model, variable, level, given_variable, given_number, given_level]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - {name: variable, data_type: varchar, description: "The predictor whose effect this is."}
+      - {name: level, data_type: varchar, description: "Its level. Null for a number."}
+      - {name: reference_level, data_type: varchar, description: "The level that this one is compared with."}
+      - {name: per, data_type: double, description: "For a number, the step that the ratio is for."}
+      - {name: given_variable, data_type: varchar, description: "The other predictor."}
+      - {name: given_number, data_type: double, description: "Its value: a round number near one of its quartiles."}
+      - {name: given_level, data_type: varchar, description: "Or one of its first six levels."}
+      - {name: ratio, data_type: double, description: "The odds ratio."}
+      - {name: ratio_lower, data_type: double, description: "The lower end of Wald's 95% interval. Null under Firth's penalty, or a single imputation."}
+      - {name: ratio_upper, data_type: double, description: "The upper end."}
+
   - name: performance
     description: One row per model, validation, metric and horizon.
     config: {meta: {stored: evaluation, history: performance_history, grain: [analysis, model, validation, metric, horizon_days, model_version]}}

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
 from wardhouse.learners.scores import Sum, Trees
+from wardhouse.modelling.formula import Formula
 from wardhouse.modelling.model import Model
 from wardhouse.sql import literal
 from wardhouse.stats.calibration import log_odds
@@ -203,6 +204,15 @@ class ProportionalModel(TimedModel, frozen=True):
 
     def linear_terms(self) -> Sequence[int] | None:
         return self.causes[0].score.terms if self.causes[0].score.is_straight else None
+
+    def formula(self) -> Formula | None:
+        steps = [(end, rates) for _, end, rates in self._baselines() if end <= self.horizons[-1]]
+        scores = []
+        for k, cause in enumerate(self.causes):
+            if (score := cause.score.written()) is None:
+                return None
+            scores.append(score._replace(baselines=tuple(rates[k] for _, rates in steps)))
+        return Formula(tuple(scores), tuple(end for end, _ in steps))
 
     def sql(self) -> str | None:
         scores = [cause.score.sql(self.encoder) for cause in self.causes]

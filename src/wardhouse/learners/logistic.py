@@ -7,10 +7,15 @@ import numpy as np
 from scipy.special import expit
 
 from wardhouse.data.dataset import Dataset
+from wardhouse.modelling.formula import Formula, Score
 from wardhouse.modelling.learner import Coefficients, Fitted, redundancy_notes
 from wardhouse.modelling.model import Model
 from wardhouse.stats import inference, logistic
 from wardhouse.stats.linear import Standardised, standardise
+
+
+def has_products(data: Dataset, terms: Sequence[int]) -> bool:
+    return any(len(data.encoder.terms[term].factors) > 1 for term in terms)
 
 
 class LogisticModel(Model, frozen=True):
@@ -29,10 +34,13 @@ class LogisticModel(Model, frozen=True):
         return self.terms
 
     def contributions(self, data: Dataset) -> np.ndarray:
-        if any(len(self.encoder.terms[term].factors) > 1 for term in self.terms):
+        if has_products(data, self.terms):
             return super().contributions(data)
         moves = data.matrix(self.terms) - Dataset.typical(self.encoder).matrix(self.terms)
         return self.encoder.by_variable(self.terms, moves * self.weights)
+
+    def formula(self) -> Formula:
+        return Formula((Score.of(self.intercept, self.terms, self.weights),))
 
     def sql(self) -> str:
         return f"1 / (1 + exp(-({self.encoder.sql(self.terms, self.weights, self.intercept)})))"
@@ -72,6 +80,11 @@ def describe(
         estimates = inference.estimates_only(regression.design, fit)
     else:
         estimates = inference.summarise(regression.design, data.event, fit, data.clusters)
+    covariance = None
+    if has_products(data, regression.model.terms) and not (data.is_imputed or fit.is_firth):
+        transform = regression.design.to_original()[1:]
+        own = inference.covariance_of(regression.design.z, data.event, fit, data.clusters)
+        covariance = (transform @ own @ transform.T).tolist()
     notes = redundancy_notes(data.encoder, regression.redundant)
     inferred = estimates.reindex(columns=["ci_lower", "ci_upper", "p_value"])
     if not fit.is_converged:
@@ -95,5 +108,6 @@ def describe(
             terms=regression.model.terms,
             columns=estimates.to_dict("list"),
             is_after_selection=is_after_selection,
+            covariance=covariance,
         ),
     )

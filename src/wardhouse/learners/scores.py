@@ -11,6 +11,7 @@ from scipy.sparse import csr_matrix
 
 from wardhouse.data.dataset import Dataset
 from wardhouse.data.encoder import Encoder, balanced_sum
+from wardhouse.modelling.formula import Part, Score
 from wardhouse.sql import literal
 from wardhouse.stats import sparse
 from wardhouse.stats.sparse import Design
@@ -77,6 +78,18 @@ class Sum(BaseModel, frozen=True):
         parts = np.column_stack([straight, *self._along_curves(data)])
         return parts[:, np.argsort([*self.lines, *(curve.term for curve in self.curves)])]
 
+    def written(self) -> Score | None:
+        """A curve of two points is a weight, within limits."""
+        parts = list(map(Part, self.lines, self.weights, self.limits or [None] * len(self.lines)))
+        constant = self.constant
+        for term, x, y in ((own.term, own.x, own.y) for own in self.curves):
+            if len(x) > 2:
+                parts.append(Part(term, 1, x=x, y=y))
+            else:
+                parts.append(Part(term, (y[1] - y[0]) / (x[1] - x[0]), (x[0], x[1])))
+                constant += y[0] - parts[-1].weight * x[0]
+        return Score(constant, tuple(sorted(parts)))
+
     def sql(self, encoder: Encoder) -> str | None:
         straight = encoder.sql(self.lines, self.weights, self.constant, self.limits)
         return balanced_sum([straight, *(curve.sql(encoder) for curve in self.curves)])
@@ -115,6 +128,9 @@ class Trees(BaseModel, frozen=True):
 
     def _columns(self, data: Dataset) -> Design:
         return for_trees(data, self.inputs)
+
+    def written(self) -> Score | None:
+        return None
 
     def sql(self, encoder: Encoder) -> str | None:
         return None

@@ -26,6 +26,9 @@ class Coefficients(BaseModel):
     has_intercept: bool = True
     has_ratio: bool = True
     is_after_selection: bool = False
+    covariance: list[list[float]] | None = (
+        None  # of the terms, if some are products and it is valid
+    )
 
 
 class Fitted(BaseModel):

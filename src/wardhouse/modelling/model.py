@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, SerializeAsAny
 
 from wardhouse.data.dataset import Dataset
 from wardhouse.data.encoder import Encoder
+from wardhouse.modelling.formula import Formula
 from wardhouse.stats.calibration import log_odds
 
 
@@ -106,16 +107,18 @@ class Model(BaseModel, frozen=True):
     def contributions(self, data: Dataset) -> np.ndarray:
         """Patients by the encoder's variables. With the typical patient's score, they add up to each one's.
 
-        This way serves any model of scalars. It gives the typical patient the real values one by one, forwards and
+        This way serves any model. It gives the typical patient the real values one by one, forwards and
         then backwards, so that two variables share their product equally.
         """
         typical, used = Dataset.typical(self.encoder), self.variables()
+        real = dict(zip(used, data.values_of(used).T, strict=True))
         parts = np.zeros((len(data), len(self.encoder.variables)))
         for order in (used, used[::-1]):
-            values, before = np.repeat(typical.values, len(data), axis=0), self.log_odds(typical)
+            values = np.repeat(typical.values_of(range(parts.shape[1])), len(data), axis=0)
+            before = self.log_odds(typical)
             for index in order:
-                values[:, index] = data.values[:, index]
-                after = self.log_odds(Dataset(self.encoder, coded=values))
+                values[:, index] = real[index]
+                after = self.log_odds(Dataset.made_up(self.encoder, values))
                 parts[:, index] += (after - before) / 2
                 before = after
         return parts
@@ -123,6 +126,10 @@ class Model(BaseModel, frozen=True):
     def times(self, data: Dataset) -> dict[str, np.ndarray]:
         """For a rate: `restricted_mean_days`, `median_days` and `is_rate_floored`."""
         return {}
+
+    def formula(self) -> Formula | None:
+        """None unless it is a sum that can be shown to anyone."""
+        return None
 
     def sql(self) -> str | None:
         """The risk in SQL, over a column for each predictor and, for a rate, `horizon_days`."""

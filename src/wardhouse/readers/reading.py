@@ -32,6 +32,7 @@ class Reading:
     typed_columns: list[str] = field(default_factory=list)  # those that the user's SQL names
     conditions: dict[int, str] = field(default_factory=dict)  # of `where`, by their number
     flags: dict[str, str] = field(default_factory=dict)  # the other true/false SQL, by its key
+    shown: list[str] = field(default_factory=list)  # SQL for the text of each of `score.show`
     cells: list[Cell] = field(default_factory=list)
     # For `expressions.blame`, should the user's SQL fail on some value.
     typed_rows: str = ""
@@ -62,6 +63,11 @@ def of(study: Study, variables: list[Rules], table: Table) -> Reading:
     }
     if not reading.is_to_score:
         reading.flags = {key: scope.condition(sql, f"`{key}`") for key, sql in flags.items() if sql}
+    if (listed := study.score.list_where) and scope.has_columns_for(listed):
+        reading.flags["score.list_where"] = scope.condition(listed, "`score.list_where`")
+    for name in study.score.show:
+        column = table.find(name) if reading.is_to_score else table.require(name, "`score.show`")
+        reading.shown.append(column.raw if column else "null")
     reading.typed_columns, reading.typed_rows = (
         scope.selections(scope.used),
         scope.typed(scope.used),

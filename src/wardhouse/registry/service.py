@@ -26,7 +26,7 @@ def choose(
     """The model, and the reason in words."""
     if study.serve and study.serve.version:
         return held, "`serve` names this version."
-    if study.serve:
+    if study.serve and study.serve.model:
         try:
             row = versions.named(study.serve.model, study, [vars(own) for own in candidates])
         except StudyError as error:

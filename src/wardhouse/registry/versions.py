@@ -31,7 +31,7 @@ class Held(BaseModel):
 def held(
     cursor: duckdb.DuckDBPyConnection, history: StudyHistory, study: Study, service_file: str | None
 ) -> Held | None:
-    if study.serve and study.serve.version:
+    if study.serve and study.serve.model and study.serve.version:
         try:
             return _find(cursor, history, study, study.serve.model, study.serve.version)
         except StudyError as error:

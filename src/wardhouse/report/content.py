@@ -1,37 +1,98 @@
-"""What a study's page holds, in the order of the TRIPOD+AI reporting items."""
+"""What a study's page holds: the decision first, and then its evidence."""
 
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from wardhouse.report import cohort, curves, models, prose
-from wardhouse.report.results import Results
+from wardhouse.report import (
+    baseline,
+    comparisons,
+    decision,
+    flow,
+    follow_up,
+    limits,
+    methods,
+    service,
+    workload,
+    written,
+)
+from wardhouse.report.blocks import Heading, Section
+from wardhouse.report.presenter import Presenter
+from wardhouse.report.results import Results, Row
+from wardhouse.report.text import capital
 
 
-def of(results: Results) -> dict[str, Any]:
-    baseline = cohort.Baseline(results)
-    table = cohort.missing(results)
-    missing = [cohort.filled(results), table and prose.missing_data(results), table]
-    analyses = [(results.presenters[leader["analysis"]], leader) for leader in results.leaders]
-    return {
-        "study": results.study,
-        "limit": results.limit,
-        "in_service": prose.in_service(results),
-        "against_existing": prose.against_existing(results),
-        "who": prose.who(results),
-        "answers": [prose.answer(results, model) for model in results.leaders],
-        "flow": [cohort.flow(results)],
-        "missing": missing if any(missing) else ["No value was missing."],
-        "patients": [baseline.table(), cohort.z_scores(baseline), cohort.correlations(results)],
-        "models": {
-            presenter.settings.title: [prose.why(leader), *presenter.model(leader, baseline.masked)]
-            for presenter, leader in analyses
-        },
-        "leaderboard": [models.leaderboard(results)],
-        "performance": {
-            presenter.settings.title: presenter.performance(leader)
-            for presenter, leader in analyses
-        },
-        "past_runs": curves.past_runs(results),
-        "concerns": list(prose.concerns(results)),
-        "limits": list(prose.general_limits(results)),
-        "methods": prose.methods(results),
-    }
+@dataclass(frozen=True)
+class Calculator:
+    models: list[dict[str, Any]]
+    kind = "calculator"
+
+
+def title(results: Results) -> str:
+    return capital(results.study["study"].replace("_", " "))
+
+
+def key_to_counts(results: Results) -> str | None:
+    if results.limit == 1:
+        return None
+    return (
+        f"To protect patients, counts from 1 to {results.limit - 1} are given as “under {results.limit}”. A number "
+        "that would give one away is rounded and marked “about”, or else is “hidden”."
+    )
+
+
+def sections(results: Results) -> list[Section]:
+    def by_analysis(blocks: Callable[[Presenter, Row], list[Any]]) -> Iterator[Any]:
+        for leader in results.leaders:
+            presenter = results.presenters[leader["analysis"]]
+            if own := Section("", "", blocks(presenter, leader)).blocks:
+                yield from [Heading(presenter.settings.title)] * (len(results.leaders) > 1) + own
+
+    found = [
+        Section("answer", "The decision", decision.blocks(results), is_open=True),
+        Section("workload", "Whom it would flag", workload.blocks(results, results.lead)),
+        Section("follow_up", "Risk over time", follow_up.blocks(results)),
+        Section(
+            "model", "What raises the risk", [*by_analysis(lambda own, leader: own.effects(leader))]
+        ),
+        Section("calculator", "Risk calculator", _calculator(results)),
+        Section("service", "In service", service.blocks(results)),
+        Section(
+            "choice",
+            "How the model was chosen",
+            [
+                comparisons.leaderboard(results),
+                *by_analysis(lambda own, leader: [_why(leader), *own.search(leader)]),
+            ],
+        ),
+        Section(
+            "performance",
+            "Performance",
+            [*by_analysis(lambda own, leader: own.performance(leader))],
+        ),
+        Section("limits", "Limits", [*limits.blocks(results)]),
+        Section("flow", "Patient flow", [flow.flow(results)]),
+        Section("missing", "Missing data", flow.missing(results)),
+        Section("patients", "The patients", baseline.blocks(results)),
+        Section(
+            "formula", "The formula", [*by_analysis(lambda own, leader: own.equations(leader))]
+        ),
+        Section("methods", "Methods", [*methods.blocks(results)]),
+    ]
+    return [section for section in found if section.blocks]
+
+
+def _calculator(results: Results) -> list[Any]:
+    models, first = written.calculator(results), results.served or results.lead
+    lacks = not written.Written.of(results, first)
+    note = f"The {first['name']} model has no formula that can go on a page. These are the study's other models."
+    return [lacks and note, Calculator(models)] if models else []
+
+
+def _why(model: Row) -> str | None:
+    """The model's note, as a sentence that stands alone."""
+    note = model["note"] or ""
+    for start, how in {"Selected:": "was selected", "Not selected:": "was not selected"}.items():
+        if note.startswith(start):
+            return f"The {model['name']} model {how} in this analysis:{note.removeprefix(start)}"
+    return note

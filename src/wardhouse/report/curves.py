@@ -10,10 +10,11 @@ from scipy.special import ndtr, ndtri
 from wardhouse.report import drawing
 from wardhouse.report.disclosure import bins, is_small
 from wardhouse.report.drawing import COLOURS, GREY, picture
-from wardhouse.report.performance import is_too_few, metric_name
+from wardhouse.report.performance import metric_name
 from wardhouse.report.results import Results, Row
+from wardhouse.report.text import capital
 
-MAX_CURVES = 4
+MAX_CURVES, MIN_EVENTS = 4, 100
 
 
 def _coarse_roc(
@@ -50,13 +51,17 @@ def roc(results: Results, models: list[Row]) -> tuple[Figure, str] | None:
         points = results.frame(
             f"from {results.of('roc_points', model)} where is_headline order by threshold desc"
         )
-        if model["estimate"] is None or is_small(results.limit, model["n_tested"]):
+        if (
+            model["estimate"] is None
+            or model["is_hidden"]
+            or is_small(results.limit, model["n_tested"])
+        ):
             return None
         n_events = model["n_tested_events"]
         curve = _coarse_roc(points, n_events, model["n_tested"] - n_events, results.limit)
         axes.plot(
             *curve,
-            label=f"{drawing.shorten(model['name'], 20)} (AUC {model['estimate']:.2f})",
+            label=drawing.wrapped(f"{capital(model['name'])} (AUC {model['estimate']:.2f})", 28),
             **drawing.line(k),
         )
     axes.set(
@@ -71,22 +76,27 @@ def roc(results: Results, models: list[Row]) -> tuple[Figure, str] | None:
     return figure, "ROC curve on held-out patients, coarsened or smoothed. The diagonal is chance."
 
 
-def _at_last_horizon(results: Results, mart: str, model: Row) -> tuple[pd.DataFrame, str]:
+def _at_a_horizon(results: Results, mart: str, model: Row) -> tuple[pd.DataFrame, str]:
+    """That of its worklist, if enough events came by then for a curve; otherwise the last."""
+    horizon = results.horizon_of(model)
+    enough = f"horizon_days = {horizon or 0} and n_events >= {MIN_EVENTS}"
+    if horizon and not results.rows(
+        f"from {results.of('performance', model)} where is_headline and {enough}"
+    ):
+        horizon = model["stored"].horizons[-1]
     rows = results.frame(
-        f"from {results.of(mart, model)} where is_headline qualify horizon_days is not "
-        "distinct from max(horizon_days) over ()"
+        f"from {results.of(mart, model)} where is_headline and coalesce(horizon_days, 0) = {horizon or 0}"
     )
-    horizon = rows["horizon_days"].max()
-    return rows, "" if pd.isna(horizon) else f" at {horizon:.0f} days"
+    return rows, f" at {horizon:,} days" if horizon else ""
 
 
 @picture
 def calibration(results: Results, model: Row) -> tuple[Figure, str] | None:
-    curves, when = _at_last_horizon(results, "calibration_curves", model)
+    curves, when = _at_a_horizon(results, "calibration_curves", model)
     tenths, smooth = (
         curves[curves["curve"] == kind].sort_values("point") for kind in ("grouped", "smooth")
     )
-    if tenths.empty:
+    if tenths.empty or model["is_hidden"]:
         return None
     n = tenths["n_patients"]
     joined = tenths[["predicted_risk", "observed_risk"]].mul(n, axis=0).assign(n=n)
@@ -121,8 +131,8 @@ def calibration(results: Results, model: Row) -> tuple[Figure, str] | None:
 
 @picture
 def decision(results: Results, model: Row) -> tuple[Figure, str] | None:
-    curve, when = _at_last_horizon(results, "decision_curves", model)
-    if curve.empty or is_too_few(results, model["n_tested"], model["n_tested_events"]):
+    curve, when = _at_a_horizon(results, "decision_curves", model)
+    if curve.empty or model["has_few"]:
         return None
     curve = (
         curve.sort_values("threshold").set_index("threshold")[
@@ -151,7 +161,7 @@ def decision(results: Results, model: Row) -> tuple[Figure, str] | None:
     is_spent = (smooth < 0.02 * top) & (curve["net_benefit_treat_all"] < 0)
     reach = max(0.05, curve.index[is_spent].min()) if is_spent.any() else 1
     axes.set(
-        xlabel=f"Risk{when} at which you would act",
+        xlabel=f"Risk{when} at which to act",
         ylabel="Net benefit (per 100 patients)",
         xlim=(0, min(0.95, 1.3 * reach)),
         ylim=(-0.15 * top, 1.35 * top),
@@ -167,15 +177,16 @@ def decision(results: Results, model: Row) -> tuple[Figure, str] | None:
 
 @picture
 def past_runs(results: Results) -> tuple[Figure, str] | None:
-    figure, [axes] = drawing.panels(is_wide=True, height=2.5)
+    figure, axes = drawing.panel()
     n_runs = 0
-    for k, model in enumerate(results.leaders):
-        own = results.of("performance_history", None if model["is_search"] else model)
+    for k, model in enumerate(own for own in results.leaders[:MAX_CURVES] if not own["is_hidden"]):
+        is_search = results.settings.chosen[model["analysis"]].is_search
+        own = results.of("performance_history", None if is_search else model)
         runs = results.frame(
             f"""from {own} where analysis = '{model["analysis"]}' and is_headline and metric = '{model["metric"]}'
             and estimate is not null and n_events >= {results.limit} order by run_at desc limit 100"""
         )
-        label = "the search" if model["is_search"] else drawing.shorten(model["name"], 20)
+        label = drawing.wrapped(capital(model["name"]), 20)
         axes.plot(
             runs["run_at"],
             runs["estimate"],
@@ -195,13 +206,13 @@ def past_runs(results: Results) -> tuple[Figure, str] | None:
         n_runs = max(n_runs, len(runs))
     if n_runs < 2:
         return None
-    locator = AutoDateLocator()
+    locator = AutoDateLocator(minticks=2, maxticks=5)
     axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
     axes.set(
         xlabel="Fitted (UTC)",
-        ylabel=" or ".join(sorted({metric_name(model) for model in results.leaders})),
+        ylabel=capital(" or ".join(sorted({metric_name(model) for model in results.leaders}))),
     )
-    figure.legend(loc="outside right upper")
+    figure.legend(loc="outside upper center", ncols=2)
     return figure, "Headline performance each time the models were fitted, with 95% intervals."
 
 
@@ -210,7 +221,7 @@ def incidence(results: Results, model: Row) -> tuple[Figure, str] | None:
     curves = results.frame(
         f"from {results.of('cumulative_incidence', model)} where incidence is not null order by days"
     )
-    figure, [axes] = drawing.panels()
+    figure, axes = drawing.panel()
     for group, k in {"high": 1, "middle": 2, "low": 0, "all": 3}.items():
         curve = curves[curves["risk_group"] == group]
         if curve.empty or curve["n_events"].max() < results.limit:

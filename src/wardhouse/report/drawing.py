@@ -1,14 +1,17 @@
-"""The look of figures, and their way into the page."""
+"""The look of figures. Each is as wide as a phone, so that its text is never shrunk."""
 
 import base64
 import io
+import textwrap
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, ParamSpec
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -18,7 +21,8 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]
 DASHES = ["-", "--", "-.", ":"]
 MARKS = ["o", "s", "^", "D"]
 GREY = "#767676"
-MAX_LINES = 25  # terms on one axis
+WIDTH = 3.7  # inches
+MAX_LINES = 20  # terms on one axis
 STYLE: Any = {
     "font.size": 9,
     "font.family": "sans-serif",
@@ -28,20 +32,38 @@ STYLE: Any = {
     "axes.titlesize": 9,
     "axes.titley": 1,  # otherwise every label is measured again to place a title
     "legend.frameon": False,
-    "legend.fontsize": 8,
+    "legend.fontsize": 8.5,
     "svg.fonttype": "none",  # the browser draws the text, in any script
     "svg.hashsalt": "wardhouse",
     "text.parse_math": False,  # a level such as $25-$50k is not a formula
 }
+METADATA: dict[str, Any] = {"svg": {"Date": None, "Creator": None}, "png": {"Software": None}}
 Arguments = ParamSpec("Arguments")
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    # Layout warns of glyphs that matplotlib's font lacks, quoting them; the browser has them.
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+        yield
 
 
 @dataclass(frozen=True)
 class Picture:
     name: str
     caption: str
-    source: str
-    is_wide: bool
+    figure: Figure
+    kind = "picture"
+
+    def saved(self, form: str) -> bytes:
+        """As `svg` or `png`."""
+        with _styled(), io.BytesIO() as file:
+            self.figure.savefig(file, format=form, dpi=300, metadata=METADATA[form])
+            return file.getvalue()
+
+    @property
+    def source(self) -> str:
+        return f"data:image/svg+xml;base64,{base64.b64encode(self.saved('svg')).decode()}"
 
 
 def picture(
@@ -51,57 +73,62 @@ def picture(
 
     @wraps(draw)
     def drawn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Picture | None:
-        # Layout warns of glyphs that matplotlib's font lacks, quoting them; the browser has them.
-        with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+        with _styled():
             if (found := draw(*args, **kwargs)) is None:
                 return None
             figure, caption = found
-            svg = io.BytesIO()
             # Laid out here, since `savefig` would draw the whole figure an extra time to do it.
             if layout := figure.get_layout_engine():
                 layout.execute(figure)
                 figure.set_layout_engine(None)
-            figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
-        return Picture(draw.__name__, caption, source, figure.get_figwidth() > 5)
+        return Picture(draw.__name__, caption, figure)
 
     return drawn
 
 
-def panels(
-    n: int = 1, *, is_wide: bool = False, height: float = 3.3, **shared: Any
-) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(7.6 if is_wide or n > 1 else 3.75, height), layout="constrained")
-    return figure, list(figure.subplots(1, n, squeeze=False, **shared)[0])
+def grid(n_rows: int, n_columns: int, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    return figure, list(figure.subplots(n_rows, n_columns, squeeze=False, **shared).flat)
+
+
+def panel(height: float = 3.3) -> tuple[Figure, Axes]:
+    figure, [axes] = grid(1, 1, height)
+    return figure, axes
 
 
 def curve_panel(height: float = 3.6) -> tuple[Figure, Axes]:
     """Axes of shares, whose labels always fit these margins. Measuring them takes half the time."""
-    figure = Figure(figsize=(3.75, height))
-    return figure, figure.add_axes((0.19, 0.46 / height, 0.755, 1 - 0.54 / height))
+    figure = Figure(figsize=(WIDTH, height))
+    return figure, figure.add_axes((0.19, 0.48 / height, 0.745, 1 - 0.58 / height))
 
 
-def by_term(labels: list[str]) -> tuple[Figure, Axes]:
-    """Axes with a line for each label, from the top."""
-    figure, [axes] = panels(is_wide=True, height=0.9 + 0.24 * len(labels))
-    axes.set_yticks(range(len(labels)), [shorten(label, 58) for label in labels])
-    axes.set_ylim(len(labels) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
+def by_term(labels: list[str]) -> tuple[Figure, Axes, np.ndarray]:
+    """Axes with a line for each label, from the top, and the height of each. A label stands above its line."""
+    labels = [wrapped(label, 50) for label in labels]
+    heights = np.cumsum([label.count("\n") + 2.1 for label in labels])
+    figure, axes = panel(0.9 + 0.15 * heights[-1])
+    place, backing = axes.get_yaxis_transform(), {"color": "white", "pad": 0}
+    for label, height in zip(labels, heights, strict=True):
+        axes.text(
+            0,
+            height - 0.5,
+            label,
+            transform=place,
+            va="bottom",
+            size=8.5,
+            bbox=backing,
+            in_layout=False,
+        )
+        axes.axhline(height, color="#e8e8e8", linewidth=0.8, zorder=0)
+    axes.set(yticks=[], ylim=(heights[-1] + 0.8, 0.3))
     axes.spines["left"].set_visible(False)
-    axes.grid(axis="y", color="#eeeeee")
-    axes.set_axisbelow(True)
-    return figure, axes
+    return figure, axes, heights
 
 
 def line(number: int) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "linestyle": DASHES[number % len(DASHES)]}
 
 
-def shorten(text: str, most: int) -> str:
+def wrapped(text: str, width: int) -> str:
     """Also without control characters, which XML forbids."""
-    text = "".join(c if c.isprintable() else " " for c in text)
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def of_many(n_shown: int, n_all: int, which: str) -> str:
-    return f" The {n_shown} {which} of {n_all:,} are shown." if n_all > n_shown else ""
+    return textwrap.fill("".join(c if c.isprintable() else " " for c in text), width)

@@ -1,5 +1,7 @@
 """Keeping `warehouse/reports/` in step with the marts."""
 
+import base64
+import hashlib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -13,7 +15,14 @@ from wardhouse.sql import rows_of
 from wardhouse.store import folder
 from wardhouse.store.marts import open_marts
 
+TEMPLATES = Path(__file__).with_name("templates")
 MARK = '<meta name="generator" content="Wardhouse'
+
+
+def published(marts: duckdb.DuckDBPyConnection) -> list[dict[str, Any]]:
+    """The rows of `studies`, as `Results` takes them."""
+    runs = "(select study, run_id, data_run_id from runs)"
+    return rows_of(marts, f"from studies left join {runs} using (study, run_id) order by study")
 
 
 def refresh(warehouse: Path) -> list[str]:
@@ -21,11 +30,7 @@ def refresh(warehouse: Path) -> list[str]:
     reports, problems = warehouse / "reports", []
     try:
         with open_marts(warehouse) as marts:
-            studies = rows_of(
-                marts,
-                "from studies left join (select study, run_id, data_run_id from runs) using "
-                "(study, run_id) order by study",
-            )
+            studies = published(marts)
             current = {f"{study['study']}.html" for study in studies if study["run_id"]}
             for page in reports.glob("*.html"):
                 if page.name not in current | {"index.html"} and MARK in _start_of(page):
@@ -57,7 +62,11 @@ def _refresh_one(
         from wardhouse.report import content
         from wardhouse.report.results import Results
 
-        html = _render("study.html", key=key, **content.of(Results(marts, study)))
+        results = Results(marts, study)
+        about = {"title": content.title(results), "key_to_counts": content.key_to_counts(results)}
+        html = _render(
+            "study.html", key=key, study=study, sections=content.sections(results), **about
+        )
         folder.write_text(warehouse, page, html)
     except Exception as error:
         page.unlink(missing_ok=True)  # an older page would disagree with the marts
@@ -73,13 +82,18 @@ def _listings(
 ) -> Iterator[dict[str, Any]]:
     """A failure's message may give row numbers and small counts, so only its checks are named."""
     failed = "select distinct study, expectation from quality_checks where status = 'failed'"
-    selected = "select study, analysis, verdict from fitted_models where is_selected"
-    checks, verdicts = (rows_of(marts, f"{query} order by all") for query in (failed, selected))
+    checks = rows_of(marts, f"{failed} order by all")
+    services = {
+        row[
+            "study"
+        ]: f"{row['model'].replace('_', ' ')}, version {row['version']}: {row['verdict']}"
+        for row in rows_of(marts, "from service where model is not null")
+    }
     for study in studies:
         yield study | {
             "has_report": (reports / f"{study['study']}.html").exists(),
             "failed_checks": [c["expectation"] for c in checks if c["study"] == study["study"]],
-            "verdicts": [row for row in verdicts if row["study"] == study["study"]],
+            "in_service": services.get(study["study"], "none"),
         }
 
 
@@ -90,9 +104,8 @@ def _start_of(page: Path) -> str:
 
 @cache
 def _templates() -> jinja2.Environment:
-    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     return jinja2.Environment(
-        loader=loader,
+        loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -101,4 +114,9 @@ def _templates() -> jinja2.Environment:
 
 
 def _render(template: str, **context: Any) -> str:
-    return _templates().get_template(template).render(context)
+    script = (TEMPLATES / "page.js").read_text(encoding="utf-8")
+    # The page's policy lets this one script run, and no other.
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return (
+        _templates().get_template(template).render(context, script=script, script_hash=script_hash)
+    )

@@ -1,59 +1,58 @@
 """The report's tables of performance."""
 
-from itertools import groupby
-from operator import itemgetter
-
-import numpy as np
-
-from wardhouse.names import folded
-from wardhouse.report.disclosure import HIDDEN, count, is_small, to_hide
+from wardhouse.report.blocks import Table
+from wardhouse.report.disclosure import HIDDEN, is_small
 from wardhouse.report.results import VALIDATIONS, Results, Row
-from wardhouse.report.text import ABSENT, Table, interval, percent
+from wardhouse.report.text import capital, interval, percent
 
+CALIBRATION = {
+    "brier": "Brier score",
+    "calibration_slope": "Calibration slope",
+    "calibration_intercept": "Calibration intercept",
+}
 MEASURES = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
-    "ppv": "PPV",
-    "npv": "NPV",
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
     "accuracy": "Accuracy",
 }
 
 
 def metric_name(model: Row) -> str:
-    return "AUC" if model["metric"] == "auc" else "Concordance"
+    return "AUC" if model["metric"] == "auc" else "concordance"
 
 
-def is_too_few(results: Results, n_patients: int, n_events: int) -> bool:
-    return is_small(results.limit, n_events, n_patients - n_events)
+def _why_not(rows: list[Row]) -> str:
+    """The reasons for any figure that is not estimable."""
+    notes = dict.fromkeys(row["note"] for row in rows if row["estimate"] is None and row["note"])
+    return f" Where a figure is not estimable: {' '.join(notes)}" if notes else ""
 
 
 def discrimination(results: Results, models: list[Row]) -> Table:
-    found = [
-        {
-            row["validation"]: row
-            for row in results.rows(
-                f"from {results.of('performance', model)} where metric = '{model['metric']}'"
-            )
-        }
-        for model in models
-    ]
+    queries = (
+        f"from {results.of('performance', own)} where metric = '{own['metric']}'" for own in models
+    )
+    found = [{row["validation"]: row for row in results.rows(query)} for query in queries]
     validations = [name for name in VALIDATIONS if any(name in own for own in found)]
 
-    def cell(row: Row | None) -> str:
-        # The whole cohort's figure tells no count; that of a few later patients may.
-        is_few = (
-            row
-            and row["n_patients"] < models[0]["n_patients"]
-            and is_too_few(results, row["n_patients"], row["n_events"])
+    def cell(model: Row, row: Row | None) -> str:
+        if row is None:
+            return "not tested so"
+        is_few = row["n_patients"] < model["n_patients"] and results.is_too_few(
+            row["n_patients"], row["n_events"]
         )
-        return HIDDEN if is_few else interval(row, places=3)
+        return HIDDEN if is_few or model["is_hidden"] else interval(row, places=3)
 
     return Table(
-        f"{metric_name(models[0])} with its 95% interval: 0.5 is chance and 1 is perfect. "
-        "Quote the row in bold.",
-        ["Tested on", *(model["name"] for model in models)],
+        f"{capital(metric_name(models[0]))} with its 95% interval: 0.5 is chance and 1 is perfect. "
+        f"Quote the row in bold.{_why_not([row for own in found for row in own.values()])}",
+        ["Tested on", *(capital(model["name"]) for model in models)],
         [
-            [VALIDATIONS[name].capitalize(), *(cell(own.get(name)) for own in found)]
+            [
+                capital(VALIDATIONS[name]),
+                *(cell(m, own.get(name)) for m, own in zip(models, found, strict=True)),
+            ]
             for name in validations
         ],
         emphasised=[validations.index(model["validation"]) for model in models],
@@ -62,29 +61,37 @@ def discrimination(results: Results, models: list[Row]) -> Table:
 
 def accuracy(results: Results, models: list[Row]) -> Table:
     """Calibration and, for a yes/no outcome, the measures at the threshold."""
+    queries = (
+        f"from {results.of('performance', own)} where is_headline order by horizon_days"
+        for own in models
+    )
     found = [
-        {
-            (r["metric"], r["horizon_days"]): r
-            for r in results.rows(
-                f"from {results.of('performance', m)} where is_headline order by horizon_days"
-            )
-        }
-        for m in models
+        {(row["metric"], row["horizon_days"]): row for row in results.rows(query)}
+        for query in queries
     ]
-    names = {
-        "brier": "Brier score",
-        "calibration_slope": "Calibration slope",
-        "calibration_intercept": "Calibration intercept",
-    }
+
+    def cell(model: Row, row: Row | None, is_telling: bool = False) -> str:
+        if row is None:
+            return "gives no such risk"
+        # With few events, a Brier score is nearly their share.
+        is_telling |= row["metric"] == "brier" and results.is_too_few(
+            row["n_patients"], row["n_events"]
+        )
+        return (
+            HIDDEN
+            if is_telling or model["is_hidden"]
+            else interval(row, places=2 + (row["metric"] == "brier"))
+        )
+
     rows = [
         [
-            name + f" at {horizon} days" * bool(horizon),
+            name + (f" at {horizon:,} days" if horizon else ""),
             *(
-                interval(own.get((metric, horizon)), places=3 if metric == "brier" else 2)
-                for own in found
+                cell(model, own.get((metric, horizon)))
+                for model, own in zip(models, found, strict=True)
             ),
         ]
-        for metric, name in names.items()
+        for metric, name in CALIBRATION.items()
         for key, horizon in dict.fromkeys(key for own in found for key in own)
         if key == metric
     ]
@@ -92,80 +99,21 @@ def accuracy(results: Results, models: list[Row]) -> Table:
         "On held-out patients, with 95% intervals. A lower Brier score is better; a slope of 1 "
         "and an intercept of 0 are ideal."
     )
-    if models[0]["threshold"] is not None:
-        counts = [
-            results.rows(
-                f"select columns('^n_') from {results.of('confusion_counts', m)} where is_headline"
-            )[0]
-            for m in models
-        ]
+    if (threshold := models[0]["threshold"]) is not None:
+        query = "select columns('^n_') from {} where is_headline"
+        counts = (
+            results.rows(query.format(results.of("confusion_counts", own)))[0] for own in models
+        )
+        are_telling = [is_small(results.limit, *own.values()) for own in counts]
         for metric, name in MEASURES.items():
-            cells = (
-                HIDDEN
-                if is_small(results.limit, *n.values())
-                else interval(own.get((metric, None)))
-                for own, n in zip(found, counts, strict=True)
-            )
+            cells = map(cell, models, (own.get((metric, None)) for own in found), are_telling)
             rows.append([name, *cells])
-        is_telling = results.settings.threshold is None and is_too_few(
-            results, models[0]["n_patients"], models[0]["n_events"]
+        is_telling = (
+            results.settings.threshold is None and not results.counts.sizes["event"].is_exact
         )
-        threshold = "the share with the event" if is_telling else percent(models[0]["threshold"])
-        caption += f" A patient is classed as positive at a risk of {threshold} or more."
-    return Table(caption, ["Measure", *(model["name"] for model in models)], rows)
-
-
-def groups(results: Results, model: Row) -> Table | None:
-    found = results.rows(
-        f"from {results.of('group_performance', model)} where metric = '{model['metric']}' "
-        "order by validation, variable, level"
+        shown = "the share with the event" if is_telling else percent(threshold)
+        caption += f" A patient is classed as positive at a risk of {shown} or more."
+    caption += _why_not(
+        [row for own in found for row in own.values() if row["metric"] in CALIBRATION | MEASURES]
     )
-    rows = []
-    for (validation, variable), each in groupby(found, itemgetter("validation", "variable")):
-        own = list(each)
-        sizes, events = ([row[key] for row in own] for key in ("n_patients", "n_events"))
-        hidden_sizes = to_hide(sizes, results.limit)
-        hidden = (
-            hidden_sizes
-            | to_hide(events, results.limit)
-            | to_hide(np.subtract(sizes, events).tolist(), results.limit)
-        )
-        # Table 1 may show one outcome of a level, which with its size would give the other away.
-        if any(
-            folded(variable) in (folded(name), folded(p.column or ""))
-            for name, p in results.settings.predictors.items()
-        ):
-            hidden_sizes = hidden
-        rows.append(
-            [
-                results.variable_name(variable)
-                + " (each held out in turn)" * (validation == "by_site"),
-                "",
-                "",
-                "",
-            ]
-        )
-        for i, row in enumerate(own[:30]):
-            name = "a small group" if is_small(results.limit, row["n_patients"]) else row["level"]
-            is_few = is_too_few(results, row["n_patients"], row["n_events"])
-            figure = (
-                HIDDEN
-                if is_few
-                else interval(row)
-                if row["estimate"] is not None
-                else f"{ABSENT} (one outcome only)"
-            )
-            rows.append(
-                [
-                    f"\N{EM SPACE}{name}",
-                    count(sizes[i], i in hidden_sizes),
-                    count(events[i], i in hidden),
-                    figure,
-                ]
-            )
-    header = ["Group", "Patients", "Events", f"{metric_name(model)} (95% interval)"]
-    return (
-        Table(f"Held-out performance of the {model['name']} model, by group.", header, rows)
-        if rows
-        else None
-    )
+    return Table(caption, ["Measure", *(capital(model["name"]) for model in models)], rows)

@@ -3,8 +3,8 @@
 from math import ceil
 from typing import Any
 
-from wardhouse.report import curves, performance
-from wardhouse.report.models import Wording, comparisons, equation, forest
+from wardhouse.report import comparisons, curves, effects, equation, performance, ratios
+from wardhouse.report.ratios import Wording
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import listing
 
@@ -18,7 +18,7 @@ def in_tables(models: list[Row]) -> list[list[Row]]:
 
 
 class Presenter:
-    """Its lists hold sentences, tables and pictures. None stands for one with nothing to show."""
+    """Its lists hold the `blocks` of a section."""
 
     def __init__(self, results: Results, analysis: str):
         self.results, self.analysis = results, analysis
@@ -29,41 +29,40 @@ class Presenter:
         return self.results.models_of(self.analysis)
 
     def name(self, model: Row) -> str:
-        """A model's name for readers."""
+        """A model's name for readers, as in `the ... model`."""
         return model["model"].replace("_", " ")
 
     def wording(self, model: Row) -> Wording:
         return Wording()
 
-    def equation(self, model: Row, masked: set[str]) -> list[Any]:
-        arguments = self.results, model, masked, self.wording(model)
-        return [equation(*arguments), forest(*arguments)]
+    def effects(self, leader: Row) -> list[Any]:
+        """How the predictors act."""
+        results = self.results
+        return [
+            effects.in_words(results, leader),
+            *ratios.blocks(results, leader, self.wording(leader)),
+            leader is results.lead and effects.effects(results, leader),
+        ]
 
-    def model(self, leader: Row, masked: set[str]) -> list[Any]:
-        """What the analysis fitted. `masked` has the variables with hidden counts."""
-        return self.equation(leader, masked)
+    def search(self, leader: Row) -> list[Any]:
+        """How the analysis came to its model, and whatever else is its own."""
+        return []
 
-    def ranking(self, leader: Row) -> Any:
-        """The picture of how well patients are ranked."""
-        if leader["metric"] == "concordance":
-            return curves.incidence(self.results, leader)
-        return curves.roc(self.results, self.models)
+    def equations(self, leader: Row) -> list[Any]:
+        return equation.blocks(self.results, leader)
 
     def performance(self, leader: Row) -> list[Any]:
         results, own = self.results, self.models
-        sets = in_tables(own)
-        blocks: list[Any] = [performance.discrimination(results, some) for some in sets]
-        counts = leader["n_tested"], leader["n_tested_events"]
-        if leader["validation"] == "later" and performance.is_too_few(results, *counts):
-            return [*blocks, "Too few later patients have each outcome to show more."]
+        blocks: list[Any] = [performance.discrimination(results, some) for some in in_tables(own)]
+        if leader["is_hidden"]:
+            return [*blocks, "More would give away a small count."]
         return [
+            comparisons.within(results, own),
             *blocks,
-            *(performance.accuracy(results, some) for some in sets),
-            len(own) <= MAX_COLUMNS and comparisons(results, own),
-            self.ranking(leader),
+            *(performance.accuracy(results, some) for some in in_tables(own)),
+            leader["metric"] == "auc" and curves.roc(results, own),
             curves.calibration(results, leader),
             curves.decision(results, leader),
-            performance.groups(results, leader),
         ]
 
     def methods(self) -> str:

@@ -1,5 +1,6 @@
 """One study's rows of the published marts."""
 
+import re
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any
@@ -7,7 +8,11 @@ from typing import Any
 import duckdb
 import pandas as pd
 
-from wardhouse.spec.analysis import GIVEN
+from wardhouse.modelling.model import Model
+from wardhouse.registry import stored
+from wardhouse.report.counts import Counts
+from wardhouse.report.disclosure import is_small
+from wardhouse.spec import words
 from wardhouse.spec.study import Study
 from wardhouse.sql import literal
 
@@ -22,13 +27,16 @@ VALIDATIONS = {
     "external": "all patients, as it stands",
     "prospective": "prospective",
 }
+ON_AN_ID = "a condition on the patient's id"
 
 
 class Results:
-    def __init__(self, marts: duckdb.DuckDBPyConnection, study: Row):
-        self.marts, self.study = marts, study
+    def __init__(self, marts: duckdb.DuckDBPyConnection, study: Row, subject: Row | None = None):
+        """`subject` has the `analysis` and `model` to lead with, in place of the one in service."""
+        self.marts, self.study, self.subject = marts, study, subject
         self.settings = Study.model_validate_json(study["settings"])
         self.limit = self.settings.min_cell_count
+        self.counts = Counts(self)
         chosen = self.settings.chosen
         self.presenters = {key: resolve_name(chosen[key].presenter)(self, key) for key in chosen}
 
@@ -53,9 +61,12 @@ class Results:
     def frame(self, query: str) -> pd.DataFrame:
         return self.marts.sql(query).to_arrow_table().to_pandas()
 
+    def is_too_few(self, n_patients: int, n_events: int) -> bool:
+        return is_small(self.limit, n_events, n_patients - n_events)
+
     @cached_property
     def models(self) -> list[Row]:
-        """Those that were validated, each with its `name` for readers and headline discrimination."""
+        """Those of the latest fit that were validated, each with its headline discrimination."""
         found = self.rows(
             f"""select models.*, validation, metric, estimate, ci_lower, ci_upper,
                 headline.n_patients as n_tested, headline.n_events as n_tested_events
@@ -65,52 +76,114 @@ class Results:
             order by list_position({list(self.presenters)}, analysis), not is_selected, model"""
         )
         for model in found:
-            model["name"] = self.presenters[model["analysis"]].name(model)
-            model["is_search"] = self.settings.chosen[model["analysis"]].is_search
+            self._describe(model)
+            model["has_few"] = self.is_too_few(model["n_tested"], model["n_tested_events"])
+            # The whole cohort's discrimination tells no count; that of a few later patients may.
+            model["is_hidden"] |= model["has_few"] and model["validation"] == "later"
+            model["has_few"] |= model["is_hidden"]
         return found
+
+    def _describe(self, model: Row) -> Row:
+        """Adds its `name` for readers, the `stored` model, and whether that would restate hidden counts."""
+        [row] = self.rows(f"select definition from {self.of('stored_models', model)}")
+        presenter = self.presenters.get(model["analysis"])
+        model["name"] = presenter.name(model) if presenter else model["model"]
+        model["stored"] = stored.load(row["definition"])
+        model["is_hidden"] = self._restates_counts(model, model["stored"])
+        return model
+
+    def _restates_counts(self, row: Row, model: Model) -> bool:
+        """A model of levels alone is a table of counts in another form, and so are its figures."""
+        used = [model.encoder.variables[index] for index in model.variables()]
+        if len(used) == 1:
+            return used[0].name in self.counts.masked
+        # In a product of levels, the square of a standard error is the sum of one over each cell.
+        of_few = f"contains(variable, ':') and std_error ^ 2 >= 1 / {self.limit}"
+        is_table = 1 < len(used) <= 3 and all(own.levels for own in used) and self.limit > 1
+        return is_table and bool(self.rows(f"from {self.of('coefficients', row)} where {of_few}"))
 
     def models_of(self, analysis: str) -> list[Row]:
         return [model for model in self.models if model["analysis"] == analysis]
 
     @cached_property
+    def service(self) -> Row | None:
+        """Its row of that mart. A study that was last built by release 0.1.0 has none."""
+        return next(iter(self.rows(f"from {self.of('service')}")), None)
+
+    @cached_property
+    def served(self) -> Row | None:
+        """The model in service: one of `models`, or an earlier version."""
+        if not (self.service and self.service["model"]):
+            return None
+        own = self.service | {"model_version": self.service["version"]}
+        keys = ("analysis", "model", "model_version")
+        latest = (model for model in self.models if all(model[key] == own[key] for key in keys))
+        return next(latest, None) or self._describe(own)
+
+    @cached_property
+    def lead(self) -> Row:
+        """The model that the page is about: the latest fit of the one in service, or else the best."""
+        wanted = self.subject or self.served or {}
+        alike = [own for own in self.models if own["analysis"] == wanted.get("analysis")]
+
+        def merit(model: Row) -> tuple[bool, bool, float]:
+            return (
+                model["model"] == wanted.get("model"),
+                model["is_selected"],
+                model["estimate"] or 0,
+            )
+
+        return max(alike or self.models, key=merit)
+
+    @cached_property
     def leaders(self) -> list[Row]:
-        """Each analysis's selected model or, if it selected none, its best."""
-        return [
-            max(own, key=lambda model: (model["is_selected"], model["estimate"] or 0))
-            for analysis in self.presenters
-            if (own := self.models_of(analysis))
-        ]
+        """That one, and each other analysis's selected model or, if it selected none, its best."""
+        others = (self.models_of(name) for name in self.presenters if name != self.lead["analysis"])
+        best = (
+            max(own, key=lambda m: (m["is_selected"], m["estimate"] or 0)) for own in others if own
+        )
+        return [self.lead, *best]
+
+    def horizon_of(self, model: Row) -> int | None:
+        """The one that its worklist would be for."""
+        horizons, asked = (
+            model["stored"].horizons,
+            self.settings.serve.horizon if self.settings.serve else None,
+        )
+        return asked if asked in horizons else horizons[0] if horizons else None
+
+    @property
+    def event(self) -> str:
+        return self.settings.outcome.label or "the event"
 
     def variable_name(self, name: str) -> str:
-        own, _, feature = name.partition("[")
-        if own in self.settings.sets and feature:
-            return f"{self.variable_name(own)}: {''.join(feature.rsplit(']', 1))}"
-        predictor = self.settings.predictors.get(name)
-        return (predictor and predictor.label) or name.removeprefix(GIVEN).replace("_", " ")
+        return words.variable(self.settings, name)
 
-    def term_name(self, row: Row, *, with_unit: bool = True) -> str:
+    def quoted(self, sql: str) -> str:
+        """SQL on the id column may list patients' ids."""
+        names = [name.strip() for name in (self.settings.id, self.settings.patient) if name]
+        is_on_id = any(re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", sql) for name in names)
+        return ON_AN_ID if is_on_id else sql
+
+    def condition(self, sql: str) -> str | None:
+        """In words, if there are any for it."""
+        return ON_AN_ID if self.quoted(sql) == ON_AN_ID else words.condition(self.settings, sql)
+
+    def term_name(self, row: Row, *, is_ratio: bool = True) -> str:
         """Such as `age, per 10 years` or `sex: female (against male)`, and products of those."""
-        if row["variable"] is None:
-            return row["term"]
         if row["variable"] in self.settings.sets:
             return self.variable_name(row["term"])
         names = row["variable"].split(":")
-        if any(f"rcs({name}, " in row.get("term", "") for name in names):
-            return row["term"]
-        is_level = [self.settings.predictors[name].type == "categorical" for name in names]
-        if sum(is_level) > 1:
-            return row["term"]  # levels may hold colons themselves, so they cannot be told apart
+        predictors = [self.settings.predictors[name] for name in names]
+        n_levels = sum(own.type == "categorical" for own in predictors)
+        levels = (row["level"] or "").split(":", max(0, n_levels - 1))
         parts = []
-        for name, has_level in zip(names, is_level, strict=True):
-            predictor = self.settings.predictors[name]
-            if has_level:
-                against = f" (against {row.get('reference_level')})" * (
-                    with_unit and len(names) == 1
-                )
-                parts.append(f"{self.variable_name(name)}: {row['level']}{against}")
+        for name, predictor in zip(names, predictors, strict=True):
+            if predictor.type == "categorical":
+                against = is_ratio and len(names) == 1 and words.level(row["reference_level"])
+                detail = f": {words.level(levels.pop(0))}" + f" (against {against})" * bool(against)
             else:
                 unit = predictor.unit or "unit" + "s" * (predictor.per != 1)
-                parts.append(
-                    self.variable_name(name) + f", per {predictor.per:g} {unit}" * with_unit
-                )
+                detail = f", per {predictor.per:g} {unit}" * is_ratio
+            parts.append(self.variable_name(name) + detail)
         return " \N{MULTIPLICATION SIGN} ".join(parts)

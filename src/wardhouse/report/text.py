@@ -1,61 +1,69 @@
-"""Numbers and tables as a reader sees them."""
+"""Numbers and lists as a reader sees them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from wardhouse.report.results import Row
-
-ABSENT = "\N{EN DASH}"
-
-
-@dataclass(frozen=True)
-class Table:
-    caption: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    n_text_columns: int = 1  # the others hold numbers
-    emphasised: Sequence[int] = ()  # rows
+ESTIMATE = ("estimate", "ci_lower", "ci_upper")
+RATIO = ("ratio", "ratio_lower", "ratio_upper")
+UNDEFINED = "not estimable"
 
 
 def number(value: float | None, digits: int = 3) -> str:
     if value is None:
-        return ABSENT
+        return UNDEFINED
     if 10 ** (digits - 1) <= abs(value) < 1e7:
         return f"{value:,.0f}"
     return f"{value:z#.{digits}g}".rstrip(".")
 
 
 def percent(share: float) -> str:
-    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+    return f"{share:.1%}" if 0 < share < 0.02 or 0.98 < share < 1 else f"{share:.0%}"
 
 
 def p_value(p: float | None) -> str:
-    return ABSENT if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+    return UNDEFINED if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def interval(
-    row: Row | None,
-    keys: Sequence[str] = ("estimate", "ci_lower", "ci_upper"),
-    places: int | None = 2,
-) -> str:
-    """To fixed places or, given none, to three significant digits; more if the ends would match."""
-    if row is None or row[keys[0]] is None:
-        return ABSENT
-    for more in range(3):
-        estimate, lower, upper = (
-            number(row[key], 3 + more)
-            if places is None or row[key] is None
-            else f"{row[key]:z.{places + more}f}"
-            for key in keys
-        )
-        if lower != upper or row[keys[1]] == row[keys[2]]:
-            break
-    return estimate if lower == upper == ABSENT else f"{estimate} ({lower} to {upper})"
+def p_phrase(p: float | None) -> str:
+    return "no p-value" if p is None else "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
-def listing(items: Sequence[object], most: int = 12) -> str:
+def interval(row: Mapping[str, Any], keys: Sequence[str] = ESTIMATE, places: int = 2) -> str:
+    """To more places if the ends would match."""
+    estimate, lower, upper = (row[key] for key in keys)
+    if estimate is None:
+        return UNDEFINED
+    if lower is None or upper is None:
+        return f"{estimate:z.{places}f}"
+    places += next(
+        (more for more in (0, 1) if round(lower, places + more) != round(upper, places + more)), 0
+    )
+    return f"{estimate:z.{places}f} ({lower:z.{places}f} to {upper:z.{places}f})"
+
+
+def ratio(row: Mapping[str, Any]) -> str:
+    """With as many digits as it takes to tell it from 1."""
+    estimate, lower, upper = (row[key] for key in RATIO)
+    if estimate is None:
+        return "too large to give"
+    digits = next((own for own in range(3, 7) if abs(estimate - 1) >= 1.5 * 10 ** (1 - own)), 7)
+    ends = (
+        "" if None in (lower, upper) else f" ({number(lower, digits)} to {number(upper, digits)})"
+    )
+    return number(estimate, digits) + ends
+
+
+def listing(items: Sequence[object], most: int = 12, last: str = "and") -> str:
     """`a, b and c`."""
     words = [str(item) for item in items[:most]] + [f"{len(items) - most:,} more"] * (
         len(items) > most
     )
-    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+    return f" {last} ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def of_many(n_shown: int, n_all: int, which: str) -> str:
+    return f" The {n_shown} {which} of {n_all:,} are shown." if n_all > n_shown else ""

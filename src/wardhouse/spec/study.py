@@ -221,12 +221,28 @@ class Outcome(Block):
 class Score(Block):
     where: Text | None = None
     extract: Text | None = None
+    show: Texts = Field(default_factory=list)
+    list_where: Text | None = None
+
+    @field_validator("show")
+    @classmethod
+    def _columns_come_once(cls, names: list[str]) -> list[str]:
+        if len({name.casefold() for name in names}) < len(names) or any(n[0] == ":" for n in names):
+            raise ValueError("a column is named twice, or starts with a colon.")
+        return names
 
 
 class Serve(Block):
-    model: Text
+    model: Text | None = None
     version: Annotated[int, Field(ge=1)] | None = None
     approved_by: Text | None = None
+    horizon: Annotated[int, Field(ge=1)] | None = None
+
+    @model_validator(mode="after")
+    def _names_what_is_approved(self) -> Self:
+        if not self.model and (self.version or self.approved_by or not self.horizon):
+            raise ValueError("`model` must name the model to serve.")
+        return self
 
 
 _KEYS: dict[str, Any] = {key: (resolve_name(path) | None, None) for key, path in ANALYSES.items()}
@@ -325,6 +341,8 @@ class Study(Block):
                 raise ValueError(f"subgroup `{name}` is numeric. Add a banded copy with `cuts`.")
         for name in (name for name in self.sets if name in (*self.subgroups, self.site)):
             raise ValueError(f"`{name}` is a set, so it cannot be a site or subgroup.")
+        if self.serve and self.serve.horizon and not self.outcome.time:
+            raise ValueError("`serve.horizon` needs `outcome.time`, the length of follow-up.")
         outcome = run_together(self.outcome.column or "")
         for name, predictor in self.predictors.items():
             if not predictor.expression and run_together(predictor.column or name) == outcome:

@@ -50,7 +50,7 @@ def score_studies(session: Session, studies: Relation, **refs: Relation) -> Rela
         {name: contracts.marts()[name].definition for name in ("scores", "score_contributions")},
     )
     rows = _for_each(session, studies, "predict", refs)
-    return session.sql(work.typed(rows, "study varchar, n_scored bigint"))
+    return session.sql(work.typed(rows, "study varchar, n_scored bigint, worklist varchar"))
 
 
 def _create(session: Session, tables: dict[str, str]) -> None:

@@ -6,15 +6,19 @@ import pandas as pd
 from wardhouse.modelling.learner import Row
 from wardhouse.registry import scores, stored
 from wardhouse.sql import literal, read_parquet, rows_of
-from wardhouse.steps import work
+from wardhouse.steps import work, worklist
 from wardhouse.steps.inputs import Inputs, clean_values
 from wardhouse.steps.results import Results
 
 
 def run(inputs: Inputs, plan: Row) -> Row:
     patients = inputs.frame(f"from {inputs.rows('to_score')} order by source_row")
-    if patients.empty:
-        return {"n_scored": 0}
+    n_scored = _score(inputs, plan, patients) if len(patients) else 0
+    return {"n_scored": n_scored, "worklist": worklist.write(inputs)}
+
+
+def _score(inputs: Inputs, plan: Row, patients: pd.DataFrame) -> int:
+    """Returns how many of them some model gave a risk."""
     issues = inputs.frame(
         f"""select source_row, variable, issue from {inputs.rows("issues")}
         semi join {inputs.rows("to_score")} using (source_row) where role in ('predictor', 'existing', 'set')
@@ -35,7 +39,7 @@ def run(inputs: Inputs, plan: Row) -> Row:
                 has_risk |= frame["reason"].isna()
             results.add([(mart, frame)], **row)
     results.write(inputs.cursor)
-    return {"n_scored": int(has_risk.sum())}
+    return int(has_risk.sum())
 
 
 def _stored_models(inputs: Inputs, plan: Row) -> list[Row]:

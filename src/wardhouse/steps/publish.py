@@ -26,6 +26,7 @@ def run(
     cohorts: Relation,
     design_terms: Relation,
     design_sets: Relation,
+    worklists: Relation,
     **sql_marts: Relation,
 ) -> Relation:
     """A row per study, with the message to raise if it was not published."""
@@ -37,6 +38,7 @@ def run(
             views = {
                 "cohort": dict(cohorts.fetchall()),
                 "design_sets": dict(design_sets.fetchall()),
+                "worklist": dict(worklists.select("study, worklist").fetchall()),
             }
             runs = _store_runs(
                 cursor, rows_of(cursor, attempts.sql_query()), tables, views, design_terms

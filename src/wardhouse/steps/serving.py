@@ -124,7 +124,7 @@ def run(
         tested = prospective.get((held.analysis, held.model, held.version))
         checks = list(ranking.prospective(cohort, held.headline or 0.5, tested))
         # Without `serve`, last night's model is heard of once more, as it leaves.
-        if not (is_earlier or serve):
+        if not (is_earlier or (serve and serve.model)):
             parting_alarm = _alarm(held.model, held.version, checks)
         if is_earlier:
             alarm = _alarm(held.model, held.version, checks)

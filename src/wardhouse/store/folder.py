@@ -45,9 +45,15 @@ def draft(warehouse: Path) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def move_into_place(finished: Path, target: Path, *, is_read_only: bool = False) -> None:
+def move_into_place(
+    finished: Path, target: Path, *, is_read_only: bool = False, as_private_as: Path | None = None
+) -> None:
     """Flush a file or folder to disk, then rename it, so that a crash leaves all or nothing."""
-    if target.is_file():
+    if as_private_as:
+        _keep_access(as_private_as, finished)
+        if target.is_file():
+            finished.chmod(finished.stat().st_mode & target.stat().st_mode)
+    elif target.is_file():
         _keep_access(target, finished)
     if is_read_only:
         finished.chmod(finished.stat().st_mode & 0o555)

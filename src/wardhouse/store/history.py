@@ -29,6 +29,7 @@ PRIVATE_TABLES: dict[str, Stored] = {
     "cohort": "data",
     "design_terms": "data",
     "design_sets": "data",
+    "worklist": "data",
     "fits": "fit",
 }
 RESERVED = (

@@ -8,7 +8,7 @@ from pathlib import Path
 import duckdb
 
 from wardhouse.sql import identifier, literal, read_parquet
-from wardhouse.store import contracts, views
+from wardhouse.store import contracts, views, worklists
 from wardhouse.store.contracts import Column, Mart
 from wardhouse.store.history import Damage, History, Run, StudyHistory
 
@@ -207,6 +207,7 @@ class Loader:
         )
         for study, own_files in files.items():
             views.create_study_schema(self.connection, study, own_files)
+            worklists.create_view(self.connection, study, own_files.get("worklist"))
 
     def _replace_failures(self, latest: dict[str, Run]) -> None:
         """The checks, attrition and refused values of each study whose latest attempt failed."""

@@ -14,7 +14,7 @@ import duckdb
 from wardhouse import environment, fingerprints
 from wardhouse.errors import StudyError
 from wardhouse.sql import literal
-from wardhouse.store import folder
+from wardhouse.store import folder, worklists
 from wardhouse.store.history import History
 from wardhouse.store.loading import Diverged, Loader
 
@@ -49,7 +49,8 @@ def refresh(history: History, *, afresh: bool = False) -> list[str]:
         folder.move_into_place(file, target, is_read_only=True)
     with suppress(OSError):  # without it the next build only takes longer
         folder.write_text(history.warehouse, seal, sealed)
-    return warnings
+    with open_marts(history.warehouse) as marts:
+        return warnings + worklists.write_files(marts, history.warehouse)
 
 
 def _seal(file: Path) -> str:

@@ -85,9 +85,8 @@ def create_study_schema(
         shown.append((identifier(column), name, f"The clean value of {name}. Null if it has none."))
     about = [Column(column[1:-1].replace('""', '"'), "", text) for column, _, text in shown]
     connection.execute(comments("table", table, f"Query {study}.cohort, which shows this.", about))
-    _create_view(
-        connection, study, "cohort", "One row per eligible or scored row, as cleaned.", shown
-    )
+    description = "One row per eligible or scored row, as cleaned."
+    create_view(connection, f"{identifier(study)}.cohort", description, shown, table)
 
     terms = connection.execute(f"from {read_parquet([files['design_terms']])}").fetchall()
     design = [own for own in shown[: len(FIXED)] if own[0] in ('":patient_id"', '":outcome"')]
@@ -95,7 +94,8 @@ def create_study_schema(
     description = (
         "One row per fitted patient, with a column per term. Null where a value is imputed."
     )
-    _create_view(connection, study, "design", description, design, "\":part\" = 'train'")
+    training = f"""{table} where ":part" = 'train'"""
+    create_view(connection, f"{identifier(study)}.design", description, design, training)
     _create_design_sets(connection, study, files.get("design_sets"))
 
 
@@ -117,23 +117,22 @@ def _create_design_sets(
         )
 
 
-def _create_view(
+def create_view(
     connection: duckdb.DuckDBPyConnection,
-    study: str,
-    name: str,
+    view: str,
     description: str,
     columns: list[tuple[str, str, str]],
-    condition: str = "true",
+    source: str,
 ) -> None:
     """Each column is its SQL, name and comment. A name that is taken already gets a number."""
-    view, selected, about = f"{identifier(study)}.{name}", [], []
+    selected, about = [], []
     taken: Counter[str] = Counter()
     for sql, own, comment in columns:
         taken[own.lower()] += 1
         own += f" ({taken[own.lower()]})" if taken[own.lower()] > 1 else ""
         selected.append(f"{sql} as {identifier(own)}")
         about.append(Column(own, "", comment))
-    query = f"select {', '.join(selected)} from {_stored(study)} where {condition}"
+    query = f"select {', '.join(selected)} from {source}"
     connection.execute(f"create or replace view {view} as {query}")
     connection.execute(comments("view", view, description, about))
 

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from wardhouse.report import ratios
+from wardhouse.report.blocks import Table
 from wardhouse.report.presenter import Presenter
 from wardhouse.report.results import Row
-from wardhouse.report.text import Table, listing
+from wardhouse.report.text import capital, listing
 
 NAMES = {"naive_bayes": "naive Bayes", "svm": "SVM"}
 
@@ -13,10 +15,21 @@ class ClassifierPresenter(Presenter):
     def name(self, model: Row) -> str:
         return NAMES.get(model["model"]) or super().name(model)
 
-    def model(self, leader: Row, masked: set[str]) -> list[Any]:
-        """Only the logistic model has an equation."""
-        logistic = next(model for model in self.models if model["model"] == "logistic")
-        return [self._variables_kept(), *self.equation(logistic, masked)]
+    @property
+    def _logistic(self) -> Row:
+        """Only it has ratios and a formula."""
+        return next(model for model in self.models if model["model"] == "logistic")
+
+    def effects(self, leader: Row) -> list[Any]:
+        own = self._logistic
+        ratios_too = [] if leader is own else ratios.blocks(self.results, own, self.wording(own))
+        return [*super().effects(leader), *ratios_too]
+
+    def search(self, leader: Row) -> list[Any]:
+        return [self._variables_kept()]
+
+    def equations(self, leader: Row) -> list[Any]:
+        return super().equations(self._logistic)
 
     def _variables_kept(self) -> Table:
         results = self.results
@@ -29,7 +42,7 @@ class ClassifierPresenter(Presenter):
         rows = []
         for row in found:
             kept = [results.variable_name(name) for name in row["kept"] or []]
-            rows.append([self.name(row), listing(kept, 20) or "none", str(len(kept))])
+            rows.append([capital(self.name(row)), listing(kept, 20) or "none", str(len(kept))])
         caption = "The predictors that each classifier uses, the most important first."
         return Table(caption, ["Model", "Predictors", "Number"], rows, 2)
 

@@ -6,6 +6,7 @@ from scipy.special import expit
 
 from wardhouse.data.dataset import Dataset
 from wardhouse.data.encoder import Encoder, Factor, Term, Variable
+from wardhouse.modelling.formula import Formula, Score
 from wardhouse.modelling.model import AnyModel, Model
 from wardhouse.stats.calibration import log_odds
 
@@ -56,6 +57,13 @@ class RecalibratedModel(Model, frozen=True):
 
     def variables(self) -> list[int]:
         return self.original.variables()
+
+    def formula(self) -> Formula | None:
+        if self.horizons or not (original := self.original.formula()):
+            return None
+        [score] = original.scores
+        parts = tuple(part._replace(weight=self.slope * part.weight) for part in score.parts)
+        return Formula((Score(self.intercepts[0] + self.slope * score.constant, parts),))
 
     def contributions(self, data: Dataset) -> np.ndarray:
         if not self.encoder.features:

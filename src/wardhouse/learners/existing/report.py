@@ -2,36 +2,44 @@
 
 from typing import Any
 
-from wardhouse.report import cohort, curves, performance
+from wardhouse.report import curves, equation, performance
+from wardhouse.report.blocks import Table
 from wardhouse.report.presenter import Presenter, in_tables
 from wardhouse.report.results import Row
-from wardhouse.report.text import Table, number
+from wardhouse.report.text import number
 
 
 class ExistingPresenter(Presenter):
-    def model(self, leader: Row, masked: set[str]) -> list[Any]:
+    def effects(self, leader: Row) -> list[Any]:
+        return super().effects(leader) if leader["label"] else []
+
+    def search(self, leader: Row) -> list[Any]:
         parts: list[Any] = []
         for name, own in self.settings.entries.items():
-            if own.file:
-                parts += [
-                    f"{name} is a model that was fitted elsewhere.",
-                    self._differences(name, masked),
-                ]
-            else:
-                sql = cohort.without_ids(self.results, own.score or own.risk).replace("`", "'")
-                parts.append(f"{name} is {'a points score' if own.score else 'a risk'}: `{sql}`.")
+            kind = (
+                "a model that was fitted elsewhere"
+                if own.file
+                else "a points score"
+                if own.score
+                else "an equation"
+            )
+            where = "" if own.file else ", defined under “Methods”"
+            parts += [
+                f"{name.replace('_', ' ')} is {kind}{where}.",
+                own.file and self._differences(name),
+            ]
         return parts
 
-    def _differences(self, name: str, masked: set[str]) -> Table | None:
+    def equations(self, leader: Row) -> list[Any]:
+        """A score or an equation is among the definitions."""
+        return equation.blocks(self.results, leader) if leader["label"] else []
+
+    def _differences(self, name: str) -> Table | None:
         found = self.results.rows(
             f"from {self.results.of('population_differences', {'model': name})}"
         )
-        study = self.results.study
-        masked = masked | (
-            {"outcome"}
-            if performance.is_too_few(self.results, study["n_patients"], study["n_events"])
-            else set()
-        )
+        counts = self.results.counts
+        masked = counts.masked | (set() if counts.sizes["event"].is_exact else {"outcome"})
         rows = [
             [
                 self.results.variable_name(row["variable"])
@@ -52,23 +60,17 @@ class ExistingPresenter(Presenter):
 
     def performance(self, leader: Row) -> list[Any]:
         results, own = self.results, self.models
-        counts = leader["n_tested"], leader["n_tested_events"]
         blocks: list[Any] = [performance.discrimination(results, some) for some in in_tables(own)]
-        if performance.is_too_few(results, *counts):
+        if leader["has_few"]:
             return blocks
-        with_risks = [model for model in own if not self._gives_points(model)]
+        with_risks = [model for model in own if not model["stored"].gives_points]
         as_given = [model for model in with_risks if model["validation"] == "external"]
         return [
             *blocks,
             *(performance.accuracy(results, some) for some in in_tables(with_risks)),
             *(curves.calibration(results, model) for model in as_given or [leader]),
             *(curves.decision(results, model) for model in as_given or [leader]),
-            performance.groups(results, leader),
         ]
-
-    def _gives_points(self, model: Row) -> bool:
-        entry = self.settings.entries.get(model["model"])
-        return bool(entry and entry.score)
 
     def methods(self) -> str:
         return (

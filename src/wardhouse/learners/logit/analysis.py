@@ -96,7 +96,7 @@ class Formulas(Analysis[Logit]):
         return [
             Formula(name, text, tuple(formula.terms(text, self.cohort.study, encoder)))
             for name, text in (self.settings.models or {}).items()
-        ] or [Formula("main", None, tuple(encoder.main_terms()))]
+        ] or [Formula("main", None, tuple(encoder.without_totals(encoder.main_terms())))]
 
     def describe(self) -> list[Fitted]:
         require_few_terms(self.cohort, max(len(learner.terms) for learner in self.learners()))

@@ -66,4 +66,5 @@ def terms(formula: str, study: "Study", encoder: "Encoder") -> list[int]:
                 f"`{part.variable}` has too few different values for a spline. Use it as it is, or "
                 "make it categorical."
             )
-    return list(dict.fromkeys(term for own in asked for term in encoder.terms_of(*own.parts)))
+    found = dict.fromkeys(term for own in asked for term in encoder.terms_of(*own.parts))
+    return encoder.without_totals(found)

@@ -10,6 +10,7 @@ from wardhouse.data import imputation
 from wardhouse.data.cohort import Cohort
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
+from wardhouse.learners.logistic import has_products
 from wardhouse.modelling import parallel, term_tests
 from wardhouse.modelling.learner import Coefficients, Fitted
 from wardhouse.stats import clusters, inference, logistic
@@ -48,6 +49,11 @@ def pool(cohort: Cohort, models: list[Fitted]) -> None:
         df = min(len(data) - len(terms) - 1, clusters.degrees_of_freedom(data.clusters))
         pooled = inference.pool(estimates, variances, df)
         fitted.coefficients = Coefficients(terms=terms, columns=pooled.to_dict("list"))
+        if has_products(data, terms) and not is_firth.any():
+            between = np.cov(estimates[:, 1:], rowvar=False) * (1 + 1 / N_IMPUTATIONS)
+            fitted.coefficients.covariance = (
+                covariances[:, 1:, 1:].mean(axis=0) + between
+            ).tolist()
         fitted.method = "firth" if is_firth.any() else "maximum_likelihood"
         fitted.status = fitted.status if is_converged.all() else "not_converged"
         fitted.log_likelihood = None

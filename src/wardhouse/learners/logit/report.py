@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from wardhouse.report import models
-from wardhouse.report.effects import effects
+from wardhouse.report import equation, ratios
 from wardhouse.report.presenter import Presenter
 from wardhouse.report.results import Row
 from wardhouse.report.text import listing
@@ -11,26 +10,37 @@ from wardhouse.report.text import listing
 
 class FormulaPresenter(Presenter):
     def name(self, model: Row) -> str:
-        return f"“{model['model']}”"
+        return f"“{model['model'].replace('_', ' ')}”" if self.settings.models else "logistic"
 
-    def model(self, leader: Row, masked: set[str]) -> list[Any]:
-        others = [model for model in self.models if model is not leader]
-        equations = [models.equation(self.results, m, masked, self.wording(m)) for m in others]
-        has_spline = "rcs(" in (leader["label"] or "")
+    def _others(self, leader: Row) -> list[Row]:
+        return [model for model in self.models if model is not leader]
+
+    def effects(self, leader: Row) -> list[Any]:
+        tables = (
+            ratios.blocks(self.results, own, self.wording(own), has_plot=False)
+            for own in self._others(leader)
+        )
+        return [*super().effects(leader), *(block for own in tables for block in own)]
+
+    def equations(self, leader: Row) -> list[Any]:
         return [
-            *self.equation(leader, masked),
-            has_spline and effects(self.results, leader, masked),
-            *equations,
+            block
+            for own in [leader, *self._others(leader)]
+            for block in equation.blocks(self.results, own)
         ]
 
     def methods(self) -> str:
-        formulas = "; ".join(f"{m['name']}: {m['label'] or 'all predictors'}" for m in self.models)
-        parts = [f"Logistic regression was fitted ({formulas})."]
+        formulas = "; ".join(f"{m['name']}: {m['label']}" for m in self.models if m["label"])
+        parts = [
+            f"Logistic regression was fitted {f'by formula ({formulas})' if formulas else 'on all predictors'}."
+        ]
         if by_firth := [model["name"] for model in self.models if model["method"] == "firth"]:
-            parts.append(f"As the data were separated, {listing(by_firth)} used Firth's penalty.")
+            parts.append(
+                f"As the data were separated, the {listing(by_firth)} model used Firth's penalty, and then had its "
+                "intercept fitted again."
+            )
         if self.results.settings.missing == "impute":
             parts.append(
-                "For its coefficients, 20 imputations that included the outcome were pooled by "
-                "Rubin's rules."
+                "For its odds ratios, 20 imputations that included the outcome were pooled by Rubin's rules."
             )
         return " ".join(parts)

@@ -5,31 +5,31 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from wardhouse.report import drawing
+from wardhouse.report.blocks import Table
 from wardhouse.report.disclosure import bins
 from wardhouse.report.drawing import GREY, picture
-from wardhouse.report.models import Wording
 from wardhouse.report.presenter import Presenter
 from wardhouse.report.results import Results, Row
-from wardhouse.report.text import ABSENT, Table, listing, number, p_value
+from wardhouse.report.text import capital, listing, of_many, p_phrase
 
-MAX_CANDIDATES = 16
+MAX_CANDIDATES, MAX_STEPS = 16, 60
+PRODUCTS = ["", ", with products of two", ", with products of up to three"]
 
 
 class SearchPresenter(Presenter):
     def name(self, model: Row) -> str:
-        return model["label"]
+        return "searched"
 
-    def wording(self, model: Row) -> Wording:
+    def search(self, leader: Row) -> list[Any]:
         results = self.results
-        centred = [
-            f"{results.variable_name(row['variable'])} less {number(row['centre'], 5)}"
-            for row in results.rows(f"from {results.of('search_centres')} where centre <> 0")
+        if leader["is_hidden"]:
+            return []
+        return [
+            candidates(results),
+            removals(results, leader),
+            stability(results),
+            residuals(results),
         ]
-        return Wording(products=f"Products use {listing(centred)}.") if centred else Wording()
-
-    def model(self, leader: Row, masked: set[str]) -> list[Any]:
-        own = [draw(self.results) for draw in (criteria, stability, residuals)]
-        return [*self.equation(leader, masked), *own]
 
     def methods(self) -> str:
         search = self.settings
@@ -46,35 +46,62 @@ class SearchPresenter(Presenter):
         )
 
 
-def criteria(results: Results) -> Table:
-    names = ["aic", "fpe", "gcv", "hq", "rice", "schwarz", "sgmasq", "shibata"]
+def candidates(results: Results) -> Table:
     found = results.rows(
-        f"""select model, label, n_terms, n_votes, is_selected, model_number,
-            map(list(criterion) filter (criterion is not null), list(value) filter (criterion is not null)) as criteria
+        f"""select model, numerics, interaction_order, n_terms, n_votes, is_selected, model_number,
+            any_value(value) filter (criterion = 'aic') as aic, any_value(value) filter (criterion = 'schwarz') as bic
         from {results.of("search_models")} left join {results.of("search_criteria")} using (model)
-        group by all order by is_selected desc, criteria['aic'], model_number"""
+        group by all order by is_selected desc, aic, model_number"""
     )
-    shown = sorted(found[:MAX_CANDIDATES], key=lambda row: row["model_number"])
-    rows = []
+    shown, rows = sorted(found[:MAX_CANDIDATES], key=lambda row: row["model_number"]), []
     for row in shown:
-        values = dict(row["criteria"] or [])
-        cells = [ABSENT if values.get(name) is None else f"{values[name]:.4f}" for name in names]
-        rows.append(
-            [
-                row["label"] or f"{row['model']} (not estimable)",
-                ABSENT if row["n_terms"] is None else str(row["n_terms"]),
-                *cells,
+        names = [results.variable_name(own) for own in (row["numerics"] or "").split(", ") if own]
+        order = row["interaction_order"]
+        start = capital(listing(names) or "none") + (
+            PRODUCTS[order] if order < 3 else ", with all their products"
+        )
+        figures = ["not estimable", "", "", ""]
+        if row["aic"] is not None:
+            figures = [
+                str(row["n_terms"]),
+                f"{row['aic']:.4f}",
+                f"{row['bic']:.4f}",
                 str(row["n_votes"]),
             ]
-        )
+        rows.append([start, *figures])
     return Table(
-        "The candidates on the eight criteria; lower is better, and the selected one is in bold. A "
-        "label gives the model, its collinearity removals and its eliminations."
-        + drawing.of_many(len(shown), len(found), "best"),
-        ["Model", "Terms", *(name.upper() for name in names), "Votes"],
+        "The candidates. Each starts with these numbers and every other predictor, and then loses terms. Eight "
+        "criteria vote, of which two are shown; lower is better. The selected one is in bold."
+        + of_many(len(shown), len(found), "best"),
+        ["Starts with", "Terms left", "AIC", "Schwarz", "Votes"],
         rows,
         emphasised=[i for i, row in enumerate(shown) if row["is_selected"]],
     )
+
+
+def removals(results: Results, model: Row) -> Table:
+    terms = {row["term"]: row for row in results.rows(f"from {results.of('terms')}")}
+    steps = results.rows(f"from {results.of('search_steps', model)} order by step")
+
+    def name(term: str) -> str:
+        return results.term_name(terms[term], is_ratio=False)
+
+    def why(step: Row) -> str:
+        if step["phase"] == "elimination":
+            return f"It added least of those left ({p_phrase(step['p_value'])})"
+        if step["rule"].startswith("case_"):
+            return f"It nearly repeats {name(step['rival_term'])} (correlation {step['statistic']:.2f})"
+        return (
+            "It is the same for everyone"
+            if step["rule"] == "constant"
+            else "Other terms determine it"
+        )
+
+    rows = [[capital(name(step["term"])), why(step)] for step in steps[-MAX_STEPS:]]
+    caption = "Why each term left the selected candidate, in order." + of_many(
+        len(rows), len(steps), "last"
+    )
+    return Table(caption, ["Term", "Why it left"], rows, 2)
 
 
 def stability(results: Results) -> Table | None:
@@ -83,7 +110,7 @@ def stability(results: Results) -> Table | None:
         "where analysis = 'model_search' and is_selected order by n_chosen desc, term"
     )
     rows = [
-        [results.term_name(row, with_unit=False), f"{row['n_chosen']} of {row['n_folds']}"]
+        [capital(results.term_name(row, is_ratio=False)), f"{row['n_chosen']} of {row['n_folds']}"]
         for row in found
     ]
     caption = (
@@ -107,7 +134,7 @@ def residuals(results: Results) -> tuple[Figure, str] | None:
     groups = slices.groupby(
         bins(results.limit, slices["n_events"], slices["n"] - slices["n_events"])
     ).sum()
-    figure, panels = drawing.panels(3, height=2.9)
+    figure, panels = drawing.grid(3, 1, 6, sharex=True)
     for axes, kind in zip(panels, kinds, strict=True):
         axes.axhline(0, color=GREY, linewidth=0.8)
         for k, (span, curve) in enumerate(curves[curves["residual"] == kind].groupby("span")):
@@ -123,11 +150,12 @@ def residuals(results: Results) -> tuple[Figure, str] | None:
                 markersize=3,
                 label="Group mean",
             )
-        axes.set(xlabel="Fitted risk (0 to 1)", ylabel=f"{kind.capitalize()} residual")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+        axes.set_ylabel(f"{kind.capitalize()} residual")
+    panels[-1].set_xlabel("Fitted risk (0 to 1)")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     [test] = results.rows(f"from {results.of('goodness_of_fit')} where is_verdict")
     return figure, (
         "Residuals of the selected model. If it fits, the first two lie flat along 0; deviance "
-        "residuals slope even then. Le Cessie and van Houwelingen's test of fit gives p = "
-        f"{p_value(test['p_value'])}."
-    ).replace("= <", "< ")
+        "residuals slope even then. Le Cessie and van Houwelingen's test of fit gives "
+        f"{p_phrase(test['p_value'])}."
+    )

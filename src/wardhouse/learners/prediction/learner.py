@@ -115,15 +115,12 @@ def _cause(target: Target, learnt: Learnt) -> Cause:
 
 def _coefficients(model: Model, score: Sum) -> Coefficients:
     """They hold within the limits of each number."""
-    slopes = dict(zip(score.lines, score.weights, strict=True))
-    constant = score.constant
-    for curve in score.curves:
-        slopes[curve.term] = (curve.y[1] - curve.y[0]) / (curve.x[1] - curve.x[0])
-        constant += curve.y[0] - slopes[curve.term] * curve.x[0]
-    intercept = [model.intercept + constant] if isinstance(model, ScoreModel) else []
+    written = score.written()
+    assert written is not None
+    intercept = [model.intercept + written.constant] if isinstance(model, ScoreModel) else []
     return Coefficients(
         terms=score.terms,
-        columns={"estimate": [*intercept, *(slopes[term] for term in score.terms)]},
+        columns={"estimate": [*intercept, *(part.weight for part in written.parts)]},
         has_intercept=bool(intercept),
         is_after_selection=True,
     )

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from wardhouse.data.dataset import Dataset
 from wardhouse.learners.scores import Sum, Trees
+from wardhouse.modelling.formula import Formula
 from wardhouse.modelling.model import Model
 from wardhouse.sql import literal
 
@@ -30,6 +31,10 @@ class ScoreModel(Model, frozen=True):
     def contributions(self, data: Dataset) -> np.ndarray:
         moves = self.score.parts(data) - self.score.parts(Dataset.typical(self.encoder))
         return self.encoder.by_variable(self.score.terms, moves)
+
+    def formula(self) -> Formula | None:
+        score = self.score.written()
+        return score and Formula((score._replace(constant=score.constant + self.intercept),))
 
     def sql(self) -> str | None:
         score = self.score.sql(self.encoder)

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from wardhouse.report.effects import effects
-from wardhouse.report.models import Wording
 from wardhouse.report.presenter import Presenter
+from wardhouse.report.ratios import Wording
 from wardhouse.report.results import Row
 from wardhouse.report.text import listing
 
@@ -15,26 +14,17 @@ DESCRIPTIONS = {
     "boosted": "boosted trees of depth 3",
 }
 SHRUNK = (
-    "Estimates are shrunk by a penalty, so they have no intervals. The most extreme 1% of each "
+    "They are shrunk by a penalty, so they have no intervals. The most extreme 1% of each "
     "number count as at its limit."
 )
 
 
 class PredictionPresenter(Presenter):
     def wording(self, model: Row) -> Wording:
-        if model["metric"] == "concordance":
-            return Wording(
-                "Hazard ratio", "log hazards", (SHRUNK, "Its baseline hazard is in its SQL macro.")
-            )
-        return Wording(notes=(SHRUNK,))
+        return Wording("Hazard ratio" if model["metric"] == "concordance" else "Odds ratio", SHRUNK)
 
-    def model(self, leader: Row, masked: set[str]) -> list[Any]:
-        description = DESCRIPTIONS[leader["model"]]
-        return [
-            f"It is {description}.",
-            effects(self.results, leader, masked),
-            *self.equation(leader, masked),
-        ]
+    def search(self, leader: Row) -> list[Any]:
+        return [f"It is {DESCRIPTIONS[leader['model']]}."]
 
     def methods(self) -> str:
         families = listing([DESCRIPTIONS[model["model"]] for model in self.models])

@@ -39,6 +39,7 @@ class RateLearner(tables.TimedLearner):
     def _learn(self, data: Dataset) -> tuple[ReturnModel, RateFit]:
         assert data.competing is not None
         terms, competing = data.encoder.main_terms(), None
+        terms = data.encoder.without_totals(terms) if self.penalty == 0 else terms
         fit = fitting.fit(self.name, data, terms, self.horizons, self.penalty)
         if data.competing.any():
             others = replace(data, event=data.competing)

@@ -68,7 +68,7 @@ class Cox(tables.TimedLearner):
 
     def _learn(self, data: Dataset) -> tuple[CoxModel, CoxFit]:
         assert data.competing is not None
-        terms, cuts = data.encoder.main_terms(), self._cuts(data)
+        terms, cuts = data.encoder.without_totals(data.encoder.main_terms()), self._cuts(data)
         fits = [CoxFit.of(data, data.event, terms)]
         if n_competing := data.competing.sum():
             own = CoxFit.of(
@@ -105,7 +105,7 @@ class Cox(tables.TimedLearner):
         return self._learn(data)[0]
 
     def describe(self, data: Dataset) -> Fitted:
-        terms, n_events = data.encoder.main_terms(), data.event.sum()
+        terms, n_events = data.encoder.without_totals(data.encoder.main_terms()), data.event.sum()
         remedy = "or leave out `cox`; the rate models and `prediction` have a penalty."
         if len(terms) >= n_events:
             raise StudyError(

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
 from wardhouse.learners.hazards import MAX_LOG, Baseline, Interval, ProportionalModel, TimedModel
-from wardhouse.modelling.model import Model
+from wardhouse.modelling.formula import Formula, Score
 from wardhouse.sql import literal
 
 
@@ -72,6 +72,14 @@ class ReturnModel(TimedModel, frozen=True):
     def linear_terms(self) -> Sequence[int]:
         return self.event.terms
 
+    def formula(self) -> Formula:
+        scores = []
+        for rate in self.causes().values():
+            baselines = np.exp(rate.baselines[:-1]) if rate.floor is None else rate.baselines[:-1]
+            score = Score.of(0, rate.terms, rate.weights)
+            scores.append(score._replace(baselines=tuple(map(float, baselines)), floor=rate.floor))
+        return Formula(tuple(scores), self.horizons)
+
     def sql(self) -> str:
         # No predictor's name has a colon, so these cannot hide one.
         rates = {f'"{cause}:"': rate for cause, rate in self.causes().items()}
@@ -105,7 +113,10 @@ class CoxModel(ProportionalModel, frozen=True):
             encoder=self.encoder, horizons=self.horizons, causes=[event]
         ).log_likelihoods(data)
 
-    def for_export(self) -> Model:
+    def formula(self) -> Formula | None:
+        return ProportionalModel.formula(self.for_export()) if len(self.causes) == 1 else None
+
+    def for_export(self) -> "CoxModel":
         """Its baseline's steps are the days of patients' events. Only their sums to each horizon may leave."""
         if len(self.causes) > 1:
             raise StudyError(

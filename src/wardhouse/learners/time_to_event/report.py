@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from wardhouse.report import cohort, drawing
+from wardhouse.report import drawing, equation, ratios
 from wardhouse.report.disclosure import bins
 from wardhouse.report.drawing import COLOURS, GREY, MAX_LINES, picture
-from wardhouse.report.models import Wording
 from wardhouse.report.presenter import Presenter
+from wardhouse.report.ratios import Wording
 from wardhouse.report.results import Results, Row
-from wardhouse.report.text import listing, number, p_value
+from wardhouse.report.text import capital, listing, of_many, p_phrase
 
 PENALTIES = {
     0: "by maximum likelihood",
@@ -28,24 +28,33 @@ class RatePresenter(Presenter):
 
     def wording(self, model: Row) -> Wording:
         if model["model"] == "cox":
-            return Wording(
-                "Hazard ratio", "log hazards", ("Its baseline hazard is in its SQL macro.",)
-            )
-        scale = "events a day" if model["model"] == "linear_rate" else "log events a day"
-        return Wording("Rate ratio", scale, tuple(_rate_notes(self.results, model)))
+            return Wording("Hazard ratio")
+        is_shrunk = model["method"] == "l1_penalised"
+        return Wording(
+            "Rate ratio", "They are shrunk by a penalty, so they have no intervals." * is_shrunk
+        )
 
-    def model(self, leader: Row, masked: set[str]) -> list[Any]:
+    def _cox_beside(self, leader: Row) -> list[Row]:
+        return [own for own in self.models if own["model"] == "cox" != leader["model"]]
+
+    def effects(self, leader: Row) -> list[Any]:
+        tables = (
+            ratios.blocks(self.results, own, self.wording(own)) for own in self._cox_beside(leader)
+        )
         return [
-            *self.equation(leader, masked),
-            *(
-                part
-                for own in self.models
-                if own["model"] == "cox" != leader["model"]
-                for part in self.equation(own, masked)
-            ),
+            *super().effects(leader),
             weights(self.results, leader),
-            histogram(self.results),
-            actual_against_fitted(self.results, leader),
+            *(block for own in tables for block in own),
+        ]
+
+    def search(self, leader: Row) -> list[Any]:
+        return [histogram(self.results), actual_against_fitted(self.results, leader)]
+
+    def equations(self, leader: Row) -> list[Any]:
+        return [
+            block
+            for own in [leader, *self._cox_beside(leader)]
+            for block in equation.blocks(self.results, own)
         ]
 
     def methods(self) -> str:
@@ -61,30 +70,12 @@ class RatePresenter(Presenter):
         competing = ", and the competing event had its own rate" if outcome.competing else ""
         cox = " (Cox's without a penalty, and with Efron's ties)" * ("cox" in self.settings.models)
         return (
-            f"Time to the event ({cohort.without_ids(results, outcome.time or '')}, in {outcome.time_unit}) was "
-            f"modelled by {listing([model['name'] for model in self.models])} models, fitted "
+            f"Time to the event was modelled by {listing([model['name'] for model in self.models])} models, fitted "
             f"{PENALTIES.get(penalty, f'with an L1 penalty of {penalty}')}{cox} and compared by held-out "
             f"likelihood. Censored patients were kept{competing}. Risks are cumulative incidences "
             f"at {listing([row['horizon_days'] for row in horizons])} days; concordance is "
             "Harrell's, and other measures were weighted for censoring."
         )
-
-
-def _rate_notes(results: Results, model: Row) -> list[str]:
-    rates = results.rows(f"from {results.of('baseline_rates', model)} order by start_days")
-    notes = []
-    if model["model"] == "piecewise_rate":
-        later = [
-            f"{number(r['intercept'], 4)} after day {r['start_days']}"
-            for r in rates
-            if r["cause"] == "event" and r["start_days"]
-        ]
-        notes.append(f"The intercept becomes {listing(later)}.")
-    if model["method"] == "l1_penalised":
-        notes.append("Estimates are shrunk by a penalty, so they have no intervals.")
-    if any(rate["cause"] == "competing" for rate in rates):
-        notes.append("Risks also allow for the competing event, whose rate is in the marts.")
-    return notes
 
 
 @picture
@@ -100,7 +91,7 @@ def histogram(results: Results) -> tuple[Figure, str] | None:
     )
     if len(joined) < 2:
         return None
-    figure, [axes] = drawing.panels()
+    figure, axes = drawing.panel()
     axes.bar(
         joined["start_days"],
         joined["n_observed"] / joined["n_bins"],
@@ -120,14 +111,14 @@ def histogram(results: Results) -> tuple[Figure, str] | None:
     axes.set(xlabel="Time to the event (days)", ylabel=f"Events per {width:.3g} days")
     axes.legend()
     tests = {
-        row["test"]: p_value(row["p_value"])
+        row["test"]: p_phrase(row["p_value"])
         for row in results.rows(f"from {results.of('hazard_tests')}")
     }
     return figure, (
         "When events happened; sparse bins are joined. A small p says that the rate changes over "
-        f"time: p = {tests['piecewise_against_constant']} allowing for censoring, and p = "
+        f"time: {tests['piecewise_against_constant']} allowing for censoring, and "
         f"{tests['g_test']} by the G-test, which does not."
-    ).replace("= <", "< ")
+    )
 
 
 @picture
@@ -136,27 +127,29 @@ def weights(results: Results, model: Row) -> tuple[Figure, str] | None:
         f"""from {results.of("factor_weights", model)} join (select term, level from {results.of("terms")}) using (term)
         where cause = 'event' and rank is not null order by rank"""
     )
-    if not found:
+    if len(found) < 2 or model["is_hidden"]:
         return None
     shown = sorted(found[:MAX_LINES], key=lambda row: -row["weight_per_range"])
-    figure, axes = drawing.by_term([results.term_name(row, with_unit=False) for row in shown])
+    figure, axes, heights = drawing.by_term(
+        [capital(results.term_name(row, is_ratio=False)) for row in shown]
+    )
     sizes = np.array([row["weight_per_range"] for row in shown])
-    axes.barh(range(len(shown)), sizes, 0.7, color=[COLOURS[int(size > 0)] for size in sizes])
-    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.barh(heights, sizes, 0.7, color=[COLOURS[int(size > 0)] for size in sizes])
+    axes.axvline(0, color=GREY, linewidth=0.8, zorder=1)
     unit = "events a day" if model["model"] == "linear_rate" else "log rate"
-    axes.set_xlabel(f"Weight from lowest to highest value ({unit})")
+    axes.set_xlabel(f"Weight over its range ({unit})")
     caption = (
         f"Each factor's weight in the {model['name']} model. Right of 0 means an earlier event."
     )
-    return figure, caption + drawing.of_many(len(shown), len(found), "strongest")
+    return figure, caption + of_many(len(shown), len(found), "strongest")
 
 
 @picture
 def actual_against_fitted(results: Results, model: Row) -> tuple[Figure, str] | None:
     n_groups = min(10, model["n_tested_events"] // (2 * results.limit))
-    if n_groups < 2:
+    if n_groups < 2 or model["is_hidden"]:
         return None
-    figure, [axes] = drawing.panels()
+    figure, axes = drawing.panel()
     r_squared = {
         row["is_headline"]: row["estimate"]
         for row in results.rows(
@@ -194,6 +187,6 @@ def actual_against_fitted(results: Results, model: Row) -> tuple[Figure, str] | 
     )
     axes.legend(loc="upper left")
     return figure, (
-        "Actual against fitted days, in groups of patients who had the event. Later events are "
-        "never seen, so under censoring the points fall below the line."
+        f"Actual against the {model['name']} model's fitted days, in groups of patients who had the event. "
+        "Later events are never seen, so under censoring the points fall below the line."
     )

@@ -90,7 +90,7 @@ class Patients:
 
     def sample(self, rows: str, condition: str = "true") -> pd.DataFrame:
         """The same ids on any night, as far as there is room."""
-        size = max(2_000, MAX_CELLS // len(self.inputs.study.inputs))
+        size = max(2_000, MAX_CELLS // max(1, len(self.inputs.study.inputs)))
         query = f"from {rows} where {condition}"
         [(n_rows,)] = self.inputs.cursor.execute(f"select count(*) {query}").fetchall()
         step = 1 << (n_rows // size).bit_length()

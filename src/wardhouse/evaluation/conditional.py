@@ -1,0 +1,65 @@
+"""Rows of `conditional_ratios`: a predictor's effect at real values of those that it has products with.
+
+Its own coefficient gives the effect only where they are 0, as for a patient of no age.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from wardhouse.data.cohort import Cohort
+from wardhouse.data.dataset import Dataset
+from wardhouse.data.encoder import Encoder
+from wardhouse.modelling.learner import Coefficients, Row
+from wardhouse.stats.discrimination import Z_95
+
+MAX_LEVELS = 6
+
+
+def rows(cohort: Cohort, encoder: Encoder, coefficients: Coefficients) -> Iterator[Row]:
+    terms = coefficients.terms
+    products = [own for term in terms if len(own := encoder.variables_in([term])) > 1]
+    weights = np.array(coefficients.columns["estimate"][coefficients.has_intercept :])
+    # A spline has no one ratio for a step.
+    for subject in sorted({index for own in products for index in own} - encoder.bent_by(terms)):
+        variable = encoder.variables[subject]
+        per = cohort.study.predictors[variable.name].per
+        steps = [(0.0, float(level)) for level in range(1, len(variable.levels))]
+        partners = sorted(
+            {index for own in products if subject in own for index in own} - {subject}
+        )
+        for before, after in steps or [(variable.mean, variable.mean + per / variable.unit)]:
+            for partner, value in (
+                (own, value) for own in partners for value in _values(cohort, own)
+            ):
+                pair = Dataset.typical(encoder, [(subject, before), (subject, after)])
+                pair.values[:, partner] = value
+                [change] = np.diff(pair.matrix(terms), axis=0)
+                held = encoder.variables[partner].shown(value)
+                yield _ratio(change, weights, coefficients.covariance) | {
+                    "variable": variable.name,
+                    "level": variable.levels[int(after)] if steps else None,
+                    "reference_level": variable.levels[0] if steps else None,
+                    "per": per,
+                    "given_variable": encoder.variables[partner].name,
+                    "given_number": held.get("number"),
+                    "given_level": held.get("level"),
+                }
+
+
+def _values(cohort: Cohort, index: int) -> list[float]:
+    """Its levels, or round numbers near its quartiles."""
+    if levels := cohort.training.encoder.variables[index].levels:
+        return [float(level) for level in range(min(len(levels), MAX_LEVELS))]
+    quartiles = np.quantile(cohort.training.values[:, index], [0.25, 0.5, 0.75])
+    step = 10 ** np.floor(np.log10(np.ptp(quartiles) or abs(quartiles[1]) or 1)) / 2
+    if (quartiles % 1 == 0).all():
+        step = max(step, 1)
+    return [float(f"{own:.12g}") for own in np.unique((quartiles / step).round() * step)]
+
+
+def _ratio(change: np.ndarray, weights: np.ndarray, covariance: list[list[float]] | None) -> Row:
+    margin = Z_95 * np.sqrt(change @ np.array(covariance) @ change) if covariance else np.nan
+    with np.errstate(over="ignore"):
+        found = np.exp(change @ weights + np.array([0, -margin, margin]))
+    return dict(zip(("ratio", "ratio_lower", "ratio_upper"), found, strict=True))

@@ -1,0 +1,32 @@
+"""A model as arithmetic that a reader, or a page's calculator, can follow."""
+
+from typing import NamedTuple
+
+
+class Part(NamedTuple):
+    """A weight times one of the encoder's terms: within any `limits` or, with points, along that curve."""
+
+    term: int
+    weight: float
+    limits: tuple[float, float] | None = None
+    x: tuple[float, ...] = ()
+    y: tuple[float, ...] = ()
+
+
+class Score(NamedTuple):
+    """The log-odds or, with `baselines`, what makes a cause's rate a day in each interval: the baseline
+    times its exponential or, given a `floor`, the baseline plus the score and at least that."""
+
+    constant: float
+    parts: tuple[Part, ...]
+    baselines: tuple[float, ...] = ()
+    floor: float | None = None
+
+    @classmethod
+    def of(cls, constant: float, terms: tuple[int, ...], weights: tuple[float, ...]) -> "Score":
+        return cls(constant, tuple(map(Part, terms, weights)))
+
+
+class Formula(NamedTuple):
+    scores: tuple[Score, ...]  # the event's, and then any competing event's
+    ends: tuple[float, ...] = ()  # of the intervals, in days. Each horizon is one

@@ -1,0 +1,189 @@
+"""The patients: Table 1, and how their predictors go with the outcome and with each other."""
+
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import BoundaryNorm
+from matplotlib.figure import Figure
+
+from wardhouse.report import drawing
+from wardhouse.report.blocks import INDENT, Table
+from wardhouse.report.counts import GROUPS, Described
+from wardhouse.report.disclosure import HIDDEN, Count
+from wardhouse.report.drawing import COLOURS, GREY, MAX_LINES, picture
+from wardhouse.report.results import Results, Row
+from wardhouse.report.text import capital, listing, number, of_many, p_value
+from wardhouse.spec import words
+
+MAX_VARIABLES, MAX_CORRELATED = 60, 10
+
+
+def blocks(results: Results) -> list[Any]:
+    """Under censoring, those without the event are not a group that is free of it. So none are compared."""
+    is_timed = bool(results.settings.outcome.time)
+    sets = listing([results.variable_name(name) for name in results.settings.sets])
+    return [
+        _table(results, is_timed=is_timed),
+        sets and f"The features of {sets} are too many to list. The `terms` mart counts each.",
+        not is_timed and z_scores(results),
+        correlations(results),
+    ]
+
+
+def _table(results: Results, *, is_timed: bool) -> Table:
+    variables, sizes = results.counts.variables, results.counts.sizes
+
+    def strength(name: str) -> float:
+        cells = (cell for own in variables[name].cells.values() for cell in own.values())
+        return -max(abs(cell["standardised_difference"] or 0) for cell in cells)
+
+    shown = set(sorted(variables, key=strength)[:MAX_VARIABLES])
+    columns: dict[str, tuple[str, ...]] = {f"All (n = {results.study['n_patients']:,})": GROUPS}
+    caption, tests = "The patients: mean (SD), or number (share).", []
+    if is_timed:
+        caption += " They are not split by outcome, as some were followed too briefly to have had the event."
+    else:
+        columns = {
+            f"Event (n = {sizes['event']})": GROUPS[:1],
+            f"No event (n = {sizes['no_event']})": GROUPS[1:],
+        }
+        caption, tests = (
+            "The patients, by outcome: mean (SD), or number (share).",
+            ["Standardised difference"],
+        )
+        if not results.settings.patient:
+            tests.append("p")
+            caption += " P-values are from Welch's t, Pearson's chi-square or, where counts are low, Fisher's test."
+    rows = [
+        row[: 1 + len(columns) + len(tests)]
+        for name, own in variables.items()
+        if name in shown
+        for row in _rows(results, name, own, list(columns.values()))
+    ]
+    return Table(
+        caption + of_many(len(shown), len(variables), "most different"),
+        ["Predictor", *columns, *tests],
+        rows,
+    )
+
+
+def _rows(
+    results: Results, name: str, own: Described, columns: list[tuple[str, ...]]
+) -> list[list[str]]:
+    def first(level: str | None) -> Row:
+        return next(iter(own.cells[level].values()))
+
+    def gap(level: str | None) -> str:
+        found = None if own.is_masked else first(level)["standardised_difference"]
+        return "" if found is None else f"{found:z.2f}"
+
+    about = first(next(iter(own.cells)))
+    title = capital(results.variable_name(name)) + (f", {about['unit']}" if about["unit"] else "")
+    p = HIDDEN if own.is_masked else p_value(about["p_value"])
+    if not own.levels:
+        cells = [
+            [row for group, row in own.cells[None].items() if group in groups] for groups in columns
+        ]
+        return [
+            [title, *(HIDDEN if own.is_masked else _moments(rows) for rows in cells), gap(None), p]
+        ]
+    counts = {
+        level: [reduce(add, (by[g] for g in groups)) for groups in columns]
+        for level, by in own.levels.items()
+    }
+    totals = [
+        Count(sum(count.value for count in column)) for column in zip(*counts.values(), strict=True)
+    ]
+    return [
+        [title, *[""] * (len(columns) + 1), p],
+        *(
+            [INDENT + words.level(level), *map(_count, row, totals), gap(level), ""]
+            for level, row in counts.items()
+        ),
+    ]
+
+
+def _count(count: Count, total: Count) -> str:
+    return f"{count} ({count.share_of(total)})" if count.is_exact and total.value else str(count)
+
+
+def _moments(rows: list[Row]) -> str:
+    """Of these outcome groups together."""
+    if not rows:
+        return "none has a value"
+    n, means, sds = np.array(
+        [[row[key] or 0 for row in rows] for key in ("n_patients", "mean", "sd")]
+    )
+    mean = n @ means / n.sum()
+    variance = ((n - 1) @ sds**2 + n @ (means - mean) ** 2) / max(1, n.sum() - 1)
+    return f"{number(mean)} ({number(np.sqrt(variance))})"
+
+
+@picture
+def z_scores(results: Results) -> tuple[Figure, str] | None:
+    lines = []
+    for own in (own for own in results.counts.variables.values() if not own.is_masked):
+        # Of two levels, each is the mirror of the other.
+        pairs = [[pair.get(group) for group in GROUPS] for pair in own.cells.values()][
+            len(own.cells) == 2 :
+        ]
+        lines += [(a, b) for a, b in pairs if a and b and a["mean_z_score"] is not None]
+    shown = sorted(lines, key=lambda pair: -abs(pair[0]["mean_z_score"] - pair[1]["mean_z_score"]))[
+        :MAX_LINES
+    ]
+    if not shown:
+        return None
+    figure, axes, heights = drawing.by_term(
+        [results.term_name(pair[0], is_ratio=False) for pair in shown]
+    )
+    for k, label in enumerate(("Event", "No event")):
+        scores = [pair[k]["mean_z_score"] for pair in shown]
+        axes.plot(
+            scores, heights, drawing.MARKS[k], color=COLOURS[1 - k], label=label, markersize=5
+        )
+    axes.axvline(0, color=GREY, linewidth=0.8, zorder=1)
+    axes.set_xlabel("Mean, in SDs from that of all patients")
+    figure.legend(loc="outside upper center", ncols=2)
+    caption = "How patients with and without the event differ, one predictor at a time."
+    return figure, caption + of_many(len(shown), len(lines), "largest")
+
+
+@picture
+def correlations(results: Results) -> tuple[Figure, str] | None:
+    terms = results.rows(
+        f"from {results.of('terms')} where is_kept and not contains(variable, ':') order by position"
+    )
+    left_out = results.counts.masked | set(results.settings.sets)
+    names = {
+        own["term"]: results.term_name(own, is_ratio=False)
+        for own in terms
+        if own["variable"] not in left_out
+    }
+    pairs = results.frame(f"select term_a, term_b, correlation from {results.of('correlations')}")
+    half = pairs.pivot(index="term_a", columns="term_b", values="correlation")
+    half = half.reindex(index=list(names), columns=list(names))
+    square = half.combine_first(half.T).loc[list(names), list(names)]
+    strongest = set(square.abs().max().nlargest(MAX_CORRELATED).index)
+    shown = [term for term in names if term in strongest]
+    if len(shown) < 3:
+        return None
+    figure, axes = drawing.panel(1.5 + 0.33 * len(shown))
+    lower = np.where(np.tri(len(shown), k=-1), square.loc[shown, shown], np.nan)
+    # In coarse steps, since an exact correlation of two flags gives the number who have both.
+    steps = BoundaryNorm([-1, -0.8, -0.6, -0.4, -0.2, 0.2, 0.4, 0.6, 0.8, 1], 256)
+    cells = axes.pcolormesh(lower, cmap="PuOr_r", norm=steps, edgecolors="white", linewidth=0.5)
+    ticks = np.arange(len(shown)) + 0.5
+    axes.set_xticks(ticks[:-1], [str(k) for k in range(1, len(shown))])
+    axes.set_yticks(
+        ticks, [drawing.wrapped(f"{k}. {names[own]}", 24) for k, own in enumerate(shown, 1)]
+    )
+    axes.set(xlim=(0, len(shown) - 1), ylim=(len(shown), 0))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    figure.colorbar(
+        cells, label="Correlation (Pearson's r)", location="bottom", ticks=[-1, -0.6, 0, 0.6, 1]
+    )
+    caption = "Correlations between predictors. Strongly related ones tell the same story."
+    return figure, caption + of_many(len(shown), len(names), "most correlated")

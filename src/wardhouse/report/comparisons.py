@@ -1,0 +1,94 @@
+"""Which model ranks patients better than which."""
+
+from itertools import combinations
+
+from wardhouse.report.blocks import Bullets, Table
+from wardhouse.report.disclosure import HIDDEN
+from wardhouse.report.performance import metric_name
+from wardhouse.report.results import Results, Row
+from wardhouse.report.text import capital, interval
+from wardhouse.sql import literal
+
+DIFFERENCE = ("difference", "ci_lower", "ci_upper")
+
+
+def called(model: Row) -> str:
+    return model["name"] if model["analysis"] == "existing" else f"the {model['name']} model"
+
+
+def in_words(results: Results, a: Row, b: Row) -> str:
+    """Within an analysis, a difference must also survive Holm's correction."""
+    pair = [literal(own["model"]) for own in (a, b)]
+    found = results.rows(
+        f"""from {results.of("model_comparisons")} where is_headline and ci_lower is not null
+        and (model_a, model_b) in (({", ".join(pair)}), ({", ".join(pair[::-1])}))"""
+    )
+    if (
+        not found
+        or a["is_hidden"]
+        or b["is_hidden"]
+        or results.is_too_few(found[0]["n_patients"], found[0]["n_events"])
+    ):
+        return f"Too few patients have each outcome to compare {called(a)} with {called(b)} here."
+    row, figures = found[0], [found[0]["estimate_a"], found[0]["estimate_b"]]
+    if row["model_a"] != a["model"]:
+        row = row | {
+            "difference": -row["difference"],
+            "ci_lower": -row["ci_upper"],
+            "ci_upper": -row["ci_lower"],
+        }
+        figures.reverse()
+    is_clear = row["ci_lower"] * row["ci_upper"] > 0 and (
+        a["analysis"] != b["analysis"] or row["better_model"]
+    )
+    how = "no better, and no clearly worse," if row["difference"] <= 0 else "not clearly better"
+    how = ("better" if row["difference"] > 0 else "worse") if is_clear else how
+    return (
+        f"{capital(called(a))} ranks patients {how} than {called(b)}: {metric_name(row)} {figures[0]:.3f} against "
+        f"{figures[1]:.3f}, a difference of {interval(row, DIFFERENCE, 3).replace('(', '(95% interval ')}."
+    )
+
+
+def within(results: Results, models: list[Row]) -> Bullets | None:
+    """Every pair of a few models, or each of many against the first."""
+    pairs = (
+        combinations(models, 2) if len(models) <= 3 else ((models[0], own) for own in models[1:])
+    )
+    lines = [in_words(results, b, a) for a, b in pairs]
+    return Bullets(lines) if lines else None
+
+
+def leaderboard(results: Results) -> Table | None:
+    models = {(model["analysis"], model["model"]): model for model in results.models}
+    found = results.rows(f"from {results.of('leaderboard')} order by metric desc, rank")
+    rows = []
+    for row in found:
+        model = models[row["analysis"], row["model"]]
+        gap = (
+            "best"
+            if row["rank"] == 1
+            else interval(row, ("difference", "difference_lower", "difference_upper"), 3)
+        )
+        is_best_hidden = models[found[0]["analysis"], found[0]["model"]]["is_hidden"]
+        figures = (
+            [HIDDEN] * 2
+            if model["is_hidden"]
+            else [interval(row, places=3), HIDDEN if is_best_hidden else gap]
+        )
+        rows.append(
+            [
+                capital(model["name"]) + " (in service)" * row["is_in_service"],
+                row["verdict"],
+                *figures,
+            ]
+        )
+    measures = " or ".join(dict.fromkeys(metric_name(row) for row in found))
+    caption = (
+        "Every validated model, on held-out patients, with 95% intervals. The choice among them also rewards "
+        "accurate risks and simplicity, so it need not be the first."
+    )
+    if any(row["selection_allowance"] for row in found):
+        caption += " A selected model's figure is lowered to allow for its having been chosen."
+    in_service = [k for k, row in enumerate(found) if row["is_in_service"]]
+    header = ["Model", "Verdict", capital(measures), "Against the best"]
+    return Table(caption, header, rows, 2, in_service) if len(rows) > 1 else None

@@ -1,0 +1,118 @@
+"""What a report leads with: which model, against what is in use, at what workload, and whether to rely on it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from wardhouse.report import comparisons, limits, service, workload
+from wardhouse.report.disclosure import Count
+from wardhouse.report.performance import metric_name
+from wardhouse.report.results import Results, Row
+from wardhouse.report.text import capital, interval, listing
+
+ADVICE = {
+    "no concerns found": ("good", "Test it on your own newer patients before it guides care."),
+    "use with caution": ("caution", ""),
+    "not validated": ("caution", "Too few held-out patients have each outcome to judge it yet."),
+}
+DO_NOT_USE = ("bad", "Do not use it to make decisions about patients.")
+N_CONCERNS = 4
+
+
+@dataclass(frozen=True)
+class Decision:
+    tone: str
+    answers: dict[str, list[str]]  # paragraphs, by their question
+    kind = "decision"
+
+
+def blocks(results: Results) -> list[Any]:
+    model = results.lead if results.subject else results.served or results.lead
+    verdict = (
+        results.service["verdict"]
+        if results.service and model is results.served
+        else model["verdict"]
+    )
+    tone, advice = ADVICE.get(verdict, DO_NOT_USE)
+    concerns = limits.in_brief(results, model)
+    more = [f"“Limits” has {len(concerns) - N_CONCERNS} more."] * (len(concerns) > N_CONCERNS)
+    answers = {
+        "Which model?": [_which(results, model), _how_well(results, model)],
+        "Is it better than what is in use?": _against(results),
+        "At what workload?": [workload.in_words(results, results.lead)],
+        "Can you rely on it?": [
+            f"{capital(verdict)}. {advice}".strip(),
+            *concerns[:N_CONCERNS],
+            *more,
+        ],
+    }
+    return [results.study["description"], who(results), Decision(tone, answers)]
+
+
+def who(results: Results) -> str:
+    n, events = results.study["n_patients"], results.counts.sizes["event"]
+    unit = "records" if results.settings.patient else "patients"
+    label = results.settings.outcome.label
+    event = f"the event ({label})" if label else "the event"
+    if not events.is_exact:
+        return f"The study has {n:,} {unit}. The number with {event} is hidden, as it or its remainder is small."
+    n_later = n - results.models[0]["n_patients"]
+    split = f" Models were fitted on {n - n_later:,}, and tested on the {n_later:,} later ones."
+    during = (
+        " during follow-up" if results.settings.outcome.time else f" ({events.share_of(Count(n))})"
+    )
+    return f"The study has {n:,} {unit}, and {events}{during} had {event}." + split * (
+        n_later >= results.limit
+    )
+
+
+def _which(results: Results, model: Row) -> str:
+    stored = model["stored"]
+    names = dict.fromkeys(stored.encoder.variables[index].predictor for index in stored.variables())
+    used = [results.variable_name(name) for name in names if name in results.settings.predictors]
+    uses = f" It uses {listing(used, 9)}." if used else "" if names else " It kept no predictor."
+    if results.subject:
+        return f"The {model['name']} model.{uses}"
+    if results.service and not results.served:
+        return f"None is in service, as no model that was put forward beats chance. The best is {model['name']}.{uses}"
+    if not results.service:
+        return f"The {model['name']} model.{uses}"
+    approval = "It has not been approved, so a later night's fit may replace it."
+    if results.service["is_approved"]:
+        approval = (
+            f"It was approved by {by}."
+            if (by := results.service["approved_by"])
+            else "It was approved."
+        )
+    return f"The {model['name']} model, version {model['model_version']}, is in service.{uses} {approval}"
+
+
+def _how_well(results: Results, model: Row) -> str:
+    if model is not results.lead:
+        return (
+            f"{service.of_earlier_version(results, model)} The figures that follow are of the latest fit, "
+            f"version {results.lead['model_version']} of the {results.lead['name']} model, which is not in service."
+        )
+    tested = "later patients" if model["validation"] == "later" else "patients it had not seen"
+    if model["estimate"] is None or (model["is_hidden"] and model["validation"] == "later"):
+        return f"There are too few {tested} to say how well it does."
+    if model["is_hidden"]:
+        return "Its figures are hidden, as they would give away a small count."
+    pair = (
+        "one with the event and one without"
+        if model["metric"] == "auc"
+        else "one of whom had the event sooner"
+    )
+    return (
+        f"Given two {tested}, {pair}, it picks the right one {model['estimate']:.0%} of the time, where a coin "
+        f"would get 50%: {metric_name(model)} {interval(model).replace('(', '(95% interval ')}."
+    )
+
+
+def _against(results: Results) -> list[str]:
+    in_use = [own for own in results.models if own["validation"] == "external"]
+    if not in_use:
+        return ["That is not known: no score in use was entered to compare it with."]
+    ours = [own for own in results.leaders if own["analysis"] != "existing"]
+    if not ours:
+        return ["This study fitted no model of its own. It judges what is in use."]
+    return [comparisons.in_words(results, ours[0], score) for score in in_use]

@@ -1,0 +1,123 @@
+"""Methods, from the settings that were really used."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from wardhouse.report.blocks import Heading, Table
+from wardhouse.report.results import Results
+from wardhouse.report.text import capital, listing
+
+LIBRARIES = ("wardhouse", "duckdb", "statsmodels", "scikit-learn")
+
+
+def blocks(results: Results) -> Iterator[Any]:
+    paragraphs = {
+        "Patients and outcome": _patients(results),
+        "Predictors and missing values": _predictors(results),
+        "Models": (presenter.methods() for presenter in results.presenters.values()),
+        "Validation": _validation(results),
+    }
+    for title, sentences in paragraphs.items():
+        yield from (Heading(title), " ".join(sentences))
+    yield _definitions(results)
+
+
+def _patients(results: Results) -> Iterator[str]:
+    settings, outcome = results.settings, results.settings.outcome
+    if settings.where:
+        conditions = (
+            results.condition(sql) or f"condition {k}, below"
+            for k, sql in enumerate(settings.where, 1)
+        )
+        yield f"Rows were eligible if they met each of these: {'; '.join(conditions)}."
+    else:
+        yield "Every row of the extract was eligible."
+    yield f"The event was {outcome.label or 'as defined below'}."
+    if outcome.time:
+        yield "Patients without it were censored at the end of their follow-up."
+    if outcome.competing:
+        yield "A competing event, defined below, also ended follow-up."
+    if outcome.known_when:
+        yield "Patients whose outcome was not yet due were scored, and not fitted."
+
+
+def _predictors(results: Results) -> Iterator[str]:
+    settings = results.settings
+    names = [results.variable_name(name) for name in settings.predictors]
+    if not names:
+        yield "No predictor was fitted."
+        return
+    yield f"The candidate predictor{'s were' if len(names) > 1 else ' was'} {listing(names, 40)}."
+    share, n_enough = (0.01, 10) if settings.min_frequency is None else (settings.min_frequency, 50)
+    yield (
+        f"Levels with under {100 * share:g}% of patients, and fewer than {n_enough}, were pooled, and given a "
+        "term if they then reached that."
+    )
+    if settings.sets:
+        [terms] = results.rows(f"select count(*) as n from {results.of('terms')} where is_kept")
+        yield (
+            f"With the features of {listing([results.variable_name(name) for name in settings.sets])} that as "
+            f"many patients had, there were {terms['n']:,} candidate terms. An absent code counted as 0, and "
+            "an absent measure as its median, with an indicator."
+        )
+    if settings.missing == "impute":
+        yield "Missing predictors were imputed by chained equations inside each fold, without the outcome."
+    else:
+        yield "Only complete cases were used."
+
+
+def _validation(results: Results) -> Iterator[str]:
+    settings = results.settings
+    [folds] = results.rows(
+        f"select max(fold) as n from {results.of('predictions')} where validation = 'cross_validation'"
+    )
+    yield (
+        f"Every step that used the outcome was repeated inside {folds['n']}-fold cross-validation, stratified "
+        f"by outcome{', with each person in one fold' * bool(settings.patient)} (seed {settings.seed}), "
+        "and pairs of patients were compared within folds. Intervals for discrimination are DeLong's "
+        "or the jackknife's, widened by the share of the scores that varies between folds. No class was "
+        "resampled or reweighted."
+    )
+    if settings.patient:
+        yield "Standard errors and intervals were clustered by person."
+    if settings.site:
+        yield f"Each value of {results.variable_name(settings.site)} was also held out in turn."
+    if settings.subgroups:
+        yield f"Performance was also judged by {listing([results.variable_name(own) for own in settings.subgroups])}."
+    if settings.train_where:
+        yield "Models were fitted on the patients defined below, and the others gave the headline figures."
+    [run] = results.rows(
+        f"select versions from {results.of('runs')} where status = 'fitted' order by finished_at desc limit 1"
+    )
+    versions = json.loads(run["versions"])
+    yield (
+        "Sample size was judged by Riley's criteria or, for a penalised model, by its stability between folds. "
+        f"Software: {listing([f'{name} {versions[name]}' for name in LIBRARIES])}."
+    )
+
+
+def _definitions(results: Results) -> Table:
+    settings, outcome = results.settings, results.settings.outcome
+
+    def among(codes: list[bool | str]) -> str | None:
+        listed = (str(code).lower() if isinstance(code, bool) else code for code in codes)
+        return f"{outcome.column} = {' or '.join(listed)}" if codes else None
+
+    definitions = {f"Condition {k}": sql for k, sql in enumerate(settings.where, 1)} | {
+        "Event": outcome.expression or among(outcome.event),
+        "Competing event": getattr(outcome.competing, "expression", None)
+        or among(outcome.competing_codes),
+        f"Follow-up, in {outcome.time_unit}": outcome.time,
+        "Outcome is due": outcome.known_when,
+        "Fitted on": settings.train_where,
+    }
+    for name, own in settings.inputs.items():
+        definitions.setdefault(capital(results.variable_name(name)), own.expression)
+    rows = [[name, results.quoted(sql)] for name, sql in definitions.items() if sql]
+    return Table(
+        "The definitions over the extract's columns, for whoever repeats this.",
+        ["What", "In SQL"],
+        rows,
+        2,
+    )

@@ -1,0 +1,169 @@
+"""A model written out over a reader's own values. The calculator and the printed formula both come from this."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from wardhouse.data.encoder import Encoder, Factor, Variable
+from wardhouse.data.imputation import rounded_outwards
+from wardhouse.modelling.formula import Formula, Part
+from wardhouse.modelling.model import Model
+from wardhouse.report.results import Results, Row
+from wardhouse.report.text import capital
+from wardhouse.spec import words
+
+MAX_INPUTS, MAX_PARTS = 60, 150
+
+
+@dataclass(frozen=True)
+class Written:
+    results: Results
+    row: Row
+    model: Model
+    formula: Formula
+
+    @classmethod
+    def of(cls, results: Results, row: Row) -> "Written | None":
+        """None unless it has a formula of manageable size that may be shown."""
+        model = row["stored"]
+        if (
+            row["is_hidden"]
+            or len(model.variables()) > MAX_INPUTS
+            or not (formula := model.formula())
+        ):
+            return None
+        is_small = sum(len(score.parts) for score in formula.scores) <= MAX_PARTS
+        return cls(results, row, model, formula) if is_small else None
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.model.encoder
+
+    def example(self) -> np.ndarray:
+        """A made-up patient, as a row of every variable: round numbers near the means, and second levels."""
+
+        def value(own: Variable) -> float:
+            if own.feature:
+                return own.mean if own.feature.share >= 0.5 else np.nan
+            if own.levels:
+                return 1 if own.other != 1 else 0
+            step = 10 ** np.floor(np.log10((own.high - own.low) * own.unit or 1) - 1)
+            step = (
+                max(step, 1)
+                if own.low % 1 == own.high % 1 == 0 and own.high - own.low > 1
+                else step
+            )
+            return float(f"{round(own.mean * own.unit / step) * step:.10g}") / own.unit
+
+        return np.array([[value(own) for own in self.encoder.variables]])
+
+    def name(self, part: Part) -> str:
+        """Such as `age (years) x sex is female`."""
+        return " \N{MULTIPLICATION SIGN} ".join(
+            map(self._factor_name, self.encoder.terms[part.term].factors)
+        )
+
+    def _factor_name(self, factor: Factor) -> str:
+        variable = self.encoder.variables[factor.variable]
+        name, unit = self.results.variable_name(variable.name), self._unit(variable)
+        if factor.level is not None:
+            return f"{name} is {words.level(variable.levels[factor.level]) if variable.levels else 'measured'}"
+        name += f" ({unit})" * bool(unit)
+        if factor.bend:
+            return f"{name}, bend {factor.bend}"
+        return (
+            f"({name} \N{MINUS SIGN} {factor.centre * variable.unit:.7g})"
+            if factor.centre
+            else name
+        )
+
+    def _unit(self, variable: Variable) -> str:
+        predictor = self.results.settings.predictors.get(variable.name)
+        return (predictor and predictor.unit) or ""
+
+    def scaled(self, part: Part) -> Part:
+        """In the units of the clean values."""
+        unit = self.encoder.unit_of(part.term)
+        if part.x:
+            return part._replace(x=tuple(own * unit for own in part.x))
+        limits = part.limits and (part.limits[0] * unit, part.limits[1] * unit)
+        return part._replace(weight=part.weight / unit, limits=limits)
+
+    def for_calculator(self) -> dict[str, Any]:
+        [example] = self.example()
+        scores = [
+            score._asdict() | {"parts": list(map(self._part, score.parts))}
+            for score in self.formula.scores
+        ]
+        return {
+            "inputs": [self._input(index, example[index]) for index in self.model.variables()],
+            "scores": scores,
+            "ends": self.formula.ends,
+            "horizons": self.model.horizons,
+        }
+
+    def _input(self, index: int, example: float) -> dict[str, Any]:
+        own = self.encoder.variables[index]
+        about: dict[str, Any] = {
+            "name": own.name,
+            "label": capital(self.results.variable_name(own.name)),
+        }
+        if own.levels:
+            return about | {
+                "levels": [[level, words.level(level)] for level in own.levels],
+                "example": own.levels[int(example)],
+            }
+        # Rounded, as its true ends are two patients' values.
+        low, high = (
+            (own.low, own.high)
+            if own.feature
+            else rounded_outwards(own.low * own.unit, own.high * own.unit)
+        )
+        rounded = own.model_copy(update={"low": low, "high": high, "unit": 1})
+        return about | {
+            "unit": self._unit(own),
+            "example": None if np.isnan(example) else example * own.unit,
+            "range": [low, high],
+            "limits": None if own.feature else rounded.limits(),
+            "ifBlank": own.feature and ("not measured" if own.feature.is_measure else "none"),
+        }
+
+    def _part(self, part: Part) -> dict[str, Any]:
+        factors = []
+        for factor in self.encoder.terms[part.term].factors:
+            own = self.encoder.variables[factor.variable]
+            factors.append(
+                {
+                    "input": own.name,
+                    "level": None
+                    if factor.level is None
+                    else own.levels[factor.level]
+                    if own.levels
+                    else True,
+                    "centre": factor.centre * own.unit,
+                    "within": [own.low, own.high] if own.feature else None,
+                    "bend": factor.bend,
+                    "knots": [knot * own.unit for knot in own.knots.get(factor.n_knots, ())],
+                }
+            )
+        return self.scaled(part)._asdict() | {"factors": factors}
+
+
+def calculator(results: Results) -> list[dict[str, Any]]:
+    """Every model that can be written out, the one in service first."""
+    rows = [results.served or results.lead, *results.leaders, *results.models]
+    found = {}
+    for row in rows:
+        key = row["analysis"], row["model"], row["model_version"]
+        if key not in found and (own := Written.of(results, row)):
+            state = ", in service" if row is results.served else ""
+            version = f", version {row['model_version']}" if row["model_version"] else ""
+            verdict = results.service["verdict"] if results.service and state else row["verdict"]
+            about = {
+                "model": row["model"],
+                "label": capital(row["name"]) + version + state,
+                "verdict": verdict,
+            }
+            found[key] = about | own.for_calculator()
+    return list(found.values())

@@ -1,0 +1,84 @@
+"""A study's variables, values and conditions in a reader's words, for reports and the worklist."""
+
+import re
+
+from wardhouse.names import folded
+from wardhouse.spec.analysis import GIVEN
+from wardhouse.spec.study import Study
+
+# A key that `look_back` made.
+FEATURE = re.compile(
+    r"(?P<code>.*?)(?: (?P<statistic>count|last|lowest|highest|mean|change))? (?P<days>[\d.]+)d"
+)
+STATISTICS = {"count": "number of {} results", "change": "change in {}", None: "{}"}
+COMPARISONS = {
+    ">=": "is at least",
+    "<=": "is at most",
+    "<>": "is not",
+    "!=": "is not",
+    ">": "is over",
+    "<": "is under",
+    "=": "is",
+}
+COLUMN = r"(?P<column>\w+|\"[^\"]+\")"
+
+
+def variable(study: Study, name: str) -> str:
+    """Such as `body mass index`, or `labs: lowest sodium in 7 days`."""
+    own, _, feature = name.partition("[")
+    if feature and own in study.sets:
+        key, _, rest = feature.rpartition("]")
+        if found := FEATURE.fullmatch(key):
+            code, statistic = found["code"].replace("(all)", "all"), found["statistic"]
+            what = STATISTICS.get(statistic, f"{statistic} {{}}").format(code)
+            key = f"{what} in {found['days']} day{'s' * (found['days'] != '1')}"
+        return f"{variable(study, own)}: {key}{rest and f',{rest}'}"
+    predictor = study.predictors.get(name)
+    return (predictor and predictor.label) or name.removeprefix(GIVEN).replace("_", " ")
+
+
+def is_a_code(study: Study, name: str) -> bool:
+    own = name.partition("[")[0]
+    return own != name and own in study.sets and study.predictors[own].type == "codes"
+
+
+def level(text: str) -> str:
+    """A bare number is a code that nobody has named, and must not pass for a quantity."""
+    if re.fullmatch(r"-?\d+", text):
+        return f"code {text}"
+    return {"true": "yes", "false": "no"}.get(text.lower(), text)
+
+
+def value(study: Study, name: str, shown: str | float) -> str:
+    """A level, or a number with its unit."""
+    if isinstance(shown, str):
+        return level(shown)
+    if is_a_code(study, name):
+        return "none" if shown == 0 else "once" if shown == 1 else f"{shown:g} times"
+    unit = name in study.predictors and study.predictors[name].unit
+    return f"{float(f'{shown:.4g}'):g} {unit or ''}".strip()
+
+
+def condition(study: Study, sql: str) -> str | None:
+    """The comment at its end or, if it is simple, a translation."""
+    if comment := re.fullmatch(r"(?:[^'-]|'[^']*'|-(?!-))*--\s*([^\n]+?)\s*", sql):
+        return comment[1]
+    if found := re.fullmatch(rf"(?i)\s*(?P<no>not\s+)?{COLUMN}\s*", sql):
+        return f"{'not: ' * bool(found['no'])}{_column(study, found['column'])}"
+    if found := re.fullmatch(rf"(?i)\s*{COLUMN}\s+is\s+not\s+null\s*", sql):
+        return f"{_column(study, found['column'])} is known"
+    signs = "|".join(COMPARISONS)
+    if found := re.fullmatch(
+        rf"\s*{COLUMN}\s*(?P<sign>{signs})\s*(?P<to>-?[\d.]+|'[^']*')\s*", sql
+    ):
+        bound = found["to"].strip("'")
+        return f"{_column(study, found['column'])} {COMPARISONS[found['sign']]} {bound}"
+    return None
+
+
+def _column(study: Study, name: str) -> str:
+    name = name.strip('"')
+    for own, predictor in study.predictors.items():
+        if not predictor.expression and folded(predictor.column or own) == folded(name):
+            return variable(study, own)
+    return name.replace("_", " ")
