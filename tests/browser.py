@@ -1,38 +1,120 @@
-"""Opening a report in headless Chromium."""
+"""Reading a report in headless Chromium."""
 
+import json
 import shutil
-from dataclasses import dataclass
+from contextlib import contextmanager
+
+import pytest
+
+PHONE = 390  # pixels
+needs_chromium = pytest.mark.skipif(
+    not shutil.which("chromium"), reason="Chromium is not installed"
+)
+
+# What sticks out of the window or out of its own box.
+OVERFLOWING = """() => [...document.querySelectorAll("body *")].filter((own) => {
+    const isCut = own.scrollWidth > own.clientWidth + 1 && own.clientWidth && !own.matches("select, input");
+    return isCut || own.getBoundingClientRect().right > document.documentElement.clientWidth + 0.5;
+}).map((own) => `${own.tagName}: ${own.textContent.slice(0, 60)}`)"""
+
+# Each figure's labels, as they come out at its size on the page.
+LABELS = """() => [...document.querySelectorAll("figure img")].flatMap((image) => {
+    const bytes = Uint8Array.from(atob(image.src.split(",")[1]), (own) => own.charCodeAt(0));
+    const parsed = new DOMParser().parseFromString(new TextDecoder().decode(bytes), "image/svg+xml");
+    const svg = document.body.appendChild(parsed.documentElement);
+    const [edges, scale] = [svg.getBoundingClientRect(), image.clientWidth / svg.viewBox.baseVal.width];
+    const labels = [...svg.querySelectorAll("text")].map((text) => {
+        const box = text.getBoundingClientRect();
+        const out = Math.max(
+            edges.left - box.left, box.right - edges.right, edges.top - box.top, box.bottom - edges.bottom);
+        return {text: text.textContent, pixels: scale * parseFloat(getComputedStyle(text).fontSize), is_cut: out > 2};
+    });
+    svg.remove();
+    return labels;
+})"""
 
 
-@dataclass
-class Page:
-    sections: list
-    figures: list  # those whose image was drawn
-    text: str
-    requests: list  # other than for the page itself and the data inside it
-    console: list
+class Report:
+    def __init__(self, page, path):
+        self.page, self.requests, self.console = page, [], []
+        page.goto("about:blank")
+        page.on("request", self._note)
+        page.on("console", lambda message: self.console.append(message.text))
+        page.on("pageerror", lambda error: self.console.append(str(error)))
+        page.goto(path.as_uri())
+
+    def _note(self, request):
+        if not (request.url.startswith("data:") or request.is_navigation_request()):
+            self.requests.append(request.url)
+
+    def unfold(self):
+        """As for printing."""
+        self.page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        return self
+
+    def text(self, selector="body"):
+        return self.page.inner_text(selector).replace("\N{NO-BREAK SPACE}", " ")
+
+    def each(self, selector, what):
+        return self.page.eval_on_selector_all(selector, f"all => all.map(own => {what})")
+
+    def rows(self, section):
+        """The cells of each row of its tables."""
+        cells = "[...own.cells].map(cell => cell.textContent.replaceAll('\\u00a0', ' ').trim())"
+        return self.each(f"#{section} tbody tr", cells)
+
+    @property
+    def figures(self):
+        """Those whose image was drawn."""
+        return set(
+            self.each("figure", "own.querySelector('img').naturalWidth && own.dataset.figure")
+        )
+
+    def faults(self):
+        """Whatever a reader could not read."""
+        labels = self.page.evaluate(LABELS)
+        return [
+            *self.page.evaluate(OVERFLOWING),
+            *(own for own in labels if own["is_cut"] or own["pixels"] < 11),
+            *self.requests,
+            *self.console,
+        ]
+
+    @property
+    def calculators(self):
+        return self.each("#chosen-model option", "own.value")
+
+    def calculate(self, model, values):
+        """Its risks, once these values are typed in. Any other field is left blank."""
+        self.page.evaluate(
+            """([model, values]) => {
+            const put = (field, value) => {
+                field.value = value;
+                field.dispatchEvent(new Event("input", {bubbles: true}));
+            };
+            put(document.querySelector("#chosen-model"), model);
+            document.querySelectorAll("[data-input]").forEach((own) => put(own, values[own.dataset.input] ?? ""));
+        }""",
+            [model, values],
+        )
+        return json.loads(self.page.get_attribute("output", "data-risks"))
 
 
-def open_page(path):
+@contextmanager
+def chromium():
+    """Gives a function that opens a report, as wide as a phone."""
     from playwright.sync_api import sync_playwright
 
-    requests, console = [], []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-quic"]
         )
-        page = browser.new_page()
-        page.on("request", lambda request: requests.append(request.url))
-        page.on("console", lambda message: console.append(message.text))
-        page.on("pageerror", lambda error: console.append(str(error)))
-        page.goto(path.as_uri())
-        drawn = (
-            "all => all.filter(f => f.querySelector('img').naturalWidth).map(f => f.dataset.figure)"
-        )
-        return Page(
-            page.eval_on_selector_all("section", "all => all.map(section => section.id)"),
-            page.eval_on_selector_all("figure", drawn),
-            page.inner_text("body"),
-            [url for url in requests[1:] if not url.startswith("data:")],
-            console,
-        )
+        yield lambda path: Report(browser.new_page(viewport={"width": PHONE, "height": 800}), path)
+
+
+def fitted_risks(project, study, model, patient_id):
+    """From the marts, by horizon."""
+    return project.one(
+        f"""select list(risk order by horizon_days) from predictions where validation in ('apparent', 'external')
+        and (study, model, patient_id) = ('{study}', '{model}', '{patient_id}')"""
+    )

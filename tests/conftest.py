@@ -1,4 +1,5 @@
 import pytest
+from browser import chromium
 from threadpoolctl import threadpool_limits
 
 
@@ -7,6 +8,13 @@ def one_blas_thread():
     """As in a build. On small matrices more threads are far slower."""
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(scope="module")
+def read():
+    """Opens a report in a browser."""
+    with chromium() as opener:
+        yield opener
 
 
 def pytest_collection_modifyitems(items):

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from itertools import product
 
 import duckdb
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from browser import open_page
+from browser import fitted_risks, needs_chromium
 from cohorts import example
 from projects import ROOT, Project
 from pytest import approx
@@ -439,74 +440,64 @@ def test_show(built):
 
 
 FIGURES = {
-    "hospital": {
-        "z_scores",
-        "correlations",
-        "effects",
-        "weights",
-        "histogram",
-        "actual_against_fitted",
-        "incidence",
-        "calibration",
-        "decision",
-    },
-    "hypertension": {"z_scores", "correlations", "forest", "roc", "calibration", "decision"},
-    "angiography": {
-        "z_scores",
-        "correlations",
-        "forest",
-        "roc",
-        "calibration",
-        "decision",
-        "residuals",
-        "effects",
-    },
-    "heart_failure_survival": {
-        "z_scores",
-        "correlations",
-        "weights",
-        "histogram",
-        "actual_against_fitted",
-        "incidence",
-        "effects",
-        "calibration",
-        "decision",
-    },
+    "hospital": {"weights", "histogram", "actual_against_fitted", "incidence"},
+    "hypertension": {"z_scores", "correlations", "forest", "roc"},
+    "angiography": {"z_scores", "correlations", "forest", "roc", "residuals"},
+    "rehospitalisation": {"forest", "histogram", "incidence"},
+    "varices": {"forest", "roc", "residuals"},
+    "heart_failure_survival": {"correlations", "weights", "histogram", "incidence"},
 }
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-@pytest.mark.parametrize("study", FIGURES)
-def test_a_report_opens_offline_with_its_sections_and_figures(built, study):
-    page = open_page(built.warehouse / "reports" / f"{study}.html")
-    assert page.sections == [
-        "answer",
-        "flow",
-        "missing",
-        "patients",
-        "model",
-        "performance",
-        "limits",
-        "methods",
-    ]
-    assert set(page.figures) == FIGURES[study]
-    assert page.requests == [] and page.console == []
-
-
-def test_reports_hold_no_id_and_no_small_count(built):
-    reports = {
-        study: (built.warehouse / "reports" / f"{study}.html").read_text() for study in EXAMPLES
-    }
-    words = set(re.findall(r"\w+", re.sub(r'"data:.*?"', "", reports["hypertension"])))
-    assert not words & set(example("hypertension").SEQN.astype(str))
-    for study, html in reports.items():
-        about_patients = html[html.index('id="flow"') : html.index('id="model"')]
-        assert not re.search(r'<td class="">([1-9]|10)( \(\d+%\))?</td>', about_patients), study
-    # 45 of the Swiss patients had the event, which would tell of the one who did not.
-    assert re.search(
-        r'Switzerland</td><td class="">46</td><td class="hidden">', reports["angiography"]
+@needs_chromium
+@pytest.mark.parametrize("study", EXAMPLES)
+def test_a_report_fits_a_phone_and_its_calculator_is_the_marts(built, read, study):
+    report = read(built.warehouse / "reports" / f"{study}.html").unfold()
+    assert report.faults() == []
+    assert report.figures >= FIGURES[study] | {"effects", "calibration"}
+    assert not re.search(
+        r"nullif|M\d+\.\d+|\bNone\b(?! is)|\bnan\b", report.text().split("The definitions")[0]
     )
-    assert "AUC 0.79 (95% interval 0.78 to 0.81)" in reports["hypertension"]
+    if study == "hospital":
+        return  # test_pages.py types in sets
+    complete = built.rows(
+        f"""select patient_id, map(list(variable), list(coalesce(level, number::varchar))) from patient_values
+        semi join (from patients where is_training) using (study, patient_id) where study = '{study}'
+        group by all having count(missing_reason) = 0 order by patient_id limit 4"""
+    )
+    models = report.calculators
+    assert len(complete) == 4 and len(models) >= 2
+    for model, (patient_id, values) in product(models, complete):
+        assert report.calculate(model, values) == approx(
+            fitted_risks(built, study, model, patient_id), abs=1e-6
+        )
+
+
+@needs_chromium
+def test_the_hypertension_report_gives_rs_risk_and_ratio(built, read):
+    report = read(built.warehouse / "reports/hypertension.html").unfold()
+    report.calculate("interaction", {"age": 65, "sex": "female", "ethnicity": "black", "bmi": 30})
+    assert report.text("output") == "Risk: 46.9%"
+    assert [
+        "Sex: female (against male), where age is 65 years",
+        "1.26 (1.07 to 1.48)",
+        "",
+    ] in report.rows("model")
+    assert "AUC 0.79 (95% interval 0.78 to 0.81)" in report.text("#answer")
+
+
+@needs_chromium
+def test_reports_hold_no_id_and_no_small_count(built, read):
+    reports = {study: read(built.warehouse / "reports" / f"{study}.html") for study in EXAMPLES}
+    words = set(re.findall(r"\w+", reports["hypertension"].unfold().text()))
+    assert not words & set(example("hypertension").SEQN.astype(str))
+    for report, section in product(reports.values(), ("flow", "missing", "patients")):
+        cells = (cell for row in report.rows(section) for cell in row)
+        assert not [cell for cell in cells if re.fullmatch(r"([1-9]|10)( \(.*%\))?", cell)]
+    # 45 of the 46 Swiss patients had the event.
+    assert ["Switzerland", "about 50", "45"] in [
+        row[:3] for row in reports["angiography"].rows("workload")
+    ]
 
 
 def test_an_unchanged_night_fits_stores_and_draws_nothing_while_an_analyst_reads(built, tmp_path):

@@ -296,7 +296,7 @@ def test_a_failure_in_drawing_is_a_warning_and_leaves_no_outdated_page(
 ):
     warehouse = night(0).copy(tmp_path).warehouse
     (warehouse / "reports/ward.html").write_text("old")
-    monkeypatch.setattr(content, "of", lambda _: 1 / 0)
+    monkeypatch.setattr(content, "sections", lambda _: 1 / 0)
     assert "ward: its report could not be drawn (ZeroDivisionError)" in pages.refresh(warehouse)[-1]
     assert not (warehouse / "reports/ward.html").exists()
 

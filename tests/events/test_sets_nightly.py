@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from nights import Nights
+from nights import WithMaps
 from pytest import approx
-from sets import SETS, patients, save
+from sets import SETS, patients
 
 from wardhouse.cli import main
 
@@ -17,14 +17,6 @@ BLOCK = {
 }
 FRAME, EVENT = patients(1100, 10)
 ALL = FRAME.assign(id=FRAME.index.astype(str), y=np.where(FRAME.index % 20 == 0, np.nan, EVENT))
-
-
-class WithMaps(Nights):
-    extract = "{}.parquet"
-
-    def night_of(self, table, **flags):
-        save(table, self.folder / "ward.parquet")
-        return self.night(**flags)["ward"]
 
 
 @pytest.fixture(scope="module")

@@ -4,6 +4,7 @@ from unittest.mock import patch
 
 from dag import Dag
 from projects import Project
+from sets import save
 
 from wardhouse import log
 from wardhouse.report import pages
@@ -45,6 +46,11 @@ class Nights(Project):
         failed = dag.frame("from int_gate where status = 'failed' order by position")
         return dag.problems.get(study) or " ".join(failed.message) or None
 
+    def report(self, name):
+        """Its path, once the reports are drawn."""
+        assert pages.refresh(self.warehouse) == []
+        return self.warehouse / "reports" / f"{name}.html"
+
     def latest(self, study):
         return self.rows(f"select status from runs where study = '{study}' order by finished_at")[
             -1
@@ -53,3 +59,13 @@ class Nights(Project):
     def file(self, study, number, name):
         [run] = self.warehouse.glob(f"history/{study}/{number:06}_*")
         return run / name
+
+
+class WithMaps(Nights):
+    """Its study, `ward`, has sets."""
+
+    extract = "{}.parquet"
+
+    def night_of(self, table, **flags):
+        save(table, self.folder / "ward.parquet")
+        return self.night(**flags)["ward"]

@@ -1,8 +1,10 @@
 """A model is fitted in one project, exported, and validated in another that never sees the first's rows."""
 
 import json
+import re
 from pathlib import Path
 
+import docx
 import numpy as np
 import pytest
 import statsmodels.formula.api as smf
@@ -102,12 +104,30 @@ def test_the_file_has_no_id_extreme_value_rare_level_or_sql(county):
         assert not [word for word in ("MRN", "143.77", "SECRET", "::double") if word in text], name
 
 
+def test_the_manuscript_has_methods_tables_figures_and_the_checklist(county):
+    folder = county.folder / "out/lasso"
+    document = docx.Document(folder / "manuscript.docx")
+    parts = [own.text for own in document.paragraphs if own.style.name == "Heading 1"]
+    assert parts[:3] == ["Summary", "Methods", "Results"] and parts[-1].startswith("TRIPOD+AI")
+    assert any(own.text.startswith("The lasso model. It uses") for own in document.paragraphs)
+    rows = [[cell.text for cell in row.cells] for table in document.tables for row in table.rows]
+    cases = COUNTY.age[COUNTY.result == "yes"]
+    assert ["Age", f"{cases.mean():.1f} ({cases.std():.1f})"] in [row[:2] for row in rows]
+    assert len(document.tables[-1].rows) == 1 + 27
+    pictures, drawings = (
+        {path.stem for path in folder.glob(f"figures/*.{end}")} for end in ("png", "svg")
+    )
+    assert pictures == drawings and len(pictures) == len(document.inline_shapes) > 5
+    assert not re.search("MRN|SECRET|143.77", document.element.xml)
+
+
 def test_a_model_that_holds_patients_is_not_exported(county, monkeypatch, capsys):
     monkeypatch.chdir(county.folder)
     assert main(["export", "county", "out/svm", "--model", "svm"]) == 1
-    assert "an SVM holds patients' rows" in capsys.readouterr().err and not Path("out/svm").exists()
+    assert "an SVM holds patients' rows" in capsys.readouterr().err
+    assert sorted(path.name for path in Path("out/svm").iterdir()) == ["figures", "manuscript.docx"]
     assert main(["export", "county", "out/main", "--model", "lasso"]) == 1
-    assert "holds another model" in capsys.readouterr().err
+    assert "holds an earlier export" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

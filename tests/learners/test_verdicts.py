@@ -62,7 +62,7 @@ def test_a_site_where_the_promised_events_never_come_is_named():
     frame, y = true_model()
     at = np.where(np.arange(4000) < 200, "quiet", HOSPITAL)
     study = Simulation(frame, y & (at != "quiet"), LOGIT, columns={"at": at}, site="at")
-    assert "far too high where at is quiet" in study.check("site_calibration").message
+    assert "far too high at the site quiet" in study.check("site_calibration").message
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 Its own coefficient gives the effect only where they are 0, as for a patient of no age.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -25,26 +25,42 @@ def rows(cohort: Cohort, encoder: Encoder, coefficients: Coefficients) -> Iterat
         variable = encoder.variables[subject]
         per = cohort.study.predictors[variable.name].per
         steps = [(0.0, float(level)) for level in range(1, len(variable.levels))]
-        partners = sorted(
-            {index for own in products if subject in own for index in own} - {subject}
-        )
+        partners = {index for own in products if subject in own for index in own} - {subject}
         for before, after in steps or [(variable.mean, variable.mean + per / variable.unit)]:
-            for partner, value in (
-                (own, value) for own in partners for value in _values(cohort, own)
-            ):
-                pair = Dataset.typical(encoder, [(subject, before), (subject, after)])
-                pair.values[:, partner] = value
-                [change] = np.diff(pair.matrix(terms), axis=0)
-                held = encoder.variables[partner].shown(value)
-                yield _ratio(change, weights, coefficients.covariance) | {
-                    "variable": variable.name,
-                    "level": variable.levels[int(after)] if steps else None,
-                    "reference_level": variable.levels[0] if steps else None,
-                    "per": per,
-                    "given_variable": encoder.variables[partner].name,
-                    "given_number": held.get("number"),
-                    "given_level": held.get("level"),
-                }
+            pair = [(subject, before), (subject, after)]
+            about = {
+                "variable": variable.name,
+                "level": variable.levels[int(after)] if steps else None,
+                "reference_level": variable.levels[0] if steps else None,
+                "per": per,
+            }
+            for given, change in _changes(cohort, encoder, terms, pair, sorted(partners)):
+                yield about | given | _ratio(change, weights, coefficients.covariance)
+
+
+def _changes(
+    cohort: Cohort,
+    encoder: Encoder,
+    terms: Sequence[int],
+    pair: list[tuple[int, float]],
+    partners: list[int],
+) -> list[tuple[Row, np.ndarray]]:
+    """How the terms change over one step, at the values of each partner that makes a difference."""
+
+    def change(held: dict[int, float]) -> np.ndarray:
+        patients = Dataset.typical(encoder, pair)
+        patients.values[:, list(held)] = list(held.values())
+        return np.diff(patients.matrix(terms), axis=0)[0]
+
+    found = []
+    for partner in partners:
+        own = encoder.variables[partner]
+        changes = {value: change({partner: value}) for value in _values(cohort, partner)}
+        if not np.allclose(list(changes.values()), change({})):
+            for value, step in changes.items():
+                given = {f"given_{key}": shown for key, shown in own.shown(value).items()}
+                found.append(({"given_variable": own.name} | given, step))
+    return found or [({}, change({}))]
 
 
 def _values(cohort: Cohort, index: int) -> list[float]:

@@ -77,7 +77,7 @@ models:
       - {name: level, data_type: varchar, description: "Its level. Null for a number."}
       - {name: reference_level, data_type: varchar, description: "The level that this one is compared with."}
       - {name: per, data_type: double, description: "For a number, the step that the ratio is for."}
-      - {name: given_variable, data_type: varchar, description: "The other predictor."}
+      - {name: given_variable, data_type: varchar, description: "The other predictor. Null if none changes this ratio."}
       - {name: given_number, data_type: double, description: "Its value: a round number near one of its quartiles."}
       - {name: given_level, data_type: varchar, description: "Or one of its first six levels."}
       - {name: ratio, data_type: double, description: "The odds ratio."}

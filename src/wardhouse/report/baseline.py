@@ -14,7 +14,7 @@ from wardhouse.report.counts import GROUPS, Described
 from wardhouse.report.disclosure import HIDDEN, Count
 from wardhouse.report.drawing import COLOURS, GREY, MAX_LINES, picture
 from wardhouse.report.results import Results, Row
-from wardhouse.report.text import capital, listing, number, of_many, p_value
+from wardhouse.report.text import capital, listing, number, of_many, p_value, percent
 from wardhouse.spec import words
 
 MAX_VARIABLES, MAX_CORRELATED = 60, 10
@@ -106,7 +106,9 @@ def _rows(
 
 
 def _count(count: Count, total: Count) -> str:
-    return f"{count} ({count.share_of(total)})" if count.is_exact and total.value else str(count)
+    if count.kind not in ("exact", "about") or not total.value:
+        return str(count)
+    return f"{count} ({percent(count.value / total.value)})"
 
 
 def _moments(rows: list[Row]) -> str:
@@ -167,7 +169,7 @@ def correlations(results: Results) -> tuple[Figure, str] | None:
     square = half.combine_first(half.T).loc[list(names), list(names)]
     strongest = set(square.abs().max().nlargest(MAX_CORRELATED).index)
     shown = [term for term in names if term in strongest]
-    if len(shown) < 3:
+    if len(shown) < 3 or square.abs().max().max() < 0.2:
         return None
     figure, axes = drawing.panel(1.5 + 0.33 * len(shown))
     lower = np.where(np.tri(len(shown), k=-1), square.loc[shown, shown], np.nan)

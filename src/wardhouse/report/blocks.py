@@ -28,6 +28,13 @@ class Table:
     emphasised: Sequence[int] = ()  # rows
     kind = "table"
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether a phone has no room for its columns side by side."""
+        columns = list(zip(self.header, *self.rows, strict=True))[self.n_text_columns :]
+        pieces = (" ".join(column).replace(" to ", "_to_").split() for column in columns)
+        return len(self.header) > 3 or sum(max(map(len, own)) for own in pieces) > 22
+
 
 @dataclass
 class Section:

@@ -13,7 +13,7 @@ DIFFERENCE = ("difference", "ci_lower", "ci_upper")
 
 
 def called(model: Row) -> str:
-    return model["name"] if model["analysis"] == "existing" else f"the {model['name']} model"
+    return f"the {model['name']} {'score' if model['validation'] == 'external' else 'model'}"
 
 
 def in_words(results: Results, a: Row, b: Row) -> str:
@@ -41,11 +41,14 @@ def in_words(results: Results, a: Row, b: Row) -> str:
     is_clear = row["ci_lower"] * row["ci_upper"] > 0 and (
         a["analysis"] != b["analysis"] or row["better_model"]
     )
-    how = "no better, and no clearly worse," if row["difference"] <= 0 else "not clearly better"
-    how = ("better" if row["difference"] > 0 else "worse") if is_clear else how
+    subject, other = capital(called(a)), called(b)
+    finding = f"{subject} and {other} do not clearly differ in how they rank patients"
+    if is_clear:
+        how = "better" if row["difference"] > 0 else "worse"
+        finding = f"{subject} ranks patients {how} than {other}"
     return (
-        f"{capital(called(a))} ranks patients {how} than {called(b)}: {metric_name(row)} {figures[0]:.3f} against "
-        f"{figures[1]:.3f}, a difference of {interval(row, DIFFERENCE, 3).replace('(', '(95% interval ')}."
+        f"{finding}: {metric_name(row)} {figures[0]:.3f} against {figures[1]:.3f}, a difference of "
+        f"{interval(row, DIFFERENCE, 3).replace('(', '(95% interval ')}."
     )
 
 
@@ -85,7 +88,8 @@ def leaderboard(results: Results) -> Table | None:
     measures = " or ".join(dict.fromkeys(metric_name(row) for row in found))
     caption = (
         "Every validated model, on held-out patients, with 95% intervals. The choice among them also rewards "
-        "accurate risks and simplicity, so it need not be the first."
+        "accurate risks and simplicity, so it need not be the first. A difference is measured on the pairs of "
+        "patients that both models share, so it may not be quite the gap between two figures."
     )
     if any(row["selection_allowance"] for row in found):
         caption += " A selected model's figure is lowered to allow for its having been chosen."

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 from scipy.special import ndtr, ndtri
 
 from wardhouse.report import drawing
@@ -71,7 +70,7 @@ def roc(results: Results, models: list[Row]) -> tuple[Figure, str] | None:
         ylim=(0, 1.01),
     )
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1))
+        drawing.in_percent(axis)
     axes.legend(loc="lower right")
     return figure, "ROC curve on held-out patients, coarsened or smoothed. The diagonal is chance."
 
@@ -120,7 +119,7 @@ def calibration(results: Results, model: Row) -> tuple[Figure, str] | None:
         xlabel=f"Predicted risk{when}", ylabel=f"Observed risk{when}", xlim=(0, top), ylim=(0, top)
     )
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=int(top < 0.2)))
+        drawing.in_percent(axis)
     axes.legend(loc="upper left")
     return (
         figure,
@@ -166,7 +165,7 @@ def decision(results: Results, model: Row) -> tuple[Figure, str] | None:
         xlim=(0, min(0.95, 1.3 * reach)),
         ylim=(-0.15 * top, 1.35 * top),
     )
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    drawing.in_percent(axes.xaxis)
     axes.legend(loc="upper right")
     return (
         figure,
@@ -240,8 +239,8 @@ def incidence(results: Results, model: Row) -> tuple[Figure, str] | None:
         ylim=(0, None),
         xlim=(0, None),
     )
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.legend(loc="upper left")
+    drawing.in_percent(axes.yaxis)
+    figure.legend(loc="outside upper center", ncols=2)
     return (
         figure,
         "What happened to held-out patients, by their predicted risk. A useful model keeps "

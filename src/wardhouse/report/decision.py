@@ -57,12 +57,10 @@ def who(results: Results) -> str:
         return f"The study has {n:,} {unit}. The number with {event} is hidden, as it or its remainder is small."
     n_later = n - results.models[0]["n_patients"]
     split = f" Models were fitted on {n - n_later:,}, and tested on the {n_later:,} later ones."
-    during = (
-        " during follow-up" if results.settings.outcome.time else f" ({events.share_of(Count(n))})"
-    )
-    return f"The study has {n:,} {unit}, and {events}{during} had {event}." + split * (
-        n_later >= results.limit
-    )
+    share = "" if results.settings.outcome.time else f" ({events.share_of(Count(n))})"
+    during = " during follow-up" * bool(results.settings.outcome.time)
+    sentence = f"The study has {n:,} {unit}, and {events}{share} had {event}{during}."
+    return sentence + split * (n_later >= results.limit)
 
 
 def _which(results: Results, model: Row) -> str:
@@ -73,7 +71,7 @@ def _which(results: Results, model: Row) -> str:
     if results.subject:
         return f"The {model['name']} model.{uses}"
     if results.service and not results.served:
-        return f"None is in service, as no model that was put forward beats chance. The best is {model['name']}.{uses}"
+        return f"None is in service, as none that was put forward beats chance. The best is {model['name']}.{uses}"
     if not results.service:
         return f"The {model['name']} model.{uses}"
     approval = "It has not been approved, so a later night's fit may replace it."

@@ -82,6 +82,15 @@ def blur(counts: Sequence[float], limit: int) -> list[Count]:
     return blurred
 
 
+def between(count: int, low: int, high: int, limit: int) -> Count:
+    """Roughly, of a count whose distance from either of these known ends is a count too."""
+    if high - low < 2 * limit:
+        return Count((low + high) / 2, "hidden")
+    if count - low < limit:
+        return Count(low + limit / 2, "about")
+    return Count(high - limit / 2 if high - count < limit else round(count, -1), "about")
+
+
 def bins(limit: int, *counts: Sequence[float] | np.ndarray) -> np.ndarray:
     """A bin for each position, joining neighbours until each bin has `limit` of every kind of count."""
     table = np.array(counts, dtype=float).T

@@ -9,11 +9,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, ParamSpec
+from unicodedata import east_asian_width
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 # Okabe and Ito's colours, which stay apart under the common colour blindnesses. Dashes and marks
 # differ too, for grey print.
@@ -104,7 +107,7 @@ def curve_panel(height: float = 3.6) -> tuple[Figure, Axes]:
 
 def by_term(labels: list[str]) -> tuple[Figure, Axes, np.ndarray]:
     """Axes with a line for each label, from the top, and the height of each. A label stands above its line."""
-    labels = [wrapped(label, 50) for label in labels]
+    labels = [wrapped(label, 46) for label in labels]
     heights = np.cumsum([label.count("\n") + 2.1 for label in labels])
     figure, axes = panel(0.9 + 0.15 * heights[-1])
     place, backing = axes.get_yaxis_transform(), {"color": "white", "pad": 0}
@@ -125,10 +128,21 @@ def by_term(labels: list[str]) -> tuple[Figure, Axes, np.ndarray]:
     return figure, axes, heights
 
 
+def in_percent(axis: Axis, n_steps: int = 6) -> None:
+    """With ticks that their labels give exactly."""
+    axis.set_major_locator(MaxNLocator(n_steps, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(lambda share, _: f"{100 * share:zg}%")
+
+
 def line(number: int) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "linestyle": DASHES[number % len(DASHES)]}
 
 
 def wrapped(text: str, width: int) -> str:
-    """Also without control characters, which XML forbids."""
-    return textwrap.fill("".join(c if c.isprintable() else " " for c in text), width)
+    """To the width of so many lower-case letters. Also without control characters, which XML forbids."""
+    text = "".join(own if own.isprintable() else " " for own in text)
+    breadths = [
+        1.8 if own in "WM" or east_asian_width(own) in "WF" else 1.25 if own.isupper() else 1
+        for own in text
+    ]
+    return "\n".join(textwrap.wrap(text, round(width / np.mean(breadths or 1))))

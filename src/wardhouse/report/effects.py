@@ -1,59 +1,80 @@
-"""How risk follows each predictor: in a sentence, and as a picture."""
+"""How risk follows each predictor: in words, and as a picture."""
+
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from wardhouse.report import drawing
+from wardhouse.report.blocks import Table
 from wardhouse.report.drawing import COLOURS, picture
 from wardhouse.report.results import Results, Row
-from wardhouse.report.text import listing, of_many
+from wardhouse.report.text import capital, listing, of_many
 from wardhouse.spec import words
+from wardhouse.sql import literal
 
 MAX_PANELS, MAX_LEVELS, MAX_IN_WORDS = 8, 5, 8
 BENT = 0.25  # a curve that turns back by this share of its rise has no one direction
 
 
 def _curves(results: Results, model: Row) -> list[pd.DataFrame]:
-    """At the last horizon, the strongest first."""
+    """At the horizon of its worklist, the strongest first."""
     points = results.frame(
         f"""from {results.of("effect_curves", model)}
-        qualify horizon_days is not distinct from max(horizon_days) over () order by variable, point"""
+        where horizon_days is not distinct from {literal(results.horizon_of(model))} order by variable, point"""
     )
     curves = [own for _, own in points.groupby("variable") if np.ptp(own["risk"]) > 1e-6]
     return [] if model["is_hidden"] else sorted(curves, key=lambda own: -np.ptp(own["risk"]))
 
 
-def in_words(results: Results, model: Row) -> str | None:
-    curves = _curves(results, model)
-    phrases = [_riskier(results, curve) for curve in curves[:MAX_IN_WORDS]]
-    if not phrases:
-        return None
-    rest = (
-        f" Other predictors ({len(curves) - len(phrases):,} here) move it less."
-        if curves[MAX_IN_WORDS:]
-        else ""
-    )
+def _typical(results: Results, model: Row) -> str:
+    horizon = results.horizon_of(model)
     return (
-        f"In the {model['name']} model, a typical patient's risk is higher with {listing(phrases, last='or')}, "
-        f"the strongest first.{rest} These are associations, not causes."
+        f"the {model['name']} model's risk{f' by day {horizon:,}' if horizon else ''} as one predictor changes, for a "
+        "patient who is otherwise at every average and reference level"
+    )
+
+
+def in_words(results: Results, model: Row) -> Table:
+    curves, partners = _curves(results, model), defaultdict(list)
+    for row in results.rows(
+        f"select distinct variable, given_variable from {results.of('conditional_ratios', model)} "
+        "where given_variable is not null order by all"
+    ):
+        partners[row["variable"]].append(results.variable_name(row["given_variable"]))
+    rows = []
+    for curve in curves[:MAX_IN_WORDS]:
+        name, ends = curve["variable"].iloc[0], (curve["risk"].min(), curve["risk"].max())
+        rows.append(
+            [
+                capital(results.variable_name(name)),
+                _riskier(results, curve)
+                + f", but it depends on {listing(partners[name])}" * bool(partners[name]),
+                " to ".join(f"{risk:.1%}" for risk in ends),
+            ]
+        )
+    caption = f"{capital(_typical(results, model))}. These are associations, not causes."
+    return Table(
+        caption + of_many(len(rows), len(curves), "strongest"),
+        ["Predictor", "Risk is highest with", "Risk runs from"],
+        rows,
+        2,
     )
 
 
 def _riskier(results: Results, curve: pd.DataFrame) -> str:
-    name, risk = results.variable_name(curve["variable"].iloc[0]), curve["risk"].to_numpy()
+    risk = curve["risk"].to_numpy()
     if curve["level"].count():
-        return f"{name}: {words.level(curve['level'].iloc[risk.argmax()])}"
+        return words.level(curve["level"].iloc[risk.argmax()])
     rise, fall = np.diff(risk).clip(min=0).sum(), -np.diff(risk).clip(max=0).sum()
     if min(rise, fall) > BENT * max(rise, fall):
-        return (
-            f"{'a low or a high' if risk.argmax() in (0, len(risk) - 1) else 'a middling'} {name}"
-        )
+        return "low or high values" if risk.argmax() in (0, len(risk) - 1) else "middling values"
     if words.is_a_code(results.settings, curve["variable"].iloc[0]):
-        return name if rise > fall else f"less of {name}"
-    return f"{'higher' if rise > fall else 'lower'} {name}"
+        return "more records of it" if rise > fall else "no record of it"
+    return "high values" if rise > fall else "low values"
 
 
 @picture
@@ -68,17 +89,10 @@ def effects(results: Results, model: Row) -> tuple[Figure, str] | None:
         _draw(axes, curve, results)
     for axes in panels[len(shown) :]:
         axes.remove()
-    panels[0].set_ylim(0, None)
-    panels[0].yaxis.set_major_formatter(
-        PercentFormatter(1, decimals=int(panels[0].get_ylim()[1] < 0.15))
-    )
-    horizon = shown[0]["horizon_days"].max()
-    when = "" if pd.isna(horizon) else f" by day {horizon:,.0f}"
+    panels[0].set_ylim(0, min(1, 1.08 * panels[0].get_ylim()[1]))
+    drawing.in_percent(panels[0].yaxis, 4)
     intervals = ", with 95% intervals" * bool(shown[0]["ci_lower"].count())
-    caption = (
-        f"The {model['name']} model's risk{when} as one predictor changes{intervals}, for a patient who is "
-        "otherwise at every average and reference level."
-    )
+    caption = f"{capital(_typical(results, model))}{intervals}."
     return figure, caption + of_many(len(shown), len(curves), "strongest")
 
 
@@ -96,7 +110,7 @@ def _draw(axes: Axes, curve: pd.DataFrame, results: Results) -> None:
     places, labels = range(len(curve)), [words.level(level) for level in curve["level"]]
     axes.vlines(places, *ends, color=COLOURS[0])
     axes.plot(places, curve["risk"], "o", color=COLOURS[0], markersize=4)
-    is_tight = max(map(len, labels)) * len(labels) > 18
+    is_tight = max(map(len, labels)) * len(labels) > 20
     axes.set_xticks(
         places, [drawing.wrapped(own, 18) for own in labels], size=8.5, rotation=90 * is_tight
     )

@@ -47,14 +47,13 @@ def _example(written: Written) -> str:
     [values], described = written.example(), []
     for index in written.model.variables():
         own, value = written.encoder.variables[index], values[index]
-        if not np.isnan(value):
+        if not own.feature:
             shown = own.levels[int(value)] if own.levels else value * own.unit
             name = written.results.variable_name(own.name)
             described.append(f"{name} {words.value(written.results.settings, own.name, shown)}")
-    others = ", and no other code or result" * bool(
-        np.isnan(values[written.model.variables()]).any()
-    )
-    about = f", with {'; '.join(described)}{others}" if described else ""
+    has_features = len(described) < len(written.model.variables())
+    described += ["the codes and tests in the table"] * has_features
+    about = f", with {'; '.join(described)}" if described else ""
     return f"The {written.row['name']} model in full follows. Its worked example is a made-up patient{about}."
 
 
@@ -95,7 +94,7 @@ def _detail(written: Written, part: Part) -> str:
         return f". Points: {'; '.join(points)}"
     is_number = written.encoder.terms[part.term].factors[0].level is None
     return (
-        f", kept within {part.limits[0]:z.6g} to {part.limits[1]:z.6g}"
+        f", kept within {part.limits[0]:z.5g} to {part.limits[1]:z.5g}"
         if part.limits and is_number
         else ""
     )

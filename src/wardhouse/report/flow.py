@@ -39,9 +39,12 @@ def flow(results: Results) -> Table:
 
 def _rule(results: Results, reason: str) -> str:
     for number, sql in enumerate(results.settings.where, 1):
-        wordings = {f"{sql} is false": "Does not meet", f"{sql} is unknown": "Not known to meet"}
+        wordings = {
+            f"{sql} is false": "Not eligible",
+            f"{sql} is unknown": "Not known to be eligible",
+        }
         if reason in wordings:
-            return f"{wordings[reason]}: {results.condition(sql) or f'condition {number} (see Methods)'}"
+            return f"{wordings[reason]} (needs: {results.condition(sql) or f'condition {number} of Methods'})"
     variable = reason.removesuffix(" missing")
     is_predictor = variable in results.settings.predictors
     return capital(f"{results.variable_name(variable)} missing" if is_predictor else reason)
@@ -72,6 +75,7 @@ def _missing_values(results: Results) -> Table | None:
         elif is_small(results.limit, row["n_patients"] - row["n_missing"]):
             count = Count(row["n_patients"] - results.limit / 2, "about")
         counts[name] = count if eligible.is_exact else count.roughly()
+    counts = _kept_apart(counts, results.limit)
     most = sorted(counts, key=lambda name: -counts[name].value)[:MAX_VARIABLES]
     rows = [
         [capital(results.variable_name(own)), str(counts[own]), counts[own].share_of(eligible)]
@@ -80,6 +84,19 @@ def _missing_values(results: Results) -> Table | None:
     caption = "Missing values among eligible patients. One patient may lack several."
     caption += of_many(len(most), len(counts), "most often missing")
     return Table(caption, ["Variable", "Patients", "Share"], rows) if rows else None
+
+
+def _kept_apart(counts: dict[str, Count], limit: int) -> dict[str, Count]:
+    """One value is often missing whenever another is, and then their difference is a count too."""
+    found, below = dict(counts), 0.0
+    for name in sorted(
+        (own for own in counts if counts[own].is_exact), key=lambda own: counts[own].value
+    ):
+        if is_small(limit, counts[name].value - below):
+            found[name] = Count(below + limit / 2, "about")
+        else:
+            below = counts[name].value
+    return found
 
 
 def _n_kept_without(results: Results, name: str) -> int:

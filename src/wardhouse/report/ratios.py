@@ -55,11 +55,11 @@ def _effects(results: Results, model: Row, coefficients: list[Row]) -> list[Row]
     for variable in dict.fromkeys(
         name for row in coefficients for name in row["variable"].split(":")
     ):
-        for row in (row for row in given if row["variable"] == variable):
-            value = row["given_number"] if row["given_level"] is None else row["given_level"]
-            partner = row["given_variable"]
-            where = f"where {results.variable_name(partner)} is {words.value(results.settings, partner, value)}"
-            effects.append(row | {"name": f"{results.term_name(row)}, {where}", "p_value": None})
+        effects += [
+            row | {"name": results.term_name(row) + _where(results, row), "p_value": None}
+            for row in given
+            if row["variable"] == variable and (row["given_variable"] or row["ratio"] != 1)
+        ]
         own = (
             row for row in coefficients if row["variable"] == variable and row["per"] is not None
         )
@@ -67,6 +67,14 @@ def _effects(results: Results, model: Row, coefficients: list[Row]) -> list[Row]
             row | {"name": results.term_name(row)} for row in own if variable not in in_products
         ]
     return effects
+
+
+def _where(results: Results, row: Row) -> str:
+    if not (partner := row["given_variable"]):
+        return ""
+    value = row["given_number"] if row["given_level"] is None else row["given_level"]
+    shown = words.value(results.settings, partner, value)
+    return f", where {results.variable_name(partner)} is {shown}"
 
 
 def _table(
@@ -77,11 +85,14 @@ def _table(
         f"{wording.ratio}s of the {model['name']} model, each with its other predictors held fixed.",
         wording.note,
     ]
+    if any(row["variable"] in results.settings.sets for row in effects):
+        notes.append("A code's is for each time that it was recorded, and a test's for each unit.")
     if products := [
         row for row in coefficients if ":" in row["variable"] and row["per"] is not None
     ]:
         notes.append(
-            "Where one predictor changes another's effect, that effect is given at several of its values."
+            "Where one predictor changes another's effect, that effect is given at several of its values, with "
+            "any third at its average or reference level."
         )
         tested = [
             f"{results.term_name(row, is_ratio=False)}, {p_phrase(row['p_value'])}"
@@ -101,7 +112,8 @@ def _table(
         notes.append(
             "The data chose these terms, so p-values are too small and intervals too narrow."
         )
-    header = ["Predictor", wording.ratio + " (95% interval)" * has_errors, "p"][: 2 + has_errors]
+    has_p = any(row["p_value"] is not None for row in effects)
+    header = ["Predictor", wording.ratio + " (95% interval)" * has_errors, "p"][: 2 + has_p]
     rows = [
         [
             capital(row["name"]),
@@ -116,6 +128,7 @@ def _table(
 @picture
 def forest(model: Row, wording: Wording, effects: list[Row]) -> tuple[Figure, str] | None:
     found = [row for row in effects if all(row[key] and 1e-6 < row[key] < 1e6 for key in RATIO)]
+    found = [row for row in found if row["ratio_lower"] < row["ratio_upper"]]
     clearest = sorted(
         found,
         key=lambda row: (
@@ -135,7 +148,7 @@ def forest(model: Row, wording: Wording, effects: list[Row]) -> tuple[Figure, st
     axes.set_xlim(low, high)
     steps = next(steps for widest, steps in TICKS.items() if high / low < widest)
     axes.xaxis.set(
-        major_locator=LogLocator(subs=steps),
+        major_locator=LogLocator(subs=steps, numticks=6 if steps == (1,) else None),
         major_formatter=FormatStrFormatter("%g"),
         minor_locator=NullLocator(),
     )

@@ -183,7 +183,8 @@ class Results:
                 against = is_ratio and len(names) == 1 and words.level(row["reference_level"])
                 detail = f": {words.level(levels.pop(0))}" + f" (against {against})" * bool(against)
             else:
-                unit = predictor.unit or "unit" + "s" * (predictor.per != 1)
-                detail = f", per {predictor.per:g} {unit}" * is_ratio
+                detail = (
+                    f", per {words.amount(predictor.per, predictor.unit or 'units')}" * is_ratio
+                )
             parts.append(self.variable_name(name) + detail)
         return " \N{MULTIPLICATION SIGN} ".join(parts)

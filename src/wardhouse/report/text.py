@@ -42,11 +42,15 @@ def interval(row: Mapping[str, Any], keys: Sequence[str] = ESTIMATE, places: int
 
 
 def ratio(row: Mapping[str, Any]) -> str:
-    """With as many digits as it takes to tell it from 1."""
+    """With as many digits as it takes to tell it from 1, if it is known so closely."""
     estimate, lower, upper = (row[key] for key in RATIO)
     if estimate is None:
         return "too large to give"
+    if abs(estimate - 1) < 1e-9:
+        return "no effect in this model"
     digits = next((own for own in range(3, 7) if abs(estimate - 1) >= 1.5 * 10 ** (1 - own)), 7)
+    if lower is not None and upper is not None and upper > 1.1 * lower:
+        digits = 3  # the interval shows that it cannot be told from 1
     ends = (
         "" if None in (lower, upper) else f" ({number(lower, digits)} to {number(upper, digits)})"
     )

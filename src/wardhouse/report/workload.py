@@ -1,6 +1,7 @@
 """Whom a team would reach with a model's list, overall and in each site and subgroup."""
 
 from itertools import groupby
+from math import ceil
 from operator import itemgetter
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from wardhouse.names import folded
 from wardhouse.report.blocks import INDENT, Table
-from wardhouse.report.disclosure import HIDDEN, Count, blur, is_small
+from wardhouse.report.disclosure import HIDDEN, Count, between, blur, is_small
 from wardhouse.report.performance import metric_name
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import capital, interval, number, percent
@@ -39,37 +40,42 @@ def _cells(row: Row) -> np.ndarray:
 
 
 def _rules(results: Results, model: Row) -> list[Row]:
-    """Those that can be shown: no cell is small, nor its difference from that of another rule."""
+    """The main one first: the study's own threshold or, without one, the capacity nearest to a tenth.
+
+    Each has `n_caught`. That is a stand-in if a cell is small, or its difference from that of another rule.
+    """
+    found = results.rows(
+        f"""from {_at_horizon(results, model)} where variable is null and n_flagged between 1 and n_patients - 1
+        order by (rule = 'threshold') != {results.settings.threshold is not None}, abs(capacity - {USUAL_CAPACITY})"""
+    )
     shown: list[Row] = []
-    query = f"from {_at_horizon(results, model)} where variable is null and sensitivity > 0"
-    for row in (
-        []
-        if model["has_few"]
-        else results.rows(f"{query} order by rule, abs(capacity - {USUAL_CAPACITY})")
-    ):
-        gaps = (np.abs(_cells(row) - _cells(other)) for other in shown)
-        is_repeat = any(row["n_flagged"] == other["n_flagged"] for other in shown)
-        if not is_repeat and not is_small(results.limit, *np.concatenate([_cells(row), *gaps])):
-            shown.append(row)
+    for row in [] if model["has_few"] else found:
+        if any(row["n_flagged"] == other["n_flagged"] for other in shown):
+            continue
+        cells = _cells(row)
+        gaps = [np.abs(cells - _cells(other)) for other in shown if other["n_caught"].is_exact]
+        caught = Count(cells[0])
+        if is_small(results.limit, *np.concatenate([cells, *gaps])):
+            n_others = row["n_patients"] - row["n_events"]
+            ends = max(0, row["n_flagged"] - n_others), min(row["n_flagged"], row["n_events"])
+            caught = between(cells[0], *ends, results.limit)
+        if caught.kind != "hidden" and caught.value:
+            shown.append(row | {"n_caught": caught})
     return shown
 
 
-def _main_rule(results: Results, model: Row) -> Row | None:
-    """The study's own threshold or, without one, the capacity that is nearest to a tenth."""
-    has_threshold = results.settings.threshold is not None
-    return min(
-        _rules(results, model),
-        key=lambda row: (row["rule"] == "threshold") != has_threshold,
-        default=None,
-    )
+def _figures(row: Row) -> tuple[str, str, str]:
+    """The share of events that are reached, that of the flagged who have one, and patients per event."""
+    sensitivity, ppv, about = row["sensitivity"], row["ppv"], ""
+    if not row["n_caught"].is_exact:
+        sensitivity, about = row["n_caught"].value / row["n_events"], "about "
+        ppv = min(1, sensitivity * row["observed_risk"] / row["share_flagged"])
+    return about + percent(sensitivity), about + percent(ppv), about + number(1 / ppv, 2)
 
 
 def _cutoff(model: Row, row: Row) -> str:
-    return (
-        f"{row['cutoff']:.3g} points"
-        if model["stored"].gives_points
-        else f"a risk of {percent(row['cutoff'])}"
-    )
+    is_points = model["stored"].gives_points
+    return f"{row['cutoff']:.3g} points" if is_points else f"a risk of {row['cutoff']:.1%}"
 
 
 def _when(row: Row) -> str:
@@ -77,24 +83,21 @@ def _when(row: Row) -> str:
 
 
 def in_words(results: Results, model: Row) -> str:
-    if not (row := _main_rule(results, model)):
-        return "Too few held-out patients had the event to say without giving away a small count."
+    if not (rules := _rules(results, model)):
+        return "That cannot be said: no cut-off parts the held-out patients into groups that are large enough to show."
+    row, (sensitivity, ppv, _) = rules[0], _figures(rules[0])
     return (
         f"Acting on the {percent(row['share_flagged'])} of patients with {_cutoff(model, row)} or more would reach "
-        f"{percent(row['sensitivity'])} of those who have the event{_when(row)}. Of the patients acted on, "
-        f"{percent(row['ppv'])} would have it, against {percent(row['observed_risk'])} of all."
+        f"{sensitivity} of those who have the event{_when(row)}. Of the patients acted on, "
+        f"{ppv} would have it, against {percent(row['observed_risk'])} of all."
     )
 
 
 def blocks(results: Results, model: Row) -> list[Any]:
-    rules = sorted(_rules(results, model), key=itemgetter("n_flagged"))
+    rules = _rules(results, model)
     rows = [
-        [
-            f"{capital(_cutoff(model, row))} or more",
-            *(percent(row[key]) for key in ("share_flagged", "sensitivity", "ppv")),
-            number(row["number_needed_to_contact"], 2),
-        ]
-        for row in rules
+        [f"{capital(_cutoff(model, row))} or more", percent(row["share_flagged"]), *_figures(row)]
+        for row in sorted(rules, key=itemgetter("n_flagged"))
     ]
     header = [
         "Act on",
@@ -106,15 +109,12 @@ def blocks(results: Results, model: Row) -> list[Any]:
     caption = f"What each cut-off of the {model['name']} model gives among held-out patients"
     caption += f", for the event{_when(rules[0])}." if rules and _when(rules[0]) else "."
     return [
-        Table(f"{caption} Any that would tell a small count is left out.", header, rows)
-        if rows
-        else in_words(results, model),
-        *([] if model["is_hidden"] else _groups(results, model)),
+        Table(f"{caption} Any that concerns too few patients is left out.", header, rows),
+        *([] if model["is_hidden"] else _groups(results, model, rules[0] if rules else None)),
     ]
 
 
-def _groups(results: Results, model: Row) -> list[Table]:
-    rule = _main_rule(results, model)
+def _groups(results: Results, model: Row, rule: Row | None) -> list[Table]:
     chosen = (
         f"(rule, capacity) is not distinct from ({literal(rule['rule'])}, {literal(rule['capacity'])})"
         if rule
@@ -216,14 +216,16 @@ def _flags(results: Results, rows: list[Row]) -> list[list[str]]:
     def share(part: int, whole: int, is_rough: bool) -> str:
         if not whole:
             return "no events"
+        if not is_rough:
+            return percent(part / whole)
         if whole < 2 * results.limit:
             return "too few to show"
-        bound = min(50, 5 * int(np.ceil(20 * results.limit / whole)))
-        if is_small(results.limit, part):
+        bound = 5 * ceil(20 * results.limit / whole)
+        if part < results.limit:
             return f"under {bound}%"
-        if is_small(results.limit, whole - part):
+        if whole - part < results.limit:
             return f"over {100 - bound}%"
-        return f"about {5 * round(20 * part / whole)}%" if is_rough else percent(part / whole)
+        return f"about {percent(between(part, 0, whole, results.limit).value / whole)}"
 
     # One group's small cell could be worked out from the others' exact shares.
     is_rough = any(is_small(results.limit, *_cells(row)) for row in rows) or _is_masked(

@@ -55,8 +55,15 @@ def value(study: Study, name: str, shown: str | float) -> str:
         return level(shown)
     if is_a_code(study, name):
         return "none" if shown == 0 else "once" if shown == 1 else f"{shown:g} times"
-    unit = name in study.predictors and study.predictors[name].unit
-    return f"{float(f'{shown:.4g}'):g} {unit or ''}".strip()
+    return amount(shown, (name in study.predictors and study.predictors[name].unit) or "")
+
+
+def amount(number: float, unit: str) -> str:
+    """Such as `1 day`, `10 years` or `4.5 x 1000/µL`."""
+    if number == 1:
+        unit = re.sub(r"^(year|month|week|day|hour|minute|unit|point|beat|breath)s\b", r"\1", unit)
+    times = "\N{MULTIPLICATION SIGN} " * unit[:1].isdigit()
+    return f"{float(f'{number:.4g}'):g} {times}{unit}".strip()
 
 
 def condition(study: Study, sql: str) -> str | None:

@@ -44,6 +44,7 @@ def faults(at: AtHorizon, z: float, widening: float = 1) -> list[Fault]:
     ):
         if own.value < low or own.value > high:
             limit, words = (low, too_low) if own.value < low else (high, too_high)
+            words = "in the wrong order" if ideal and own.value < 0 else words
             is_beyond = (
                 abs(own.value - mark) > z * widening * own.std_error for mark in (ideal, limit)
             )
@@ -149,9 +150,14 @@ def _of_groups(cohort: Cohort, groups: Groups, z: float) -> Check:
         worst.items(),
         key=lambda item: (not item[1][0].is_certain, -abs(item[1][0].estimate - item[1][0].limit)),
     )
+    place = "at the site" if groups.kind == "site" else f"where {groups.variable} is"
     sentences = [
-        f"{_risks(at)} are {fault.words} where {groups.variable} is "
-        f"{level if len(at.risk) >= cohort.study.min_cell_count else 'a small group'}."
+        f"{_risks(at)} are {fault.words} "
+        + (
+            f"{place} {level}."
+            if len(at.risk) >= cohort.study.min_cell_count
+            else "in a small group."
+        )
         for level, (fault, at) in ranked[:MAX_NAMED]
     ]
     sentences += ["`group_performance` has more."] * (len(ranked) > MAX_NAMED)

@@ -42,9 +42,9 @@ class ClassifierPresenter(Presenter):
         rows = []
         for row in found:
             kept = [results.variable_name(name) for name in row["kept"] or []]
-            rows.append([capital(self.name(row)), listing(kept, 20) or "none", str(len(kept))])
+            rows.append([f"{capital(self.name(row))} ({len(kept)})", listing(kept, 20) or "none"])
         caption = "The predictors that each classifier uses, the most important first."
-        return Table(caption, ["Model", "Predictors", "Number"], rows, 2)
+        return Table(caption, ["Model (how many)", "Predictors"], rows, 2)
 
     def methods(self) -> str:
         kernel, selection = f"{self.settings.kernel} kernel", "all predictors"

@@ -57,7 +57,7 @@ class Recalibration(Learner):
             n_parameters=len(model.intercepts) + 1,
             note=(
                 f"Its log-odds are {model.slope:.4g} times the {original}, "
-                f"plus {intercepts}{' by horizon' * (len(model.intercepts) > 1)}."
+                f"with an intercept of {intercepts}{' by horizon' * (len(model.intercepts) > 1)}."
             ),
         )
 

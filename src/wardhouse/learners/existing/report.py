@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from wardhouse.learners.existing.settings import RECALIBRATED
 from wardhouse.report import curves, equation, performance
 from wardhouse.report.blocks import Table
 from wardhouse.report.presenter import Presenter, in_tables
@@ -10,6 +11,12 @@ from wardhouse.report.text import number
 
 
 class ExistingPresenter(Presenter):
+    def name(self, model: Row) -> str:
+        own = model["model"]
+        if own in self.settings.entries:
+            return f"“{own.replace('_', ' ')}”"
+        return f"recalibrated “{own.removesuffix(RECALIBRATED).replace('_', ' ')}”"
+
     def effects(self, leader: Row) -> list[Any]:
         return super().effects(leader) if leader["label"] else []
 
@@ -25,7 +32,7 @@ class ExistingPresenter(Presenter):
             )
             where = "" if own.file else ", defined under “Methods”"
             parts += [
-                f"{name.replace('_', ' ')} is {kind}{where}.",
+                f"{self.name({'model': name})} is {kind}{where}.",
                 own.file and self._differences(name),
             ]
         return parts

@@ -1,7 +1,5 @@
 """How a report tells of the tuned models."""
 
-from typing import Any
-
 from wardhouse.report.presenter import Presenter
 from wardhouse.report.ratios import Wording
 from wardhouse.report.results import Row
@@ -22,9 +20,6 @@ SHRUNK = (
 class PredictionPresenter(Presenter):
     def wording(self, model: Row) -> Wording:
         return Wording("Hazard ratio" if model["metric"] == "concordance" else "Odds ratio", SHRUNK)
-
-    def search(self, leader: Row) -> list[Any]:
-        return [f"It is {DESCRIPTIONS[leader['model']]}."]
 
     def methods(self) -> str:
         families = listing([DESCRIPTIONS[model["model"]] for model in self.models])

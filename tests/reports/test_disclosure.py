@@ -1,0 +1,130 @@
+"""No number in a report or a manuscript gives a small count away."""
+
+import base64
+import re
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from nights import Nights
+from projects import block, clinic
+
+from wardhouse.cli import main
+from wardhouse.report.curves import _coarse_roc
+from wardhouse.report.disclosure import between, bins, blur
+
+SMALL = range(1, 11)
+
+
+def hospital(secret):
+    """Whatever the `secret`, it has the same patients to fit, with the same ages and outcomes."""
+    kept = clinic(600, seed=8).assign(height=170.0, unit="east", prior=0, is_eligible=True)
+    kept["height"] += kept.index % 17
+    events, others = (kept.index[kept.result == own] for own in ("yes", "no"))
+    kept.loc[[*events[:secret], *others[:60]], "unit"] = "west"  # a cell of Table 1
+    kept.loc[[*events[-secret:], *others[-40:]], "prior"] = 1  # a mean, and a point of the z-scores
+    kept["team"] = kept.unit
+    spare = kept[:200]
+    ineligible = spare[:secret].assign(is_eligible=False)  # a step of the flow
+    without_weight = spare[:86].assign(weight=np.nan)
+    waiting = spare.assign(
+        result=None,
+        weight=spare.weight.mask(
+            spare.index < secret
+        ),  # all who lack it, less the 86 removed for it
+        height=spare.height.mask(spare.index < 130),
+        age=spare.age.mask(
+            spare.index < 130 + secret
+        ),  # those who lack it, less those who lack a height
+    )
+    everyone = pd.concat([kept, without_weight, waiting, ineligible], ignore_index=True)
+    return everyone.assign(id=everyone.index.map("MRN{:06}".format))
+
+
+def everything_shown(folder, secret, **changes):
+    """The page with its figures' SVG, and the manuscript with its files, less when they were made."""
+    predictors = {"height": "numeric", "unit": "categorical", "prior": "numeric"}
+    study = block(
+        predictors=predictors,
+        where="is_eligible",
+        analyses={"logit": {"models": {"main": "age + sex"}}},
+    )
+    project = Nights(folder, {"ward": study | changes}, has_gate=False)
+    project.write("seeds/ward.csv", hospital(secret))
+    assert project.night() == {"ward": None}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        assert main(["export", "ward", "out"]) == 0
+    page = re.sub(
+        r"base64,([^\"]+)",
+        lambda found: base64.b64decode(found[1]).decode(),
+        project.report("ward").read_text(),
+    )
+    manuscript = zipfile.ZipFile(folder / "out/manuscript.docx").read("word/document.xml").decode()
+    figures = [path.read_text() for path in sorted(folder.glob("out/figures/*.svg"))]
+    assert 'data-figure="z_scores"' in page and "<path" in page and "MRN" not in page + manuscript
+    text = "\n".join([page, manuscript.replace("</w:p>", "\n"), *figures])
+    return re.sub(r"(Wardhouse |run )[\w-]+|\d{4}-\d\d-\d\d( \d\d:\d\d)?", "", text).splitlines()
+
+
+def test_nothing_shown_tells_one_small_count_from_another(tmp_path):
+    """If every character is the same for two counts, then no arithmetic on them can recover either."""
+    shown = everything_shown(tmp_path / "2", 2)
+    assert everything_shown(tmp_path / "10", 10) == shown
+    assert any(
+        ">Weight missing<" in line and ">86<" in line for line in shown
+    )  # a large count shows
+
+
+def test_nor_do_a_subgroups_counts_and_shares(tmp_path):
+    """Its AUC and predicted risk follow which patients it has, and tell no count."""
+
+    def cells(secret):
+        shown = everything_shown(tmp_path / str(secret), secret, subgroups=["team"])
+        return re.findall(
+            r'data-label="(?:Patients|Events|Observed risk|Events reached)"[^>]*>([^<]*)',
+            "".join(shown),
+        )
+
+    assert "under 11" in (found := cells(3)) and cells(9) == found
+
+
+def test_without_a_limit_those_counts_do_show(tmp_path):
+    shown = "".join(everything_shown(tmp_path, 7, min_cell_count=1))
+    assert all(f">{count}" in shown for count in ("7 (", "7<", "93<", "137<"))
+
+
+@pytest.mark.parametrize(
+    ("counts", "shown"),
+    [
+        ([11, 50, 0], ["11", "50", "0"]),
+        ([10, 90, 50], ["under 11", "about 90", "50"]),
+        ([1, 1, 2423], ["under 11", "under 11", "about 2,410"]),
+        ([3, 12, 0], ["hidden", "hidden", "0"]),  # 15 in all leaves few ways to split it
+    ],
+)
+def test_a_small_count_is_blurred_with_the_largest_beside_it(counts, shown):
+    assert list(map(str, blur(counts, 11))) == shown
+
+
+@pytest.mark.parametrize("total", [40, 95, 1000])
+def test_stand_ins_do_not_depend_on_the_small_count(total):
+    assert len({tuple(blur([few, total - few, 12], 11)) for few in SMALL}) == 1
+    assert len({between(few, 0, total, 11) for few in SMALL}) == 1
+    assert len({between(total - few, 0, total, 11) for few in SMALL}) == 1
+
+
+def test_bins_hold_enough_of_every_kind_and_the_rest_joins_the_last():
+    assert bins(11, [20, 5, 6, 11, 3], [11, 20, 0, 11, 50]).tolist() == [0, 1, 1, 2, 2]
+
+
+def test_no_step_of_a_roc_curve_is_a_few_patients():
+    random = np.random.default_rng(0)
+    y = random.random(1000) < np.linspace(0.7, 0.02, 1000)
+    points = pd.DataFrame(
+        {"sensitivity": y.cumsum() / y.sum(), "specificity": 1 - (~y).cumsum() / (~y).sum()}
+    )
+    x, height = _coarse_roc(points, y.sum(), (~y).sum(), 11)
+    steps = np.concatenate([np.diff(x) * (~y).sum(), np.diff(height) * y.sum()]).round()
+    assert len(x) > 10 and not ((steps > 0) & (steps < 11)).any()

@@ -1,0 +1,184 @@
+"""Reports in a browser, as wide as a phone. `builds/test_examples.py` also reads the examples' reports."""
+
+import math
+import re
+
+import numpy as np
+import pytest
+import statsmodels.formula.api as smf
+from browser import fitted_risks, needs_chromium
+from nights import Nights, WithMaps
+from projects import block, clinic
+from pytest import approx
+from sets import SETS, patients
+
+pytestmark = needs_chromium
+HOSTILE = (
+    "</script><img src=x onerror=alert(1)> {{ 7 * 7 }} $x$ "
+    + "CONGESTIVE_HEART_FAILURE_WITH_MAJOR_COMPLICATIONS"
+)
+WARD = clinic(900, seed=3).assign(unit=lambda own: np.where(own.index % 3, "east", HOSTILE))
+FORMULAS = {"curved": "rcs(age, 4) + weight + unit", "product": "age * sex"}
+DUE = {"column": "result", "event": ["yes"], "known_when": "is_due"}
+
+
+@pytest.fixture(scope="module")
+def ward(tmp_path_factory):
+    analyses = {
+        "logit": {"models": FORMULAS},
+        "prediction": {"models": ["additive", "boosted"]},
+        "existing": {"age_alone": {"score": "age"}},
+    }
+    predictors = {
+        "unit": {"type": "categorical", "label": HOSTILE},
+        "age": {"type": "numeric", "unit": "years", "per": 10},
+    }
+    study = block(
+        analyses=analyses, predictors=predictors, subgroups=["unit"], serve={"model": "product"}
+    )
+    project = Nights(tmp_path_factory.mktemp("ward"), {"ward": study}, has_gate=False)
+    project.write("seeds/ward.csv", WARD)
+    assert project.night() == {"ward": None}
+    return project
+
+
+def test_a_page_leads_with_the_decision_folds_the_rest_and_keeps_text_as_text(ward, read):
+    report = read(ward.report("ward"))
+    assert report.each("details[open]", "own.parentElement.id") == ["answer"]
+    assert report.each("nav ul a", "own.hash.slice(1)") == report.each("section", "own.id")
+    assert re.search(
+        r"“product” model, version 1, is in service.*“age alone” score.*Acting on the 10%.*rely on it",
+        report.text("#answer"),
+        re.DOTALL,
+    )
+    report.page.click("nav a[href='#calculator']")
+    assert report.page.is_visible("output")
+    assert HOSTILE in report.unfold().text() and report.faults() == []
+    report.page.click("text=All studies")
+    assert "product, version 1" in report.text()
+
+
+def test_the_calculator_is_the_marts_for_splines_products_and_curves(ward, read):
+    report = read(ward.report("ward"))
+    assert set(report.calculators) == {*FORMULAS, "additive"}
+    for model in report.calculators:
+        for patient in WARD.sort_values("weight")[::100].to_dict("records"):
+            assert report.calculate(model, patient) == approx(
+                fitted_risks(ward, "ward", model, patient["id"]), abs=1e-6
+            )
+
+
+def test_the_calculator_warns_outside_the_training_range_and_refuses_nonsense(ward, read):
+    report = read(ward.report("ward")).unfold()
+
+    def typed(age):
+        report.page.fill("[data-input=age]", age)
+        return report.text("output"), report.text(".warnings")
+
+    assert typed("65,5") == typed("65.5") and typed("65.5")[1] == ""
+    risk, warning = typed("101")
+    assert risk.startswith("Risk: ") and "outside the training patients' range" in warning
+    for text in ("650", "", "sixty", "1,000"):
+        assert typed(text)[0] == "No risk can be given." and typed(text)[1].startswith("Age is ")
+
+
+def test_the_printed_formula_and_a_products_ratios_are_statsmodels(ward, read):
+    report = read(ward.report("ward"))
+    theirs = smf.logit("y ~ age * sex", WARD.assign(y=1 * (WARD.result == "yes"))).fit(
+        disp=0, tol=1e-12
+    )
+    weights = [float(row[1]) for row in report.rows("formula")[:4]]
+    assert [row[0] for row in report.rows("formula")[:3]] == [
+        "Constant",
+        "Age (years)",
+        "Sex is male",
+    ]
+    assert 1 / (1 + math.exp(-np.dot(weights, [1, 65, 1, 65]))) == approx(
+        theirs.predict(WARD.assign(age=65, sex="male"))[0], abs=1e-5
+    )
+    ratios = ward.rows(
+        "select given_number, ratio, ratio_lower, ratio_upper from conditional_ratios where variable = 'sex'"
+    )
+    assert len(ratios) == 3
+    for age, *ours in ratios:
+        test = theirs.t_test([0, 1, 0, age])
+        assert 30 < age < 90 and ours == approx(np.exp([*test.effect, *test.conf_int()[0]]))
+    assert f"Sex: male (against female), where age is {age:g} years" in [
+        row[0] for row in report.rows("model")
+    ]
+
+
+def test_the_calculator_is_the_marts_for_sets_and_a_competing_event(tmp_path, read):
+    frame, event = patients(700, 6)
+    random = np.random.default_rng(0)
+    ending = np.where(event, "returned", random.choice(["died", "censored"], 700, p=[0.2, 0.8]))
+    study = {
+        "id": "id",
+        "outcome": {
+            "column": "ending",
+            "event": ["returned"],
+            "competing": ["died"],
+            "time": "days",
+        },
+        "predictors": SETS,
+        "analyses": {"prediction": {"models": "lasso", "horizons": [30, 90]}},
+    }
+    project = WithMaps(tmp_path, {"ward": study}, has_gate=False)
+    days = random.integers(1, 200, 700)
+    assert (
+        project.night_of(frame.assign(id=frame.index.astype(str), ending=ending, days=days)) is None
+    )
+    report = read(project.report("ward"))
+    for number, patient in frame[:12].iterrows():
+        features = {
+            f"{name}[{key}]": value
+            for name in ("dx", "labs")
+            for key, value in patient[name].items()
+        }
+        assert report.calculate("lasso", features | {"age": patient.age}) == approx(
+            fitted_risks(project, "ward", "lasso", number), abs=1e-6
+        )
+    assert [row[0] for row in report.rows("follow_up")] == ["Day 30", "Day 90"]
+    assert f"median of {np.median(days):.0f} days" in report.unfold().text("#follow_up")
+    assert "Event (n" not in report.text("#patients") and report.faults() == []
+
+
+def test_many_nights_then_a_failed_one(tmp_path, read):
+    everyone = clinic(1400, seed=4)
+    project = Nights(tmp_path, {"ward": block(outcome=DUE)}, has_gate=False)
+    for n_due in range(400, 1400, 200):
+        project.write(
+            "seeds/ward.csv",
+            everyone[: n_due + 200].assign(is_due=lambda own, n=n_due: own.index < n),
+        )
+        if n_due == 800:
+            project.blocks["ward"]["serve"] = {
+                "model": "main",
+                "version": 2,
+                "approved_by": "Safety group",
+            }
+        assert project.night() == {"ward": None}
+    report = read(project.report("ward")).unfold()
+    assert "version 2, is in service" in report.text(
+        "#answer"
+    ) and "latest fit, version 5" in report.text("#answer")
+    assert "the 600 patients whom it scored in advance" in report.text("#service")
+    assert (
+        "past_runs" in report.figures
+        and "out of date" not in report.text()
+        and report.faults() == []
+    )
+    patient = everyone.iloc[-1]
+    in_service = project.one(f"select risk from ward.worklist where patient_id = '{patient.id}'")
+    assert report.calculate("main", patient.to_dict()) == approx([in_service], abs=1e-6)
+
+    project.blocks["never_built_with_a_very_long_name_indeed_for_a_phone"] = block()
+    project.write("seeds/ward.csv", everyone.drop(columns="age"))
+    assert all(project.night().values())
+    report = read(project.report("ward"))
+    assert "These results are out of date" in report.text() and report.faults() == []
+    index = read(project.report("index"))
+    assert re.search(
+        r"failed.*it has no results.*failed.*the results of \S+ stand", index.text(), re.DOTALL
+    )
+    assert index.each("td a", "own.textContent") == ["ward"] and index.faults() == []
