@@ -12,7 +12,7 @@ from projects import block, clinic
 
 from wardhouse.cli import main
 from wardhouse.report.curves import _coarse_roc
-from wardhouse.report.disclosure import between, bins, blur
+from wardhouse.report.disclosure import Rough, bins, blur
 
 SMALL = range(1, 11)
 
@@ -111,8 +111,8 @@ def test_a_small_count_is_blurred_with_the_largest_beside_it(counts, shown):
 @pytest.mark.parametrize("total", [40, 95, 1000])
 def test_stand_ins_do_not_depend_on_the_small_count(total):
     assert len({tuple(blur([few, total - few, 12], 11)) for few in SMALL}) == 1
-    assert len({between(few, 0, total, 11) for few in SMALL}) == 1
-    assert len({between(total - few, 0, total, 11) for few in SMALL}) == 1
+    assert len({Rough.of(few, 0, total, 11) for few in SMALL}) == 1
+    assert len({Rough.of(total - few, 0, total, 11) for few in SMALL}) == 1
 
 
 def test_bins_hold_enough_of_every_kind_and_the_rest_joins_the_last():

@@ -33,7 +33,7 @@ class Table:
         """Whether a phone has no room for its columns side by side."""
         columns = list(zip(self.header, *self.rows, strict=True))[self.n_text_columns :]
         pieces = (" ".join(column).replace(" to ", "_to_").split() for column in columns)
-        return len(self.header) > 3 or sum(max(map(len, own)) for own in pieces) > 22
+        return len(self.header) > 3 or sum(max(map(len, own)) for own in pieces) > 24
 
 
 @dataclass

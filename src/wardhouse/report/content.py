@@ -78,6 +78,7 @@ def sections(results: Results) -> list[Section]:
             "formula", "The formula", [*by_analysis(lambda own, leader: own.equations(leader))]
         ),
         Section("methods", "Methods", [*methods.blocks(results)]),
+        Section("definitions", "Definitions", [methods.definitions(results)]),
     ]
     return [section for section in found if section.blocks]
 

@@ -6,8 +6,8 @@ So the page is the same whichever small count it was.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil
-from typing import Literal
+from math import ceil, floor
+from typing import Any, Literal
 
 import numpy as np
 
@@ -82,13 +82,27 @@ def blur(counts: Sequence[float], limit: int) -> list[Count]:
     return blurred
 
 
-def between(count: int, low: int, high: int, limit: int) -> Count:
-    """Roughly, of a count whose distance from either of these known ends is a count too."""
-    if high - low < 2 * limit:
-        return Count((low + high) / 2, "hidden")
-    if count - low < limit:
-        return Count(low + limit / 2, "about")
-    return Count(high - limit / 2 if high - count < limit else round(count, -1), "about")
+@dataclass(frozen=True)
+class Rough:
+    """A count whose distance from each of two known ends is a count too."""
+
+    how: Literal["about", "over", "under"]
+    value: float
+
+    @classmethod
+    def of(cls, count: int, low: int, high: int, limit: int) -> "Rough | None":
+        """None if the ends are too close to say anything."""
+        if high - low < 2 * limit:
+            return None
+        if count - low < limit:
+            return cls("under", low + limit)
+        if high - count < limit:
+            return cls("over", high - limit)
+        return cls("about", min(max(round(count, -1), low + limit), high - limit))
+
+    def share_of(self, whole: float) -> str:
+        rounded: Any = {"about": round, "over": floor, "under": ceil}[self.how]
+        return f"{self.how} {min(100, rounded(100 * self.value / whole))}%"
 
 
 def bins(limit: int, *counts: Sequence[float] | np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ def _rule(results: Results, reason: str) -> str:
             f"{sql} is unknown": "Not known to be eligible",
         }
         if reason in wordings:
-            return f"{wordings[reason]} (needs: {results.condition(sql) or f'condition {number} of Methods'})"
+            return f"{wordings[reason]} (needs: {results.condition(sql) or f'condition {number} of “Definitions”'})"
     variable = reason.removesuffix(" missing")
     is_predictor = variable in results.settings.predictors
     return capital(f"{results.variable_name(variable)} missing" if is_predictor else reason)

@@ -1,6 +1,7 @@
 """A report's methods, tables and figures as a Word file, with each figure as SVG and PNG beside it."""
 
 import io
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,9 @@ PARTS = {
     "Summary": ["answer"],
     "Methods": ["methods"],
     "Results": [
+        "patients",
         "flow",
         "missing",
-        "patients",
         "follow_up",
         "choice",
         "model",
@@ -30,7 +31,7 @@ PARTS = {
         "workload",
     ],
     "Limitations": ["limits"],
-    "Supplement": ["formula", "service"],
+    "Supplement": ["formula", "service", "definitions"],
 }
 PAGE_WIDTH = 6.3  # inches, between the margins
 
@@ -96,8 +97,11 @@ class Manuscript:
     def _table(self, table: Table) -> None:
         self._caption("Table", table.caption).paragraph_format.keep_with_next = True
         drawn = self.document.add_table(1 + len(table.rows), len(table.header), "Table Grid")
-        # By the length of each column's longest cell, within reason.
-        lengths = [min(40, max(9, *map(len, column))) for column in zip(*table.rows, strict=True)]
+        # By the length of each column's longest cell, within reason, and so that no word of its heading breaks.
+        lengths = [
+            min(36, max(*map(len, cells), *(len(word) + 5 for word in name.split())))
+            for name, *cells in zip(table.header, *table.rows, strict=True)
+        ]
         widths = [Inches(PAGE_WIDTH * own / sum(lengths)) for own in lengths]
         drawn.autofit = False
         for column, width in zip(drawn.columns, widths, strict=True):
@@ -110,7 +114,7 @@ class Manuscript:
             )
             for k, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
                 cell.width, paragraph = widths[k], cell.paragraphs[0]
-                run = paragraph.add_run(_plain(text))
+                run = paragraph.add_run(_plain(text, is_code=table.header[k] == "In SQL"))
                 run.font.size, run.bold = Pt(9), number < 0 or number in table.emphasised
                 paragraph.alignment = (
                     WD_ALIGN_PARAGRAPH.LEFT
@@ -137,8 +141,10 @@ class Manuscript:
         self.document.save(folder / "manuscript.docx")
 
 
-def _plain(text: str) -> str:
+def _plain(text: str, *, is_code: bool = False) -> str:
     """Without the backticks of a page, or the control characters that XML forbids."""
+    if not is_code:  # a line may break after a hyphen, and leave its number looking positive
+        text = re.sub(r"(?<![^ (])-(?=\d)", "\N{MINUS SIGN}", text)
     return "".join(
         own if own.isprintable() or (own.isspace() and own > "\x1f") else " "
         for own in text.replace("`", "")

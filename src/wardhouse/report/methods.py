@@ -1,7 +1,7 @@
 """Methods, from the settings that were really used."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from wardhouse.report.blocks import Heading, Table
@@ -12,32 +12,31 @@ LIBRARIES = ("wardhouse", "duckdb", "statsmodels", "scikit-learn")
 
 
 def blocks(results: Results) -> Iterator[Any]:
-    paragraphs = {
+    paragraphs: dict[str, Iterable[str]] = {
         "Patients and outcome": _patients(results),
         "Predictors and missing values": _predictors(results),
-        "Models": (presenter.methods() for presenter in results.presenters.values()),
+        **{own.settings.title: [own.methods()] for own in results.presenters.values()},
         "Validation": _validation(results),
     }
     for title, sentences in paragraphs.items():
         yield from (Heading(title), " ".join(sentences))
-    yield _definitions(results)
 
 
 def _patients(results: Results) -> Iterator[str]:
     settings, outcome = results.settings, results.settings.outcome
     if settings.where:
         conditions = (
-            results.condition(sql) or f"condition {k}, below"
+            results.condition(sql) or f"condition {k} of “Definitions”"
             for k, sql in enumerate(settings.where, 1)
         )
         yield f"Rows were eligible if they met each of these: {'; '.join(conditions)}."
     else:
         yield "Every row of the extract was eligible."
-    yield f"The event was {outcome.label or 'as defined below'}."
+    yield f"The event was {outcome.label or 'as in “Definitions”'}."
     if outcome.time:
         yield "Patients without it were censored at the end of their follow-up."
     if outcome.competing:
-        yield "A competing event, defined below, also ended follow-up."
+        yield "A competing event also ended follow-up."
     if outcome.known_when:
         yield "Patients whose outcome was not yet due were scored, and not fitted."
 
@@ -86,7 +85,7 @@ def _validation(results: Results) -> Iterator[str]:
     if settings.subgroups:
         yield f"Performance was also judged by {listing([results.variable_name(own) for own in settings.subgroups])}."
     if settings.train_where:
-        yield "Models were fitted on the patients defined below, and the others gave the headline figures."
+        yield "Models were fitted on the patients of “Definitions”, and the others gave the headline figures."
     [run] = results.rows(
         f"select versions from {results.of('runs')} where status = 'fitted' order by finished_at desc limit 1"
     )
@@ -97,14 +96,14 @@ def _validation(results: Results) -> Iterator[str]:
     )
 
 
-def _definitions(results: Results) -> Table:
+def definitions(results: Results) -> Table:
     settings, outcome = results.settings, results.settings.outcome
 
     def among(codes: list[bool | str]) -> str | None:
         listed = (str(code).lower() if isinstance(code, bool) else code for code in codes)
         return f"{outcome.column} = {' or '.join(listed)}" if codes else None
 
-    definitions = {f"Condition {k}": sql for k, sql in enumerate(settings.where, 1)} | {
+    found = {f"Condition {k}": sql for k, sql in enumerate(settings.where, 1)} | {
         "Event": outcome.expression or among(outcome.event),
         "Competing event": getattr(outcome.competing, "expression", None)
         or among(outcome.competing_codes),
@@ -113,8 +112,8 @@ def _definitions(results: Results) -> Table:
         "Fitted on": settings.train_where,
     }
     for name, own in settings.inputs.items():
-        definitions.setdefault(capital(results.variable_name(name)), own.expression)
-    rows = [[name, results.quoted(sql)] for name, sql in definitions.items() if sql]
+        found.setdefault(capital(results.variable_name(name)), own.expression)
+    rows = [[name, results.quoted(sql)] for name, sql in found.items() if sql]
     return Table(
         "The definitions over the extract's columns, for whoever repeats this.",
         ["What", "In SQL"],

@@ -30,12 +30,12 @@ ITEMS: list[tuple[str, tuple[str, ...], str]] = [
     ),
     (
         "Outcome",
-        ("methods",),
+        ("methods", "definitions"),
         "How and when it was assessed, by whom, and whether blind to the predictors.",
     ),
     (
         "Predictors",
-        ("methods",),
+        ("methods", "definitions"),
         "Why these were chosen, and how, when and by whom each was measured.",
     ),
     ("Sample size", ("methods", "limits"), "How the study's size came about."),

@@ -1,7 +1,6 @@
 """Whom a team would reach with a model's list, overall and in each site and subgroup."""
 
 from itertools import groupby
-from math import ceil
 from operator import itemgetter
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from wardhouse.names import folded
 from wardhouse.report.blocks import INDENT, Table
-from wardhouse.report.disclosure import HIDDEN, Count, between, blur, is_small
+from wardhouse.report.disclosure import HIDDEN, Count, Rough, blur, is_small
 from wardhouse.report.performance import metric_name
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import capital, interval, number, percent
@@ -42,7 +41,7 @@ def _cells(row: Row) -> np.ndarray:
 def _rules(results: Results, model: Row) -> list[Row]:
     """The main one first: the study's own threshold or, without one, the capacity nearest to a tenth.
 
-    Each has `n_caught`. That is a stand-in if a cell is small, or its difference from that of another rule.
+    If a cell is small, or its difference from that of another rule, it has a `rough` count of the events reached.
     """
     found = results.rows(
         f"""from {_at_horizon(results, model)} where variable is null and n_flagged between 1 and n_patients - 1
@@ -53,24 +52,26 @@ def _rules(results: Results, model: Row) -> list[Row]:
         if any(row["n_flagged"] == other["n_flagged"] for other in shown):
             continue
         cells = _cells(row)
-        gaps = [np.abs(cells - _cells(other)) for other in shown if other["n_caught"].is_exact]
-        caught = Count(cells[0])
-        if is_small(results.limit, *np.concatenate([cells, *gaps])):
-            n_others = row["n_patients"] - row["n_events"]
-            ends = max(0, row["n_flagged"] - n_others), min(row["n_flagged"], row["n_events"])
-            caught = between(cells[0], *ends, results.limit)
-        if caught.kind != "hidden" and caught.value:
-            shown.append(row | {"n_caught": caught})
+        gaps = [np.abs(cells - _cells(other)) for other in shown if not other["rough"]]
+        fewest = max(0, row["n_flagged"] - (row["n_patients"] - row["n_events"]))
+        if not is_small(results.limit, *np.concatenate([cells, *gaps])):
+            shown += [row | {"rough": None}] * bool(cells[0])
+        elif rough := Rough.of(
+            cells[0], fewest, min(row["n_flagged"], row["n_events"]), results.limit
+        ):
+            shown.append(row | {"rough": rough})
     return shown
 
 
 def _figures(row: Row) -> tuple[str, str, str]:
     """The share of events that are reached, that of the flagged who have one, and patients per event."""
-    sensitivity, ppv, about = row["sensitivity"], row["ppv"], ""
-    if not row["n_caught"].is_exact:
-        sensitivity, about = row["n_caught"].value / row["n_events"], "about "
-        ppv = min(1, sensitivity * row["observed_risk"] / row["share_flagged"])
-    return about + percent(sensitivity), about + percent(ppv), about + number(1 / ppv, 2)
+    if not (rough := row["rough"]):
+        return percent(row["sensitivity"]), percent(row["ppv"]), number(1 / row["ppv"], 2)
+    # Under censoring, an event that was seen stands for more than one.
+    n_flagged = row["n_events"] * row["share_flagged"] / row["observed_risk"]
+    how = {"over": "under", "under": "over"}.get(rough.how, rough.how)
+    per_event = f"{how} {number(max(1, n_flagged / rough.value), 2)}"
+    return rough.share_of(row["n_events"]), rough.share_of(n_flagged), per_event
 
 
 def _cutoff(model: Row, row: Row) -> str:
@@ -218,14 +219,8 @@ def _flags(results: Results, rows: list[Row]) -> list[list[str]]:
             return "no events"
         if not is_rough:
             return percent(part / whole)
-        if whole < 2 * results.limit:
-            return "too few to show"
-        bound = 5 * ceil(20 * results.limit / whole)
-        if part < results.limit:
-            return f"under {bound}%"
-        if whole - part < results.limit:
-            return f"over {100 - bound}%"
-        return f"about {percent(between(part, 0, whole, results.limit).value / whole)}"
+        rough = Rough.of(part, 0, whole, results.limit)
+        return rough.share_of(whole) if rough else "too few to show"
 
     # One group's small cell could be worked out from the others' exact shares.
     is_rough = any(is_small(results.limit, *_cells(row)) for row in rows) or _is_masked(

@@ -30,7 +30,7 @@ class ExistingPresenter(Presenter):
                 if own.score
                 else "an equation"
             )
-            where = "" if own.file else ", defined under “Methods”"
+            where = "" if own.file else ", given in “Definitions”"
             parts += [
                 f"{self.name({'model': name})} is {kind}{where}.",
                 own.file and self._differences(name),
