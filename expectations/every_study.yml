@@ -53,7 +53,7 @@ expectations:
       name: ids_are_unique
       table: study
       message: >-
-        An id is repeated in {repeated_id_rows}. Keep one row each with `where`, or, if a person may
+        An id is repeated in {repeated_id_rows}{repeated_id_place}. Keep one row each with `where`, or, if a person may
         have several rows, name that column as `patient` and not as `id`.
         See the ids with: select * from rejected_values where study = '{study}'
 

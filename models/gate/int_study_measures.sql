@@ -37,7 +37,8 @@ repeats as (
     select
         study,
         count(*) as n_repeated_id,
-        min(abs(source_row), 5) as repeated_id_rows
+        min(abs(source_row), 5) as repeated_id_rows,
+        if(bool_and(source_row < 0), ' of the extract to score', '') as repeated_id_place
     from {{ ref('int_rejected_values') }}
     where issue = 'repeated_id'
     group by all
@@ -46,6 +47,7 @@ repeats as (
 select
     counts.* exclude (n_negative_time, n_endless_time),
     repeats.repeated_id_rows,
+    repeats.repeated_id_place,
     settings.max_rows_lost,
     settings.n_undated_events,
     settings.undated_events,

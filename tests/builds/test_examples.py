@@ -495,7 +495,7 @@ def test_reports_hold_no_id_and_no_small_count(built, read):
         cells = (cell for row in report.rows(section) for cell in row)
         assert not [cell for cell in cells if re.fullmatch(r"([1-9]|10)( \(.*%\))?", cell)]
     # 45 of the 46 Swiss patients had the event.
-    assert ["Switzerland", "about 50", "45"] in [
+    assert ["Switzerland", "46", "36 to 45"] in [
         row[:3] for row in reports["angiography"].rows("workload")
     ]
 

@@ -1,12 +1,11 @@
 """One build of many studies, good and bad, in a folder with an awkward name."""
 
 import re
-import shutil
 
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from browser import open_page
+from browser import needs_chromium
 from many_studies import (
     BAD,
     CLINIC,
@@ -178,19 +177,17 @@ def test_text_stays_text(built):
             < 1
         )
     html = (built.warehouse / "reports/text.html").read_text()
-    assert "glucose was blank for 60 patients (20%), and was taken as not tested" in html
-    assert "&lt;script&gt;" in html and "<script" not in html
+    assert "glucose was blank for some patients, and was taken as not tested" in html
+    assert "&lt;script&gt;" in html and html.count("<script") == 1
+
+
+@needs_chromium
+def test_a_level_named_script_shows_as_text(built, read):
+    report = read(built.warehouse / "reports/text.html").unfold()
+    assert all(level in report.text() for level in LEVELS)
+    assert "forest" in report.figures and report.faults() == []
     # `kind` is a subgroup too. A level's size there would undo a hidden cell of Table 1.
-    assert not re.search(
-        r'<td class="">\d+</td><td class="hidden">', html[html.index("by group") :]
-    )
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_a_level_named_script_shows_as_text(built):
-    page = open_page(built.warehouse / "reports/text.html")
-    assert all(level in page.text for level in LEVELS)
-    assert {"z_scores", "forest", "correlations"} <= set(page.figures) and page.console == []
+    assert ["A+", "hidden", "hidden"] in [row[:3] for row in report.rows("workload")]
 
 
 def test_bands_blanks_and_missing_codes(built):

@@ -36,7 +36,12 @@ class Nights(Project):
             }
             for name in studies or self.blocks
         }
-        return Dag(metas, self.warehouse, has_gate=self.has_gate, **flags)
+        to_score = {
+            name: {"extract": {"path": str(self.folder / self.extract.format(extract))}}
+            for name in metas
+            if (extract := self.blocks[name].get("score", {}).get("extract"))
+        }
+        return Dag(metas, self.warehouse, has_gate=self.has_gate, score_metas=to_score, **flags)
 
     def refusal(self, extract, **flags):
         """What the gate would say of its one study, given this extract. Nothing is stored."""

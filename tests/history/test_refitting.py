@@ -76,7 +76,7 @@ def test_an_edit_to_a_report_changes_neither_of_the_fingerprints_that_start_work
         fingerprint.__wrapped__()
         return set(read)
 
-    of_reports = {"study.html", "prose.py", "report.py"}
+    of_reports = {"study.html", "methods.py", "report.py"}
     assert of_reports <= files_of(fingerprints.report_code)
     assert not of_reports & files_of(fingerprints.code) and "int_terms.sql" in read
     assert (

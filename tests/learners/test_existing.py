@@ -1,6 +1,7 @@
 """Scores and equations as they stand, their comparison with ours, and decisions at a capacity."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from cohorts import R, Simulation, example, simulated
 from projects import block
@@ -168,7 +169,13 @@ def test_a_study_needs_nothing_else_and_can_serve_points():
         > POINTS.isna().sum()
     )
     report = (study.dag.warehouse / "reports/test.html").read_text()
-    assert "In service: version 1 of tally" in report and "tally is a points score" in report
+    assert (
+        "“tally” model, version 1, is in service" in report
+        and "“tally” is a points score" in report
+    )
+    listed = pd.read_csv(study.dag.warehouse / "worklists/test.csv")
+    assert listed.not_scored_because[0] == "a value that the score tally needs is missing"
+    assert listed.points[1] == 3
 
 
 def test_a_timed_risk_is_judged_at_its_horizon_and_recalibrated_despite_censoring():

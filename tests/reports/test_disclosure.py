@@ -7,12 +7,14 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 from nights import Nights
 from projects import block, clinic
 
 from wardhouse.cli import main
 from wardhouse.report.curves import _coarse_roc
-from wardhouse.report.disclosure import Rough, bins, blur
+from wardhouse.report.disclosure import Count, bins, blur, blur_parts
 
 SMALL = range(1, 11)
 
@@ -24,7 +26,7 @@ def hospital(secret):
     events, others = (kept.index[kept.result == own] for own in ("yes", "no"))
     kept.loc[[*events[:secret], *others[:60]], "unit"] = "west"  # a cell of Table 1
     kept.loc[[*events[-secret:], *others[-40:]], "prior"] = 1  # a mean, and a point of the z-scores
-    kept["team"] = kept.unit
+    kept["team"] = np.where(kept.index.isin([*events[:secret], *others[: 70 - secret]]), "b", "a")
     spare = kept[:200]
     ineligible = spare[:secret].assign(is_eligible=False)  # a step of the flow
     without_weight = spare[:86].assign(weight=np.nan)
@@ -99,8 +101,8 @@ def test_without_a_limit_those_counts_do_show(tmp_path):
     ("counts", "shown"),
     [
         ([11, 50, 0], ["11", "50", "0"]),
-        ([10, 90, 50], ["under 11", "about 90", "50"]),
-        ([1, 1, 2423], ["under 11", "under 11", "about 2,410"]),
+        ([10, 90, 50], ["under 11", "90 to 99", "50"]),
+        ([1, 1, 2423], ["under 11", "under 11", "2,405 to 2,423"]),
         ([3, 12, 0], ["hidden", "hidden", "0"]),  # 15 in all leaves few ways to split it
     ],
 )
@@ -109,10 +111,24 @@ def test_a_small_count_is_blurred_with_the_largest_beside_it(counts, shown):
 
 
 @pytest.mark.parametrize("total", [40, 95, 1000])
-def test_stand_ins_do_not_depend_on_the_small_count(total):
+def test_ranges_do_not_depend_on_the_small_count(total):
     assert len({tuple(blur([few, total - few, 12], 11)) for few in SMALL}) == 1
-    assert len({Rough.of(few, 0, total, 11) for few in SMALL}) == 1
-    assert len({Rough.of(total - few, 0, total, 11) for few in SMALL}) == 1
+    assert len({Count.between(few, 0, total, 11) for few in SMALL}) == 1
+    assert len({Count.between(total - few, 0, total, 11) for few in SMALL}) == 1
+
+
+@given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 60)), min_size=2, max_size=5))
+@settings(derandomize=True, max_examples=300, deadline=None)
+def test_every_range_holds_the_truth_and_no_total_settles_a_small_count(groups):
+    parts, wholes = [own[0] for own in groups], [sum(own) for own in groups]
+    # Otherwise no total is given either.
+    assume(sum(parts) > 10 and sum(wholes) - sum(parts) > 10)
+    for counts, shown in ((wholes, blur(wholes, 11)), (parts, blur_parts(parts, wholes, 11))):
+        assert all(own.low <= count <= own.high for count, own in zip(counts, shown, strict=True))
+        assert not any(
+            own.is_exact for count, own in zip(counts, shown, strict=True) if count in SMALL
+        )
+        assert sum(not own.is_exact for own in shown) != 1
 
 
 def test_bins_hold_enough_of_every_kind_and_the_rest_joins_the_last():

@@ -168,6 +168,14 @@ def test_many_nights_then_a_failed_one(tmp_path, read):
         and "out of date" not in report.text()
         and report.faults() == []
     )
+    assert "Acting on" not in report.text(
+        "#answer"
+    ) and "of the latest fit, version 5" in report.text("#workload")
+    approved = project.one(
+        "select estimate from coefficient_history where term = 'intercept' "
+        "order by run_at limit 1 offset 1"
+    )
+    assert float(report.rows("formula")[0][1]) == approx(approved, rel=1e-5)
     patient = everyone.iloc[-1]
     in_service = project.one(f"select risk from ward.worklist where patient_id = '{patient.id}'")
     assert report.calculate("main", patient.to_dict()) == approx([in_service], abs=1e-6)

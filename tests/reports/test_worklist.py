@@ -121,6 +121,30 @@ def test_list_where_keeps_todays_patients_and_those_in_doubt_and_all_are_still_s
     assert "beds" in project.night()["ward"]
 
 
+def test_a_shown_column_cannot_pass_for_one_of_ours(first, tmp_path):
+    project = first.copy(tmp_path)
+    project.blocks["ward"] = STUDY | {"score": {"show": ["Risk", "status"]}}
+    project.write("seeds/ward.csv", pd.concat([FITTED, WAITING]).assign(Risk="high", status="in"))
+    assert project.night("ward") == {"ward": None}
+    assert listed(project)[["risk", "status"]].equals(listed(first)[["risk", "status"]])
+    assert set(listed(project).Risk_in_extract) == {"high"}
+
+
+def test_a_census_gives_the_columns_to_show_and_may_be_empty(tmp_path):
+    score = {"extract": "census", "show": ["bed"], "list_where": "is_today"}
+    project = Nights(tmp_path, {"ward": block(score=score, where="age > 18")})
+    project.write("seeds/ward.csv", FITTED.drop(columns=["bed", "is_today"]))
+    census = WAITING.drop(columns="result").dropna()
+    for rows, n_listed in ((census, 5), (census[:0], 0)):
+        project.write("seeds/census.csv", rows)
+        assert project.night() == {"ward": None} and len(listed(project)) == n_listed
+        assert listed(project).bed.all()
+    project.write("seeds/census.csv", census.drop(columns="is_today"))
+    assert "in `census`, the extract to score, `score.list_where`" in project.night()["ward"]
+    project.write("seeds/census.csv", pd.concat([census, census[:1]]))
+    assert "repeated in rows 1, 7 of the extract to score" in project.night()["ward"]
+
+
 def test_a_timed_list_is_for_one_horizon(tmp_path):
     days = np.random.default_rng(0).integers(1, 200, len(FITTED))
     study = block(

@@ -35,10 +35,11 @@ def export(study: str, directory: str, model: str | None) -> None:
             raise StudyError(f"no study `{name}` has been published.{nearest(name, studies)}")
         settings = Study.model_validate_json(studies[name]["settings"])
         row = _chosen(marts, name, settings, model)
-        Manuscript(Results(marts, studies[name], row if model else None)).save(folder)
+        results = Results(marts, studies[name], row if model else None)
+        Manuscript(results).save(folder)
         print(f"Wrote {folder / 'manuscript.docx'} and {folder / 'figures'}.")
         try:
-            file = _model_file(marts, settings, row)
+            file = _model_file(results, row)
         except StudyError as error:
             raise StudyError(f"there is no model.json: {error}") from None
     (folder / "model.json").write_text(file.to_json(), encoding="utf-8")
@@ -59,12 +60,17 @@ def _chosen(
     return versions.named(model, study, [row for row in rows if row["model_version"] == latest])
 
 
-def _model_file(marts: duckdb.DuckDBPyConnection, study: Study, row: Row | None) -> ModelFile:
+def _model_file(results: Results, row: Row | None) -> ModelFile:
+    marts, study = results.marts, results.settings
     if row is None:
         raise StudyError("no model is in service. Name one with --model.")
     if row["analysis"] == "existing":
         raise StudyError(f"`{row['model']}` was not fitted here. Name one that was with --model.")
     model = stored.load(row["definition"])
+    if results.restates_counts(row, model):
+        raise StudyError(
+            "this model restates a table of counts, and some are small. It is not exported."
+        )
     patients = _training_patients(marts, row["study"], row["model_version"])
     return ModelFile.of(
         model, _provenance(marts, study, row, patients), _population(study, model, patients)
@@ -93,7 +99,8 @@ def _provenance(
     is_hidden = is_small(study.min_cell_count, n_events, len(patients) - n_events)
     return Provenance(
         **{key: fit[key] for key in ("study", "model", "version", "n_patients")},
-        **headline,
+        **headline
+        | {"estimate": headline["estimate"] and round(headline["estimate"], 2 if is_hidden else 4)},
         fitted_at=f"{fit['fitted_at']:%Y-%m-%d}",
         wardhouse=version("wardhouse"),
         outcome=study.outcome.label or study.outcome.column or "the event",
@@ -113,16 +120,10 @@ def _population(study: Study, model: Model, patients: pd.DataFrame) -> dict[str,
             counts = values.value_counts()
             blurred = zip(counts.index, blur(counts.tolist(), limit), strict=True)
             summary.shares = {
-                level: round(n.value / len(values), 3)
+                level: round(n.low / len(values), 3)
                 for level, n in blurred
                 if n.is_exact and level in variable.levels
             }
-            if len(model.variables()) == 1 and is_small(
-                limit, *pd.crosstab(values, patients[":outcome"]).to_numpy().flat
-            ):
-                raise StudyError(
-                    "a model of one predictor restates its counts, and some are small. It is not exported."
-                )
         elif len(values) >= limit:
             summary.mean, summary.sd = (
                 float(f"{own:.4g}") for own in (values.mean(), values.std())

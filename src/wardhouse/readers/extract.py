@@ -81,6 +81,6 @@ class Source:
             raise unreadable(f"its extract cannot be read. {cause}") from None
         if load.PROBLEM in table.columns:
             raise unreadable(table.one(identifier(load.PROBLEM))[0])
-        if not self.cursor.execute(f"select 1 from {relation} limit 1").fetchall():
+        if not main and not self.cursor.execute(f"select 1 from {relation} limit 1").fetchall():
             raise unreadable("its extract has no rows. Export it again.")
         return table

@@ -1,5 +1,6 @@
 """How `stg_rows` is to read one extract: a reader for each column, and the user's SQL, checked."""
 
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 
 from wardhouse.errors import StudyError
@@ -63,17 +64,27 @@ def of(study: Study, variables: list[Rules], table: Table) -> Reading:
     }
     if not reading.is_to_score:
         reading.flags = {key: scope.condition(sql, f"`{key}`") for key, sql in flags.items() if sql}
-    if (listed := study.score.list_where) and scope.has_columns_for(listed):
-        reading.flags["score.list_where"] = scope.condition(listed, "`score.list_where`")
-    for name in study.score.show:
-        column = table.find(name) if reading.is_to_score else table.require(name, "`score.show`")
-        reading.shown.append(column.raw if column else "null")
+    _read_for_worklist(reading, scope)
     reading.typed_columns, reading.typed_rows = (
         scope.selections(scope.used),
         scope.typed(scope.used),
     )
     reading.checked, reading.is_repeatable = scope.checked, scope.is_repeatable()
     return reading
+
+
+def _read_for_worklist(reading: Reading, scope: Scope) -> None:
+    """With an extract to score, that one must have the columns, and the study's own may lack them."""
+    score = scope.study.score
+    may_lack = bool(score.extract) and not reading.is_to_score
+    if score.list_where:
+        with suppress(StudyError) if may_lack else nullcontext():
+            reading.flags["score.list_where"] = scope.condition(
+                score.list_where, "`score.list_where`"
+            )
+    for name in score.show:
+        column = scope.table.find(name) if may_lack else scope.table.require(name, "`score.show`")
+        reading.shown.append(column.raw if column else "null")
 
 
 def _cell(scope: Scope, rules: Rules) -> Cell:

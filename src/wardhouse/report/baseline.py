@@ -1,7 +1,6 @@
 """The patients: Table 1, and how their predictors go with the outcome and with each other."""
 
-from functools import reduce
-from operator import add
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,11 @@ from matplotlib.figure import Figure
 
 from wardhouse.report import drawing
 from wardhouse.report.blocks import INDENT, Table
-from wardhouse.report.counts import GROUPS, Described
+from wardhouse.report.counts import GROUPS, NONE, Described
 from wardhouse.report.disclosure import HIDDEN, Count
 from wardhouse.report.drawing import COLOURS, GREY, MAX_LINES, picture
 from wardhouse.report.results import Results, Row
-from wardhouse.report.text import capital, listing, number, of_many, p_value, percent
+from wardhouse.report.text import capital, listing, number, of_many, p_value
 from wardhouse.spec import words
 
 MAX_VARIABLES, MAX_CORRELATED = 60, 10
@@ -89,13 +88,8 @@ def _rows(
         return [
             [title, *(HIDDEN if own.is_masked else _moments(rows) for rows in cells), gap(None), p]
         ]
-    counts = {
-        level: [reduce(add, (by[g] for g in groups)) for groups in columns]
-        for level, by in own.levels.items()
-    }
-    totals = [
-        Count(sum(count.value for count in column)) for column in zip(*counts.values(), strict=True)
-    ]
+    counts = {level: list(by_column.values()) for level, by_column in own.levels.items()}
+    totals = [_total(column) for column in zip(*counts.values(), strict=True)]
     return [
         [title, *[""] * (len(columns) + 1), p],
         *(
@@ -105,10 +99,16 @@ def _rows(
     ]
 
 
+def _total(column: Sequence[Count]) -> Count:
+    """Of those with a value. What one range may lack, another has, so their middles add up to it."""
+    if any(own.is_hidden for own in column):
+        return NONE
+    return Count.exactly(sum(own.low + own.high for own in column) // 2)
+
+
 def _count(count: Count, total: Count) -> str:
-    if count.kind not in ("exact", "about") or not total.value:
-        return str(count)
-    return f"{count} ({percent(count.value / total.value)})"
+    has_share = total.low > 1 and not count.is_hidden and (count.is_exact or count.low > 1)
+    return f"{count} ({count.share_of(total)})" if has_share else str(count)
 
 
 def _moments(rows: list[Row]) -> str:

@@ -23,9 +23,10 @@ def in_words(results: Results, a: Row, b: Row) -> str:
         f"""from {results.of("model_comparisons")} where is_headline and ci_lower is not null
         and (model_a, model_b) in (({", ".join(pair)}), ({", ".join(pair[::-1])}))"""
     )
+    if not found or found[0]["n_patients"] is None:  # as in a run of release 0.1.0
+        return f"{capital(called(a))} was not compared with {called(b)}."
     if (
-        not found
-        or a["is_hidden"]
+        a["is_hidden"]
         or b["is_hidden"]
         or results.is_too_few(found[0]["n_patients"], found[0]["n_events"])
     ):

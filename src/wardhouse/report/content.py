@@ -8,8 +8,10 @@ from wardhouse.report import (
     baseline,
     comparisons,
     decision,
+    equation,
     flow,
     follow_up,
+    groups,
     limits,
     methods,
     service,
@@ -20,6 +22,17 @@ from wardhouse.report.blocks import Heading, Section
 from wardhouse.report.presenter import Presenter
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import capital
+
+OF_THE_LATEST_FIT = (
+    "workload",
+    "follow_up",
+    "model",
+    "choice",
+    "performance",
+    "limits",
+    "patients",
+    "methods",
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +50,7 @@ def key_to_counts(results: Results) -> str | None:
         return None
     return (
         f"To protect patients, counts from 1 to {results.limit - 1} are given as “under {results.limit}”. A number "
-        "that would give one away is rounded and marked “about”, or else is “hidden”."
+        "that would give one away is given as a range that holds it, or else is “hidden”."
     )
 
 
@@ -50,7 +63,11 @@ def sections(results: Results) -> list[Section]:
 
     found = [
         Section("answer", "The decision", decision.blocks(results), is_open=True),
-        Section("workload", "Whom it would flag", workload.blocks(results, results.lead)),
+        Section(
+            "workload",
+            "Whom it would flag",
+            [workload.table(results, results.lead), *groups.blocks(results, results.lead)],
+        ),
         Section("follow_up", "Risk over time", follow_up.blocks(results)),
         Section(
             "model", "What raises the risk", [*by_analysis(lambda own, leader: own.effects(leader))]
@@ -80,7 +97,27 @@ def sections(results: Results) -> list[Section]:
         Section("methods", "Methods", [*methods.blocks(results)]),
         Section("definitions", "Definitions", [methods.definitions(results)]),
     ]
-    return [section for section in found if section.blocks]
+    return _beside_earlier_version(results, [section for section in found if section.blocks])
+
+
+def _beside_earlier_version(results: Results, found: list[Section]) -> list[Section]:
+    """If one is in service, it gets its formula, and no section of the latest fit can pass for its own."""
+    served = results.served
+    if results.subject or not served or served is results.lead:
+        return found
+    latest = f"the latest fit, version {results.lead['model_version']}"
+    for section in found:
+        if section.id in OF_THE_LATEST_FIT:
+            section.blocks.insert(
+                0, f"This is of {latest}, and not of the version that is in service."
+            )
+        elif section.id == "formula":
+            ours = [
+                Heading(f"In service: version {served['model_version']}"),
+                *equation.blocks(results, served),
+            ]
+            section.blocks[:0] = [*ours, Heading(f"Not in service: {latest}")]
+    return found
 
 
 def _calculator(results: Results) -> list[Any]:

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 GROUPS = ("event", "no_event")
-RARE = "rare levels"
+EVERYONE, RARE = "all", "rare levels"
+NONE = Count.exactly(0)
 
 
 @dataclass
@@ -21,10 +22,18 @@ class Described:
     """One predictor's rows of `baseline_characteristics`."""
 
     cells: dict[str | None, dict[str, Row]]  # by level and outcome group
-    levels: dict[str, dict[str, Count]] = field(default_factory=dict)  # likewise, of a categorical
-    missing: Count = field(default_factory=lambda: Count(0))  # of a categorical, under imputation
+    levels: dict[str, dict[str, Count]] = field(
+        default_factory=dict
+    )  # of a categorical, by Table 1's column
+    missing: Count = NONE  # of a categorical, under imputation
     # Some count of it is small, so nothing may be shown that is worked out from its true counts.
     is_masked: bool = False
+
+    @property
+    def is_blurred(self) -> bool:
+        """In Table 1."""
+        counts = [self.missing, *(own for level in self.levels.values() for own in level.values())]
+        return not all(own.is_exact for own in counts) if self.levels else self.is_masked
 
 
 class Counts:
@@ -67,16 +76,20 @@ class Counts:
         rows = {level: [level] for level in cells if level not in rare} | (
             {RARE: rare} if rare else {}
         )
-        found = Described(cells, {name: {} for name in rows}, is_masked=bool(rare))
-        for group, total in self.sizes.items():
-            counts = [sum(size(level, group) for level in levels) for levels in rows.values()]
-            *blurred, missing = blur(
-                [*counts, next(iter(cells.values()))[group]["n_missing"]], self.limit
-            )
-            if not total.is_exact:  # they would add up to it
-                blurred, missing = [Count(1, "hidden")] * len(rows), Count(1, "hidden")
-            for name, count in zip(rows, blurred, strict=True):
-                found.levels[name][group] = count
-            found.missing += missing
-            found.is_masked |= not all(own.is_exact for own in [*blurred, missing])
-        return found
+
+        def column(*groups: str) -> list[Count]:
+            """Each row's count, and then that of those without a value."""
+            counts = [sum(size(level, *groups) for level in levels) for levels in rows.values()]
+            n_missing = sum(next(iter(cells.values()))[group]["n_missing"] for group in groups)
+            if len(groups) == 1 and not self.sizes[groups[0]].is_exact:  # they would add up to it
+                return [Count(0, 0, is_hidden=True)] * (len(rows) + 1)
+            return blur([*counts, n_missing], self.limit)
+
+        columns = {group: column(group) for group in GROUPS}
+        is_masked = bool(rare) or not all(own.is_exact for each in columns.values() for own in each)
+        if self.results.settings.outcome.time:
+            columns = {EVERYONE: column(*GROUPS)}
+        levels = {
+            name: {key: own[k] for key, own in columns.items()} for k, name in enumerate(rows)
+        }
+        return Described(cells, levels, sum((own[-1] for own in columns.values()), NONE), is_masked)

@@ -205,14 +205,14 @@ def past_runs(results: Results) -> tuple[Figure, str] | None:
         n_runs = max(n_runs, len(runs))
     if n_runs < 2:
         return None
-    locator = AutoDateLocator(minticks=2, maxticks=5)
+    locator = AutoDateLocator(minticks=2, maxticks=4)
     axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
     axes.set(
-        xlabel="Fitted (UTC)",
+        xlabel="Measured (UTC)",
         ylabel=capital(" or ".join(sorted({metric_name(model) for model in results.leaders}))),
     )
     figure.legend(loc="outside upper center", ncols=2)
-    return figure, "Headline performance each time the models were fitted, with 95% intervals."
+    return figure, "Headline performance each time it was measured, with 95% intervals."
 
 
 @picture
@@ -243,6 +243,6 @@ def incidence(results: Results, model: Row) -> tuple[Figure, str] | None:
     figure.legend(loc="outside upper center", ncols=2)
     return (
         figure,
-        "What happened to held-out patients, by their predicted risk. A useful model keeps "
-        "the curves apart.",
+        "What happened to held-out patients, by their predicted risk. A useful model keeps the curves apart. "
+        "Straight lines join points that are several events apart, and a group with too few has no curve.",
     )

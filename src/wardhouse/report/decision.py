@@ -34,11 +34,17 @@ def blocks(results: Results) -> list[Any]:
     )
     tone, advice = ADVICE.get(verdict, DO_NOT_USE)
     concerns = limits.in_brief(results, model)
+    if model is not results.lead and verdict != "no concerns found":
+        concerns = concerns or ["The reasons were in the report of the day that it was fitted."]
     more = [f"“Limits” has {len(concerns) - N_CONCERNS} more."] * (len(concerns) > N_CONCERNS)
     answers = {
         "Which model?": [_which(results, model), _how_well(results, model)],
         "Is it better than what is in use?": _against(results),
-        "At what workload?": [workload.in_words(results, results.lead)],
+        "At what workload?": [
+            workload.in_words(results, model)
+            if model is results.lead
+            else "That was in the report of the day that it was fitted. The latest fit's cut-offs do not apply to it."
+        ],
         "Can you rely on it?": [
             f"{capital(verdict)}. {advice}".strip(),
             *concerns[:N_CONCERNS],
@@ -57,7 +63,7 @@ def who(results: Results) -> str:
         return f"The study has {n:,} {unit}. The number with {event} is hidden, as it or its remainder is small."
     n_later = n - results.models[0]["n_patients"]
     split = f" Models were fitted on {n - n_later:,}, and tested on the {n_later:,} later ones."
-    share = "" if results.settings.outcome.time else f" ({events.share_of(Count(n))})"
+    share = "" if results.settings.outcome.time else f" ({events.share_of(Count.exactly(n))})"
     during = " during follow-up" * bool(results.settings.outcome.time)
     sentence = f"The study has {n:,} {unit}, and {events}{share} had {event}{during}."
     return sentence + split * (n_later >= results.limit)

@@ -1,13 +1,12 @@
 """Hiding small counts, so that no other number on a page gives one away.
 
-A small count is replaced by a stand-in, and whatever would tell of it is worked out from the stand-in.
-So the page is the same whichever small count it was.
+A small count is known only as a range, and whatever would tell of it is worked out from that range.
+So the page is the same whichever small count it was, and each range holds the truth.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, floor
-from typing import Any, Literal
 
 import numpy as np
 
@@ -22,87 +21,112 @@ def is_small(limit: int, *counts: float) -> bool:
 
 @dataclass(frozen=True)
 class Count:
-    """A number of patients as a page may give it. Unless it is `exact`, its `value` is not the true one."""
+    """A number of patients as a page may give it."""
 
-    value: float
-    kind: Literal["exact", "small", "about", "hidden"] = "exact"
+    low: int
+    high: int
+    is_hidden: bool = False
 
     @classmethod
-    def of(cls, count: float, limit: int) -> "Count":
+    def exactly(cls, count: int) -> "Count":
+        return cls(count, count)
+
+    @classmethod
+    def of(cls, count: int, limit: int) -> "Count":
         """Of one that no total is given for."""
-        return cls(limit / 2, "small") if is_small(limit, count) else cls(count)
+        return cls(1, limit - 1) if is_small(limit, count) else cls.exactly(count)
+
+    @classmethod
+    def between(cls, count: int, low: int, high: int, limit: int) -> "Count":
+        """Roughly, of one whose distance from each of two known ends is a count too."""
+        if high - low < 2 * limit:
+            return cls(low, high, is_hidden=True)
+        if count - low < limit:
+            return cls(low, low + limit - 1)
+        if high - count < limit:
+            return cls(high - limit + 1, high)
+        return cls.exactly(count).roughly()
 
     @property
     def is_exact(self) -> bool:
-        return self.kind == "exact"
+        return self.low == self.high and not self.is_hidden
 
     def __add__(self, other: "Count") -> "Count":
-        if not (self.value and other.value):
-            return self if self.value else other
-        kinds = {self.kind, other.kind}
-        kind = "hidden" if "hidden" in kinds else "exact" if kinds == {"exact"} else "about"
-        return Count(self.value + other.value, kind)  # type: ignore[arg-type]
+        return Count(
+            self.low + other.low, self.high + other.high, self.is_hidden or other.is_hidden
+        )
+
+    def __sub__(self, other: "Count") -> "Count":
+        return Count(
+            self.low - other.high, self.high - other.low, self.is_hidden or other.is_hidden
+        )
 
     def roughly(self) -> "Count":
-        return Count(self.value, "about") if self.is_exact and self.value else self
+        """To its ten."""
+        if not (self.is_exact and self.low):
+            return self
+        start = self.low // 10 * 10
+        return Count(start, start + 9)
 
     def __str__(self) -> str:
-        return {
-            "exact": f"{self.value:,.0f}",
-            "small": f"under {2 * self.value:.0f}",
-            "about": f"about {round(self.value, -1):,.0f}",
-            "hidden": HIDDEN,
-        }[self.kind]
-
-    def share_of(self, whole: "Count") -> str:
-        if "hidden" in (self.kind, whole.kind) or whole.kind == "small" or not whole.value:
+        if self.is_hidden:
             return HIDDEN
-        share = self.value / whole.value
-        if self.kind == "small":
-            return f"under {min(100, ceil(200 * share))}%"
-        return percent(share) if self.is_exact and whole.is_exact else f"about {percent(share)}"
+        if self.is_exact:
+            return f"{self.low:,}"
+        return f"under {self.high + 1}" if self.low <= 1 else f"{self.low:,} to {self.high:,}"
+
+    def share_of(self, whole: "Count", weight: float = 1) -> str:
+        """Under censoring, each that was seen has a `weight` of more than one."""
+        if self.is_hidden or whole.is_hidden or whole.low <= 1:
+            return HIDDEN
+        if self.is_exact and whole.is_exact:
+            return percent(weight * self.low / whole.low)
+        low = floor(100 * weight * self.low / whole.high)
+        high = min(100, ceil(100 * weight * self.high / whole.low))
+        return f"up to {high}%" if self.low <= 1 else f"{low}% to {high}%"
 
 
-def blur(counts: Sequence[float], limit: int) -> list[Count]:
-    """Of counts whose total is known. The largest takes up what the small ones' stand-ins leave over."""
-    blurred = [Count.of(count, limit) for count in counts]
-    small = [i for i, own in enumerate(blurred) if not own.is_exact]
-    if not small or np.count_nonzero(counts) == 1:
+def blur(counts: Sequence[int], limit: int) -> list[Count]:
+    """Of counts whose total is known."""
+    return _with_complement([Count.of(count, limit) for count in counts], counts, counts, limit)
+
+
+def blur_parts(parts: Sequence[int], wholes: Sequence[int], limit: int) -> list[Count]:
+    """Of counts whose total is known, and each one's whole, so that the rest of a whole is a count too."""
+    rests = [whole - part for part, whole in zip(parts, wholes, strict=True)]
+    blurred = []
+    for part, rest, whole in zip(parts, rests, blur(wholes, limit), strict=True):
+        if whole.is_hidden or (whole.low < 2 * limit and is_small(limit, part, rest)):
+            blurred.append(Count(0, whole.high, is_hidden=True))
+        elif is_small(limit, rest):
+            blurred.append(whole - Count.of(rest, limit))
+        else:
+            blurred.append(Count.of(part, limit))
+    room = [
+        min(part, rest) if part or rest else -1 for part, rest in zip(parts, rests, strict=True)
+    ]
+    return _with_complement(blurred, parts, room, limit)
+
+
+def _with_complement(
+    blurred: list[Count], counts: Sequence[int], room: Sequence[int], limit: int
+) -> list[Count]:
+    """The count with the most `room` takes up what the total leaves, so that subtraction tells nothing."""
+    inexact = [i for i, own in enumerate(blurred) if not own.is_exact]
+    if not inexact or len(counts) == 1:
         return blurred
-    largest = int(np.argmax(counts))
-    involved = {*small, largest}
+    largest = max(range(len(counts)), key=lambda i: (i not in inexact and room[i] >= 0, room[i]))
+    involved = {*inexact, largest}
     total = sum(counts[i] for i in involved)
-    blurred[largest] = Count(total - len(small) * limit / 2, "about")
-    if largest in small or blurred[largest].value < 2 * limit:
+    if largest in inexact or not room[largest] or total < 2 * limit + len(inexact) * limit / 2:
         # So small a total would leave too few ways to split it, if it were told which part is small.
         return [
-            Count(total / len(involved), "hidden") if i in involved else own
+            Count(0, total, is_hidden=True) if i in involved else own
             for i, own in enumerate(blurred)
         ]
+    rest = sum((blurred[i] for i in inexact), Count.exactly(0))
+    blurred[largest] = Count(max(0, total - rest.high), total - rest.low)
     return blurred
-
-
-@dataclass(frozen=True)
-class Rough:
-    """A count whose distance from each of two known ends is a count too."""
-
-    how: Literal["about", "over", "under"]
-    value: float
-
-    @classmethod
-    def of(cls, count: int, low: int, high: int, limit: int) -> "Rough | None":
-        """None if the ends are too close to say anything."""
-        if high - low < 2 * limit:
-            return None
-        if count - low < limit:
-            return cls("under", low + limit)
-        if high - count < limit:
-            return cls("over", high - limit)
-        return cls("about", min(max(round(count, -1), low + limit), high - limit))
-
-    def share_of(self, whole: float) -> str:
-        rounded: Any = {"about": round, "over": floor, "under": ceil}[self.how]
-        return f"{self.how} {min(100, rounded(100 * self.value / whole))}%"
 
 
 def bins(limit: int, *counts: Sequence[float] | np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from operator import add
 from typing import Any
 
 from wardhouse.report.blocks import Table
+from wardhouse.report.counts import NONE
 from wardhouse.report.disclosure import Count, is_small
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import capital, listing, of_many
@@ -23,7 +24,9 @@ def _steps(results: Results) -> list[Row]:
 
 def _before(results: Results, steps: list[Row]) -> Count:
     """Those who were there before these last steps. It is counted back from the study's own patients."""
-    return reduce(add, (step["count"] for step in steps), Count(results.study["n_patients"]))
+    return reduce(
+        add, (step["count"] for step in steps), Count.exactly(results.study["n_patients"])
+    )
 
 
 def flow(results: Results) -> Table:
@@ -65,18 +68,18 @@ def _missing_values(results: Results) -> Table | None:
         # From its parts, since the flow and Table 1 give some of them, and any other may be small.
         name = row["variable"]
         described = results.counts.variables.get(name)
-        is_in_table_1 = described and described.levels and described.missing.value
+        is_in_table_1 = described and described.levels and described.missing != NONE
         n_kept = _n_kept_without(results, name) if is_in_table_1 else 0
         parts = [removed.get(name, 0), row["n_missing"] - removed.get(name, 0) - n_kept]
         count = reduce(add, (Count.of(own, results.limit) for own in parts))
-        count += described.missing if described and is_in_table_1 else Count(0)
+        count += described.missing if described and is_in_table_1 else NONE
         if is_small(results.limit, row["n_missing"]):
             count = Count.of(row["n_missing"], results.limit)
         elif is_small(results.limit, row["n_patients"] - row["n_missing"]):
-            count = Count(row["n_patients"] - results.limit / 2, "about")
-        counts[name] = count if eligible.is_exact else count.roughly()
+            count = eligible - Count.of(1, results.limit)
+        counts[name] = count
     counts = _kept_apart(counts, results.limit)
-    most = sorted(counts, key=lambda name: -counts[name].value)[:MAX_VARIABLES]
+    most = sorted(counts, key=lambda name: -counts[name].high)[:MAX_VARIABLES]
     rows = [
         [capital(results.variable_name(own)), str(counts[own]), counts[own].share_of(eligible)]
         for own in most
@@ -88,14 +91,14 @@ def _missing_values(results: Results) -> Table | None:
 
 def _kept_apart(counts: dict[str, Count], limit: int) -> dict[str, Count]:
     """One value is often missing whenever another is, and then their difference is a count too."""
-    found, below = dict(counts), 0.0
+    found, below = dict(counts), 0
     for name in sorted(
-        (own for own in counts if counts[own].is_exact), key=lambda own: counts[own].value
+        (own for own in counts if counts[own].is_exact), key=lambda own: counts[own].low
     ):
-        if is_small(limit, counts[name].value - below):
-            found[name] = Count(below + limit / 2, "about")
+        if is_small(limit, counts[name].low - below):
+            found[name] = Count(below + 1, below + limit - 1)
         else:
-            below = counts[name].value
+            below = counts[name].low
     return found
 
 
@@ -113,7 +116,7 @@ def _filled(results: Results) -> str | None:
         f"from {results.of('missing_values')} where n_filled > 0 order by variable"
     ):
         n_filled, n_others = row["n_filled"], row["n_patients"] - row["n_filled"]
-        size = f"{Count(n_filled).roughly()} patients"
+        size = f"{Count.exactly(n_filled).roughly()} patients"
         if is_small(results.limit, n_filled, n_others) or row["variable"] in results.counts.masked:
             size = "some patients"
         name, value = results.variable_name(row["variable"]), row["filled_with"]

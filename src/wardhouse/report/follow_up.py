@@ -1,14 +1,13 @@
 """For a timed outcome: how long patients were followed, and their risk by each horizon."""
 
-from functools import reduce
-from operator import add
 from typing import Any
 
 import numpy as np
 
 from wardhouse.report import curves
 from wardhouse.report.blocks import Table
-from wardhouse.report.disclosure import Count, blur
+from wardhouse.report.counts import NONE
+from wardhouse.report.disclosure import Count, blur, is_small
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import number, percent
 
@@ -28,7 +27,7 @@ def blocks(results: Results) -> list[Any]:
     n, n_events = results.study["n_patients"], results.study["n_events"]
     competing, _ = blur([own["n_competing"], n - n_events - own["n_competing"]], results.limit)
     has_competing = (
-        own["n_competing"] and competing.kind != "hidden" and results.counts.sizes["event"].is_exact
+        own["n_competing"] and not competing.is_hidden and results.counts.sizes["event"].is_exact
     )
     return [
         f"Patients were followed for a median of {median} days (quartiles {low} to {high}), and for "
@@ -47,8 +46,13 @@ def _risks(results: Results, model: Row) -> list[Any]:
     groups = {
         name: [row for row in found if row["risk_group"] == name] for name in ("all", *THIRDS)
     }
-    observed = {name: _observed(own, results.limit) for name, own in groups.items() if own}
-    is_rough = any(not cell[0].isdigit() for own in observed.values() for cell in own)
+    thirds = {name: own for name, own in groups.items() if own and name != "all"}
+    # A third's few events could be worked out from the others' exact shares.
+    is_rough = any(is_small(results.limit, *_steps(own)) for own in thirds.values())
+    observed = {
+        name: _observed(own, results.limit, is_rough=is_rough) for name, own in thirds.items()
+    }
+    everyone = _observed(groups["all"], results.limit, is_rough=False)
     rows = []
     for k, row in enumerate(groups["all"]):
         # Rounded, as the difference of two would give the few who left between them.
@@ -56,9 +60,8 @@ def _risks(results: Results, model: Row) -> list[Any]:
         predicted = (
             "gives no risks" if row["predicted_risk"] is None else percent(row["predicted_risk"])
         )
-        thirds = (observed[name][k] for name in THIRDS if name in observed)
-        thirds = (f"about {own}" if is_rough and own[0].isdigit() else own for own in thirds)
-        rows.append([f"Day {row['days']:,}", str(at_risk), observed["all"][k], predicted, *thirds])
+        by_third = (own[k] for own in observed.values())
+        rows.append([f"Day {row['days']:,}", str(at_risk), everyone[k], predicted, *by_third])
     header = [
         "By",
         "Still at risk",
@@ -66,30 +69,33 @@ def _risks(results: Results, model: Row) -> list[Any]:
         "Predicted",
         *(THIRDS[own] for own in THIRDS if own in observed),
     ]
+    by = "its points" if model["stored"].gives_points else "predicted risk"
     caption = (
         f"The risk of {results.event} among held-out patients: as observed, allowing for those followed only "
-        f"briefly; as the {model['name']} model predicts it; and as observed in each third of predicted risk."
+        f"briefly; as the {model['name']} model predicts it; and as observed in each third of {by}."
     )
     return [Table(caption, header, rows), curves.incidence(results, model)]
 
 
-def _observed(rows: list[Row], limit: int) -> list[str]:
-    """The incidence at each horizon, from stand-ins wherever a few had the event in between."""
-    n = rows[0]["n_patients"]
-    steps, cells = np.diff([0, *(row["n_events"] for row in rows), n]).tolist(), []
-    blurred = [Count.of(step, limit) for step in steps]
-    for k, row in enumerate(rows, 1):
-        so_far = reduce(add, blurred[:k])
+def _steps(rows: list[Row]) -> list[int]:
+    """The events between one horizon and the next, and then the patients who are left."""
+    return np.diff([0, *(row["n_events"] for row in rows), rows[0]["n_patients"]]).tolist()
+
+
+def _observed(rows: list[Row], limit: int, *, is_rough: bool) -> list[str]:
+    """The incidence at each horizon, as a range once a few had the event in between."""
+    n, so_far, cells = rows[0]["n_patients"], NONE, []
+    for row, step in zip(rows, _steps(rows), strict=False):
+        so_far += Count.of(step, limit)
         if row["incidence"] is None:
             cells.append("not followed so long")
-        elif so_far.kind == "small" or n < 2 * limit:
-            cells.append(so_far.share_of(Count(n)) if so_far.kind == "small" else "too few to show")
-        elif not Count.of(n - row["n_events"], limit).is_exact:
+        elif n < 2 * limit:
+            cells.append("too few to show")
+        elif is_small(limit, n - row["n_events"]):
             cells.append("nearly all")
-        elif so_far.is_exact:
-            cells.append(percent(row["incidence"]))
         else:
+            weight = row["incidence"] * n / row["n_events"] if row["n_events"] else 1
             cells.append(
-                f"about {percent(min(1, row['incidence'] * so_far.value / row['n_events']))}"
+                (so_far.roughly() if is_rough else so_far).share_of(Count.exactly(n), weight)
             )
     return cells

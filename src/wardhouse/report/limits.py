@@ -18,7 +18,7 @@ def _concerns(results: Results, model: Row) -> list[str]:
         f"from {results.of('model_checks', model)} where status in ('failed', 'caution') "
         "order by status desc, check_name, horizon_days, variable"
     )
-    messages = []
+    messages, is_telling = [], model["is_hidden"] or not results.counts.sizes["event"].is_exact
     for check in found:
         message = check["message"]
         if check["variable"] and check["check_name"] != "independent_rows":
@@ -26,8 +26,10 @@ def _concerns(results: Results, model: Row) -> list[str]:
             message = re.sub(
                 rf"(?<![\w`(]){name}(?!\w)", label.replace("\\", r"\\"), message, count=1
             )
+        if is_telling and re.search(r"\d", message):
+            message = f"The check `{check['check_name']}` raised a concern. Its figures are hidden."
         messages.append(capital(message))
-    return messages
+    return list(dict.fromkeys(messages))
 
 
 def in_brief(results: Results, model: Row) -> list[str]:

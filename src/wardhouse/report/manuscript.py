@@ -55,7 +55,9 @@ class Manuscript:
             f"A draft from the models fitted on {fitted}. {content.key_to_counts(results) or ''}"
         )
         if results.study["is_stale"]:
-            self.add("The study's latest refresh failed, so these are its older results.")
+            self.add(
+                "The study's latest refresh failed or was withdrawn, so these are its older results."
+            )
         sections = {own.id: own for own in content.sections(results)}
         for title, names in PARTS.items():
             self.document.add_heading(title, 1)

@@ -89,10 +89,10 @@ class Results:
         presenter = self.presenters.get(model["analysis"])
         model["name"] = presenter.name(model) if presenter else model["model"]
         model["stored"] = stored.load(row["definition"])
-        model["is_hidden"] = self._restates_counts(model, model["stored"])
+        model["is_hidden"] = self.restates_counts(model, model["stored"])
         return model
 
-    def _restates_counts(self, row: Row, model: Model) -> bool:
+    def restates_counts(self, row: Row, model: Model) -> bool:
         """A model of levels alone is a table of counts in another form, and so are its figures."""
         used = [model.encoder.variables[index] for index in model.variables()]
         if len(used) == 1:

@@ -57,6 +57,8 @@ def _prospective(results: Results, served: Row) -> Table | str:
         if row["metric"] in names and row["estimate"] is not None
         if not results.is_too_few(row["n_patients"], row["n_events"])
     ]
+    if not results.settings.id:
+        return "How it is doing cannot be known, since the study has no `id` to match a score with its outcome."
     if not rows or served["is_hidden"]:
         return "Too few of the patients whom it scored in advance have an outcome yet to say how it is doing."
     caption = (

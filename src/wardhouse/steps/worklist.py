@@ -7,12 +7,16 @@ import pandas as pd
 from wardhouse.errors import StudyError
 from wardhouse.registry.contributions import NEGLIGIBLE
 from wardhouse.spec import words
+from wardhouse.spec.analysis import GIVEN
 from wardhouse.spec.study import Study
 from wardhouse.sql import identifier, literal
 from wardhouse.steps import work
 from wardhouse.steps.inputs import Inputs
 
 N_REASONS = 4
+_IN_WORDS = f"""regexp_replace(
+    replace(reason, 'does not meet the study''s `where`', 'not the kind of patient that the model is for'),
+    '^{GIVEN}(.*) is missing$', 'a value that the score \\1 needs is missing')"""
 
 
 def write(inputs: Inputs) -> str:
@@ -41,7 +45,7 @@ def write(inputs: Inputs) -> str:
             risk as ":risk",
             points as ":points",
             horizon_days as ":horizon_days",
-            if(model is null, 'no model is in service', reason) as ":not_scored_because",
+            if(model is null, 'no model is in service', {_IN_WORDS}) as ":not_scored_because",
             reasons.words::varchar as ":main_reasons",
             model as ":model",
             model_version as ":model_version",
@@ -65,7 +69,7 @@ def _horizon(inputs: Inputs, scores: str) -> int | None:
     if asked and horizons and asked not in horizons:
         raise StudyError(
             f"`serve.horizon` is {asked}, but the model in service gives risks only by day "
-            f"{', '.join(map(str, horizons))}. Name one of those, or add it to `horizons`."
+            f"{', '.join(map(str, horizons))}. Name one of those, or give that model this horizon."
         )
     return (asked or horizons[0]) if horizons else None
 

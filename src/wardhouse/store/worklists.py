@@ -30,7 +30,7 @@ STATE = {
     "is_stale": ("is_stale", "Whether the latest build failed, so that this list is an older one."),
     "checked_at": ("published_at", "When a build last found this list current, in UTC."),
 }
-STALE = "STALE: the latest refresh failed"
+STALE = "STALE: the latest refresh failed or was withdrawn"
 START = "\N{ZERO WIDTH NO-BREAK SPACE}status,rank,"  # the mark tells Excel that it is UTF-8
 # Where a cell could start, also in a spreadsheet that splits at semicolons.
 FORMULA = re.compile(r"(^|;)([\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])")
@@ -53,7 +53,7 @@ def create_view(connection: duckdb.DuckDBPyConnection, study: str, file: Path | 
     connection.execute(
         views.comments("table", table, f"Query {study}.worklist, which shows this.", described)
     )
-    columns = [(identifier(name), name.removeprefix(":"), text) for name, text in about.items()]
+    columns = [(identifier(name), _heading(name), text) for name, text in about.items()]
     for name, (column, text) in STATE.items():
         columns.append(
             (f"(select {column} from main.studies where study = {literal(study)})", name, text)
@@ -65,6 +65,12 @@ def create_view(connection: duckdb.DuckDBPyConnection, study: str, file: Path | 
         columns,
         f'{table} order by ":rank" nulls first, ":patient_id"',
     )
+
+
+def _heading(stored: str) -> str:
+    """A column of `score.show` must not pass for one of ours."""
+    is_taken = stored.lower() in {*COLUMNS, *STATE, "status"}
+    return f"{stored}_in_extract" if is_taken else stored.removeprefix(":")
 
 
 def write_files(marts: duckdb.DuckDBPyConnection, warehouse: Path) -> list[str]:

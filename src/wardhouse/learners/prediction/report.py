@@ -11,6 +11,10 @@ DESCRIPTIONS = {
     "additive": "an additive model with a penalised curve for each number",
     "boosted": "boosted trees of depth 3",
 }
+TUNING = dict.fromkeys(("lasso", "ridge"), "Penalties were tuned in inner folds.") | {
+    "additive": "The curves' smoothness was chosen by marginal likelihood.",
+    "boosted": "The number of trees was tuned in inner folds.",
+}
 SHRUNK = (
     "They are shrunk by a penalty, so they have no intervals. The most extreme 1% of each "
     "number count as at its limit."
@@ -26,9 +30,11 @@ class PredictionPresenter(Presenter):
         hazards = ""
         if self.results.settings.outcome.time:
             hazards = " Each cause had proportional hazards, with a piecewise constant baseline."
+        tuning = " ".join(dict.fromkeys(TUNING[model["model"]] for model in self.models))
+        if len(self.models) == 1:
+            return f"The model was {families}.{hazards} {tuning}"
         return (
-            f"The candidates were {families}.{hazards} Penalties and the number of trees were tuned in inner "
-            "folds, and the curves' smoothness by marginal likelihood. The simplest model within half a "
+            f"The candidates were {families}.{hazards} {tuning} The simplest model within half a "
             "standard error of the best held-out likelihood was selected, and its cross-validated "
             "discrimination was lowered by a bootstrap estimate of what that choice had gained."
         )

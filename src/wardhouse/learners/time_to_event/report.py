@@ -68,11 +68,18 @@ class RatePresenter(Presenter):
             "horizon_days > 0 order by all"
         )
         competing = ", and the competing event had its own rate" if outcome.competing else ""
-        cox = " (Cox's without a penalty, and with Efron's ties)" * ("cox" in self.settings.models)
+        sentences = []
+        if rates := [model["name"] for model in self.models if model["model"] != "cox"]:
+            how = PENALTIES.get(penalty, f"with an L1 penalty of {penalty}")
+            sentences.append(
+                f"The {listing(rates)} model{'s were' if rates[1:] else ' was'} fitted {how}."
+            )
+        if "cox" in self.settings.models:
+            sentences.append("Cox's model was fitted without a penalty, and with Efron's ties.")
+        if len(self.models) > 1:
+            sentences.append("They were compared by held-out likelihood.")
         return (
-            f"Time to the event was modelled by {listing([model['name'] for model in self.models])} models, fitted "
-            f"{PENALTIES.get(penalty, f'with an L1 penalty of {penalty}')}{cox} and compared by held-out "
-            f"likelihood. Censored patients were kept{competing}. Risks are cumulative incidences "
+            f"{' '.join(sentences)} Censored patients were kept{competing}. Risks are cumulative incidences "
             f"at {listing([row['horizon_days'] for row in horizons])} days; concordance is "
             "Harrell's, and other measures were weighted for censoring."
         )
