@@ -92,6 +92,23 @@ def test_nor_do_a_subgroups_counts_and_shares(tmp_path):
     assert "under 11" in (found := cells(3)) and cells(9) == found
 
 
+def test_a_hidden_number_of_events_is_not_told_by_a_check_or_an_exported_model(
+    tmp_path, monkeypatch
+):
+    patients = (
+        clinic(80, seed=1)
+        .sort_values("age")
+        .assign(result=["no"] * 60 + ["yes", "yes", "yes", "no"] * 5)
+    )
+    study = block(min_cell_count=20, analyses={"logit": {"models": {"main": "age"}}})
+    project = Nights(tmp_path, {"ward": study}, has_gate=False)
+    project.write("seeds/ward.csv", patients)
+    assert project.night() == {"ward": None}
+    assert "about [hidden] patients are needed" in project.report("ward").read_text()
+    monkeypatch.chdir(tmp_path)
+    assert main(["export", "ward", "out"]) == 1 and not (tmp_path / "out/model.json").exists()
+
+
 def test_without_a_limit_those_counts_do_show(tmp_path):
     shown = "".join(everything_shown(tmp_path, 7, min_cell_count=1))
     assert all(f">{count}" in shown for count in ("7 (", "7<", "93<", "137<"))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from wardhouse.report.blocks import Bullets, Heading
+from wardhouse.report.disclosure import HIDDEN
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import capital, listing
 from wardhouse.spec import words
@@ -26,8 +27,10 @@ def _concerns(results: Results, model: Row) -> list[str]:
             message = re.sub(
                 rf"(?<![\w`(]){name}(?!\w)", label.replace("\\", r"\\"), message, count=1
             )
-        if is_telling and re.search(r"\d", message):
-            message = f"The check `{check['check_name']}` raised a concern. Its figures are hidden."
+        if is_telling:
+            message = re.sub(
+                r"(?<![\w.-])-?\d(?:[\d,.]*\d)?(?!\w| is ideal| days)", f"[{HIDDEN}]", message
+            )
         messages.append(capital(message))
     return list(dict.fromkeys(messages))
 
