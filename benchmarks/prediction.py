@@ -122,7 +122,7 @@ def built(n, n_numbers):
 
 def against_scikit_learn():
     """20,000 x 100: a whole build, against a script that tunes and cross-validates the same four families."""
-    ours, _, area, _, folder = built(20_000, 100)
+    ours, _, area, fitting, folder = built(20_000, 100)
     theirs, _ = simulate.measure(
         [sys.executable, HERE / "peer_prediction.py", "cohort.parquet"], folder.name
     )
@@ -130,7 +130,7 @@ def against_scikit_learn():
     assert area > their_area - 0.005
     return (
         f"script {theirs:.0f} s (AUC {their_area:.3f}), Wardhouse {ours:.0f} s ({area:.3f}): "
-        f"{theirs / ours:.2g} times as fast"
+        f"{theirs / ours:.2g} times as fast; the analysis alone {fitting:.0f} s, {theirs / fitting:.2g} times"
     )
 
 

@@ -54,6 +54,7 @@ def bend_tests(
     root = np.sqrt(variance)[:, None]
     inverse = np.linalg.pinv(weighted_gram(z, variance), hermitian=True)
     for columns in splines:
+        columns = np.asfortranarray(columns)  # sums down a column are several times as quick
         columns = (columns - columns.mean(axis=0)) / np.ptp(columns, axis=0).clip(1e-300)
         negligible = 1e-10 * np.square(columns * root).sum()
         columns -= z @ (inverse @ (z.T @ (columns * root**2)))

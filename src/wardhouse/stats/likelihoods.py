@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from wardhouse.stats import linear, sparse
 from wardhouse.stats.sparse import Design
@@ -42,8 +42,10 @@ class YesNo:
     def at(self, score: np.ndarray) -> State:
         n_events = self.event.sum()
         intercept = logit(self.event.mean()) - score.mean()
+        # Taken once, since a booster calls this for every tree. The limit only keeps it finite.
+        against, start = np.exp(-(score + intercept).clip(-400, 400)), intercept
         for _ in range(100):
-            risk = expit(score + intercept)
+            risk = 1 / (1 + against * np.exp(start - intercept))
             weight = risk * (1 - risk)
             step = np.clip((n_events - risk.sum()) / max(weight.sum(), 1e-300), -2, 2)
             if abs(step) < 1e-9:

@@ -65,9 +65,8 @@ class Bend:
     def design(self, values: np.ndarray) -> np.ndarray:
         position = np.interp(values, self.x, np.arange(len(self.x)))
         before = position.astype(int).clip(max=len(self.x) - 2)
-        return (
-            self.waves[before] + (position - before)[:, None] * np.diff(self.waves, axis=0)[before]
-        )
+        rises = np.diff(self.waves, axis=0).take(before, axis=0)
+        return self.waves.take(before, axis=0) + (position - before)[:, None] * rises
 
 
 @dataclass(frozen=True)
