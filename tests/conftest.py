@@ -1,6 +1,15 @@
+import gc
+import os
+
 import pytest
 from browser import chromium
 from threadpoolctl import threadpool_limits
+
+
+def pytest_configure():
+    # The tests already use every core, and each worker process would import everything again.
+    os.environ["WARDHOUSE_JOBS"] = "1"
+    gc.set_threshold(50_000)  # as in a build
 
 
 @pytest.fixture(autouse=True)

@@ -3,11 +3,10 @@
 import copy
 import os
 import shutil
-import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import commands
 import duckdb
 import numpy as np
 import pandas as pd
@@ -17,7 +16,6 @@ from scipy.special import expit
 from wardhouse.cli import main
 from wardhouse.store.marts import open_marts
 
-BIN = Path(sys.executable).parent
 ROOT = Path(__file__).parent.parent
 
 
@@ -78,16 +76,8 @@ class Project:
 
     def run(self, *command):
         clean = {k: v for k, v in os.environ.items() if not k.startswith(("WARDHOUSE_", "DBT_"))}
-        done = subprocess.run(
-            [BIN / command[0], *command[1:]],
-            cwd=self.folder,
-            env=clean | {"DBT_USE_COLORS": "false"} | self.environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        return Built(done.returncode, done.stdout)
+        ours = {"DBT_USE_COLORS": "false", "WARDHOUSE_JOBS": "1"}
+        return Built(*commands.run(command, self.folder, clean | ours | self.environment))
 
     def build(self, *flags, **variables):
         return self.run(

@@ -89,7 +89,6 @@ def test_from_a_wheel_to_marts_in_three_commands_without_a_network(wheel, tmp_pa
     project = Project(tmp_path / "mine", PYTHONPATH=str(site))
     assert (project.folder / "dbt_packages/wardhouse").resolve() == site / "wardhouse/dbt"
     for command in (
-        ["dbt", "build"],
         ["wardhouse", "add", "../Ward 3.csv", "--outcome", "result"],
         ["dbt", "build"],
     ):

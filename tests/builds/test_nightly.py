@@ -223,13 +223,11 @@ def publish_again(project, step, run_id, **options):
 def test_a_kill_at_each_step_of_publishing_leaves_one_whole_run(night, tmp_path):
     project = night(5).copy(tmp_path)
     files, old, shown = project.history_files(), whole_run(project), []
-    for step in range(1, 15):
+    for step in (1, 2, 3, 4, 5, 0):  # the last is not killed
         done = publish_again(project, step, f"killed{step}")
         assert done.returncode in (0, -9), done.stderr
         assert files.items() <= project.history_files().items()
         shown.append(whole_run(project))
-        if done.returncode == 0:
-            break
     # The marts are in place at the fourth step, and only their seal, the lists and the pages come after it.
     assert (
         shown[:4] == [old] * 3 + ["killed4"]

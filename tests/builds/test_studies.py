@@ -177,7 +177,7 @@ def test_text_stays_text(built):
             < 1
         )
     html = (built.warehouse / "reports/text.html").read_text()
-    assert "glucose was blank for some patients, and was taken as not tested" in html
+    assert "glucose was blank for 60 to 69 patients, and was taken as not tested" in html
     assert "&lt;script&gt;" in html and html.count("<script") == 1
 
 

@@ -10,7 +10,7 @@ import distributed
 import numpy as np
 import pytest
 from cohorts import Simulation, simulated
-from projects import BIN
+from commands import BIN
 
 from wardhouse.errors import StudyError
 from wardhouse.modelling import parallel

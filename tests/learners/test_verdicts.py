@@ -50,7 +50,9 @@ def test_groups_whose_risks_are_wrong_are_named_though_the_whole_is_calibrated(k
     assert study.check("calibration").status == "passed"
     assert study.selected.verdict.startswith("poorly calibrated") and kind in study.selected.verdict
     named = {
-        sentence[-1]: sentence for sentence in message.split(". ") if "where at is" in sentence
+        sentence[-1]: sentence
+        for sentence in message.split(". ")
+        if sentence.startswith("Risks are")
     }
     assert set(named) == {"A", "B"} and "too low" in named["A"] and "too high" in named["B"]
     # The remedy that the message gives does mend it.
