@@ -458,6 +458,7 @@ def test_a_report_fits_a_phone_and_its_calculator_is_the_marts(built, read, stud
     assert not re.search(
         r"nullif|M\d+\.\d+|\bNone\b(?! is)|\bnan\b", report.text().split("The definitions")[0]
     )
+    assert ("No cut-off is given" in report.text("#answer")) == (study == "rehospitalisation")
     if study == "hospital":
         return  # test_pages.py types in sets
     complete = built.rows(

@@ -42,7 +42,7 @@ def rules(results: Results, model: Row) -> list[Row]:
         order by (rule = 'threshold') != {results.settings.threshold is not None}, abs(capacity - {USUAL_CAPACITY})"""
     )
     shown: list[Row] = []
-    for row in [] if model["has_few"] or not model["stored"].variables() else found:
+    for row in [] if model["has_few"] or _is_useless(model) else found:
         if any(row["n_flagged"] == other["n_flagged"] for other in shown):
             continue
         own = cells(row)
@@ -56,6 +56,11 @@ def rules(results: Results, model: Row) -> list[Row]:
         )
         shown += [row | {"rough": rough}] * (not rough.is_hidden)
     return shown
+
+
+def _is_useless(model: Row) -> bool:
+    """Then its held-out risks differ more between folds than between patients."""
+    return "no better than chance" in model["verdict"] or not model["stored"].variables()
 
 
 def weight(row: Row) -> float:
@@ -88,6 +93,8 @@ def when(row: Row) -> str:
 
 
 def in_words(results: Results, model: Row) -> str:
+    if _is_useless(model):
+        return "No cut-off is given, since it is not shown to pick out patients better than chance."
     if not (found := rules(results, model)):
         return "That cannot be said: no cut-off parts the held-out patients into groups that are large enough to show."
     row, (sensitivity, ppv, _) = found[0], _figures(found[0])

@@ -29,7 +29,7 @@ def variable(study: Study, name: str) -> str:
     if feature and own in study.sets:
         key, _, rest = feature.rpartition("]")
         if found := FEATURE.fullmatch(key):
-            code, statistic = found["code"].replace("(all)", "all"), found["statistic"]
+            code, statistic = found["code"].replace("(all)", "total"), found["statistic"]
             what = STATISTICS.get(statistic, f"{statistic} {{}}").format(code)
             key = f"{what} in {found['days']} day{'s' * (found['days'] != '1')}"
         return f"{variable(study, own)}: {key}{rest and f',{rest}'}"
