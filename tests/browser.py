@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 PHONE = 390  # pixels
+WIDER = (770, 866)  # just past each width at which the layout changes
 needs_chromium = pytest.mark.skipif(
     not shutil.which("chromium"), reason="Chromium is not installed"
 )
@@ -73,8 +74,12 @@ class Report:
     def faults(self):
         """Whatever a reader could not read."""
         labels = self.page.evaluate(LABELS)
+        overflowing = []
+        for width in (*WIDER, PHONE):
+            self.page.set_viewport_size({"width": width, "height": 800})
+            overflowing += self.page.evaluate(OVERFLOWING)
         return [
-            *self.page.evaluate(OVERFLOWING),
+            *overflowing,
             *(own for own in labels if own["is_cut"] or own["pixels"] < 11),
             *self.requests,
             *self.console,

@@ -23,7 +23,8 @@ def blocks(results: Results, model: Row) -> list[Any]:
         ]
     if not (written := Written.of(results, model)):
         return [
-            f"The {model['name']} model has no formula that is short enough, and safe, to print. Its risks are in the `scores` mart."
+            f"The {model['name']} model has no formula that is short enough, and safe, to print. "
+            "Its risks are in the `scores` mart."
         ]
     patient = Dataset.made_up(written.encoder, written.example())
     [risks], scores = written.model.risks(patient), written.formula.scores
