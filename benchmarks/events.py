@@ -10,7 +10,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
+from statistics import median
 
 import duckdb
 import simulate
@@ -56,28 +59,33 @@ def write(folder, n_stays, n_codes):
     )
 
 
-def features(folder):
-    """Seconds from Parquet to the table of features, and a connection that has it."""
+def our_seconds(folder):
+    """From Parquet to the table of features, which it then saves."""
     connection = database()
     for name in ("stays", "events"):
         connection.execute(f"create view {name} as from '{folder}/{name}.parquet'")
     sql, started = rendered(MODEL), time.perf_counter()
     connection.execute(f"create table ours as {sql}")
-    return time.perf_counter() - started, connection
+    seconds = time.perf_counter() - started
+    connection.execute(f"copy ours to '{folder}/ours.parquet'")
+    return seconds
 
 
 def against_timeseriesflattener():
-    """20,000 stays, 2 million events and 400 codes, in two windows."""
+    """20,000 stays, 2 million events and 400 codes, in two windows. Each takes nine turns, in a new process."""
     if not (python := os.environ.get("FLATTENER_PYTHON")):
         return "left out"
+    command = [python, Path(__file__).with_name("peer_flattener.py").resolve()]
+    ours, theirs = [], []
     with tempfile.TemporaryDirectory() as folder:
         write(folder, 20_000, 400)
-        ours, connection = features(folder)
-        command = [python, Path(__file__).with_name("peer_flattener.py").resolve()]
-        theirs = float(subprocess.check_output(command, cwd=folder).split()[-1])
-        [(n_values, n_unlike)] = connection.sql(
+        for _ in range(9):
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                ours.append(process.submit(our_seconds, folder).result())
+            theirs.append(float(subprocess.check_output(command, cwd=folder).split()[-1]))
+        [(n_values, n_unlike)] = duckdb.sql(
             rf"""select count(*), count(*) filter (own.value is distinct from theirs.value)
-            from (from (select mrn, discharged, unnest(map_entries(diagnoses), max_depth := 2) from ours)
+            from (from (select mrn, discharged, unnest(map_entries(diagnoses), max_depth := 2) from '{folder}/ours.parquet')
                 where not starts_with(key, '(all)')) as own
             full join (
                 select *, regexp_replace(variable, 'pred_(\w+)_within_0_to_(\d+)_days.*', '\1 \2d') as key
@@ -85,7 +93,11 @@ def against_timeseriesflattener():
             ) as theirs using (mrn, discharged, key)"""
         ).fetchall()
     assert not n_unlike, f"{n_unlike:,} of {n_values:,} values differ"
-    return f"{n_values:,} equal counts; theirs {theirs:.3g} s, ours {ours:.3g} s: {theirs / ours:.2g} times as fast"
+    ratios = [peer / own for peer, own in zip(theirs, ours, strict=True)]
+    return (
+        f"{n_values:,} equal counts; theirs {median(theirs):.3g} s, ours {median(ours):.3g} s: "
+        f"{median(ratios):.2f} times as fast, from {min(ratios):.1f} to {max(ratios):.1f}"
+    )
 
 
 def built(n_stays):

@@ -56,7 +56,7 @@ order by ":row"
 {% endmacro %}
 
 
-{# `… events` has one row for each event of these patients. A row that repeats exactly is there once. #}
+{# `… events` has one row for each event of these patients. Rows that repeat exactly have the same `contents`. #}
 {% macro read_events(name, table, patient) -%}
 "{{ name }}: source" as not materialized (
     select
@@ -84,120 +84,22 @@ order by ":row"
 ),
 
 "{{ name }}: events" as materialized (
-    select person, code_id, unnest(moment){{ ', unnest(reading), raw_unit' if table.get('value') }}
+    select person, code_id, contents, unnest(moment){{ ', unnest(reading), raw_unit' if table.get('value') }}
     from (
         select
             person,
             code_id,
+            contents,
             {{ wardhouse.moment_of('raw_time') }} as moment
             {%- if table.get('value') %},
             raw_unit,
             {{ wardhouse.reading_of('raw_value', table.get('missing', []), table.get('at_limit')) }} as reading
             {%- endif %}
-        from (
-            select distinct person, code_id, raw_time, contents{{ ', raw_value, raw_unit' if table.get('value') }}
-            from "{{ name }}: source"
-            -- By way of one list, which tells the planner that this side is the small one.
-            left join (select unnest(list(own), max_depth := 2) from "{{ name }}: codes" as own) using (raw_code)
-            inner join (select raw_id, person from "{{ name }}: ids" where person is not null) using (raw_id)
-        )
+        from "{{ name }}: source"
+        -- By way of one list, which tells the planner that this side is the small one.
+        left join (select unnest(list(own), max_depth := 2) from "{{ name }}: codes" as own) using (raw_code)
+        inner join (select raw_id, person from "{{ name }}: ids" where person is not null) using (raw_id)
     )
-)
-{%- endmacro %}
-
-
-{# `… features` has a map for each row that has any event within its longest window. #}
-{% macro features_of_events(name, table) -%}
-{%- set windows = wardhouse.windows_of(table) -%}
-{%- set statistics = ['count', 'last', 'lowest', 'highest', 'mean', 'change'] if table.get('value') else [''] -%}
-"{{ name }}: known" as not materialized (
-    select
-        person,
-        code_id,
-        -- A day alone means its end.
-        if(has_time_of_day, time, time + interval '23:59:59.999999') as known_at
-        {%- if table.get('value') %},
-        count(*) as n,
-        min(number) as lowest,
-        max(number) as highest,
-        -- A sum of doubles would vary with their order.
-        sum(number::decimal(38, 15)) as total
-        {%- endif %}
-    from "{{ name }}: events"
-    where (select is_sound from "{{ name }}: checks")
-    {%- if table.get('value') %} and number is not null
-    group by all
-    {%- endif %}
-),
-
-"{{ name }}: windows" as (
-    select
-        row_id,
-        code_id,
-        [
-        {%- for days in windows %}
-            {%- set within = 'filter (where known_at >= moment.time - ' ~ wardhouse.interval_of(days) ~ ')' if not loop.last else '' %}
-            {%- if table.get('value') %}
-            sum(n) {{ within }},
-            -- Of results with one time, the lowest counts as the first and the highest as the last.
-            arg_max(highest, known_at) {{ within }},
-            min(lowest) {{ within }},
-            max(highest) {{ within }},
-            (sum(total) {{ within }})::double / sum(n) {{ within }},
-            case when min(known_at) {{ within }} < max(known_at) {{ within }}
-                then arg_max(highest, known_at) {{ within }} - arg_min(lowest, known_at) {{ within }}
-            end
-            {%- else %}
-            nullif(count(*) {{ within }}, 0)
-            {%- endif %}{{ ',' if not loop.last }}
-        {%- endfor %}
-        ]::double[] as numbers
-    from "{{ name }}: known"
-    inner join "look_back: moments" using (person)
-    where known_at between moment.time - {{ wardhouse.interval_of(windows[-1]) }} and moment.time
-    group by row_id, code_id
-),
-
-{%- set totals, suffixes = [], [] %}
-{%- for days in windows %}
-    {%- do totals.append('(all) %gd' % days) %}
-    {%- for statistic in statistics %}{% do suffixes.append((' ' ~ statistic) * (statistic != '') ~ ' %gd' % days) %}{% endfor %}
-{%- endfor %}
-
--- Features are numbered until the last step, since names take far more room. The totals come first.
-"{{ name }}: names" as materialized (
-    select {{ totals }} || coalesce(list(code || suffix order by code_id, slot), []) as names
-    from (select distinct code_id, code from "{{ name }}: codes" where code is not null)
-    cross join unnest({{ suffixes }}) with ordinality as suffixes (suffix, slot)
-),
-
-"{{ name }}: lists" as (
-    select
-        row_id,
-        list_filter([
-        {%- for days in windows %}
-            sum(number) filter (where slot = {{ loop.index0 * statistics | length + 1 }}){{ ',' if not loop.last }}
-        {%- endfor %}
-        ], lambda total: total is not null) as totals,
-        list((code_id - 1) * {{ suffixes | length }} + slot + {{ windows | length }}) filter (where code_id is not null) as features,
-        list(number) filter (where code_id is not null) as numbers,
-        list_grade_up(features) as in_order
-    from (
-        select row_id, code_id, unnest({{ range(1, suffixes | length + 1) | list }}) as slot, unnest(numbers) as number
-        from "{{ name }}: windows"
-    )
-    where number is not null
-    group by row_id
-),
-
-"{{ name }}: features" as (
-    -- Only the shortest windows can lack a total.
-    select row_id, map(
-        list_select(names, generate_series({{ windows | length + 1 }} - len(totals), {{ windows | length }}) || coalesce(list_select(features, in_order), [])),
-        totals || coalesce(list_select(numbers, in_order), [])
-    ) as features
-    from "{{ name }}: lists"
-    cross join "{{ name }}: names"
 )
 {%- endmacro %}
 

@@ -7,7 +7,15 @@ from types import SimpleNamespace
 
 from dag import JINJA, macros_for, new_database
 
-FILES = ["quoting", "text", "readmissions", "look_back", "look_back_checks", "comorbidities"]
+FILES = [
+    "quoting",
+    "text",
+    "readmissions",
+    "look_back",
+    "look_back_checks",
+    "look_back_features",
+    "comorbidities",
+]
 
 
 class BadCall(Exception):

@@ -146,13 +146,10 @@ left(x, length(x) - length(wardhouse_text.offset_of(x)));
 create or replace macro wardhouse_text.wall_clock(x, numeric_format) as
 case
     when regexp_matches(x, '^\d{4}[./-]\d\d?[./-]\d')
-        then
-            try_strptime(translate(regexp_extract(x, '^\d{4}.\d\d?.\d\d?'), './', '--'), '%Y-%m-%d')::date
-            + wardhouse_text.clock(regexp_extract(x, '^\d{4}.\d\d?.\d\d?[ T]*(.*)$', 1))
-    else
-        wardhouse_text.calendar_day(regexp_extract(x, '^(.*?\d{4})', 1), numeric_format)
-        + wardhouse_text.clock(regexp_extract(x, '^.*?\d{4}[ T:,]*(.*)$', 1))
-end;
+        then try_strptime(translate(regexp_extract(x, '^\d{4}.\d\d?.\d\d?'), './', '--'), '%Y-%m-%d')::date
+    else wardhouse_text.calendar_day(regexp_extract(x, '^(.*?\d{4})', 1), numeric_format)
+end
++ wardhouse_text.clock(regexp_extract(x, '^(?:\d{4}[./-]\d\d?[./-]\d\d?[ T]*|.*?\d{4}[ T:,]*)(.*)$', 1));
 
 -- A date with or without a time, or null. `numeric_format` says how to read `01/02/2025`. A time with
 -- an offset becomes UTC. The commonest forms come first, only because that is quicker.
@@ -203,9 +200,12 @@ wardhouse_text.moment(tidied, '%d/%m/%Y');
 create or replace macro wardhouse_text.month_first(tidied) as
 wardhouse_text.moment(tidied, '%m/%d/%Y');
 
--- Null unless it is one date, whichever comes first.
+-- Null unless it is one date, whichever comes first. Swapping day and month has the reader planned once.
 create or replace macro wardhouse_text.sure_moment(x) as
-wardhouse_text.sure([wardhouse_text.day_first(x), wardhouse_text.month_first(x)]);
+wardhouse_text.sure(list_transform(
+    [x, regexp_replace(x, '^(\d\d?)([./-])(\d\d?)([./-]\d{4})', '\3\2\1\4')],
+    lambda written: wardhouse_text.day_first(written)
+));
 
 -- Any text as `look_back` needs it. The commonest forms come first, only because that is quicker.
 create or replace macro wardhouse_text.described_moment(x) as

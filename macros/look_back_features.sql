@@ -1,0 +1,156 @@
+{# How `look_back` sums up a table of events that it has read and checked. #}
+
+{# `… features` has a map for each row that has any event within its longest window. #}
+{% macro features_of_events(name, table) -%}
+{%- set windows = wardhouse.windows_of(table) -%}
+{%- set statistics = [' count', ' last', ' lowest', ' highest', ' mean', ' change'] if table.get('value') else [''] -%}
+{%- set totals, suffixes = [], [] -%}
+{%- for days in windows -%}
+    {%- do totals.append('(all) %gd' % days) -%}
+    {%- for statistic in statistics %}{% do suffixes.append(statistic ~ ' %gd' % days) %}{% endfor -%}
+{%- endfor -%}
+
+-- Dropping repeated rows is dear, so the events that no row can see go first.
+"{{ name }}: known" as not materialized (
+    select distinct person, code_id, known_at, contents{{ ', number' if table.get('value') }}
+    from (
+        -- A day alone means its end.
+        select *, if(has_time_of_day, time, time + interval '23:59:59.999999') as known_at
+        from "{{ name }}: events"
+    )
+    inner join (
+        select person, min(moment.time) as first_moment, max(moment.time) as last_moment
+        from "look_back: moments"
+        group by person
+    ) using (person)
+    where known_at between first_moment - {{ wardhouse.interval_of(windows[-1]) }} and last_moment
+        and (select is_sound from "{{ name }}: checks")
+),
+
+-- Features are numbered until the last step, since names take far more room. The totals come first.
+"{{ name }}: names" as materialized (
+    select {{ totals }} || coalesce(list(code || suffix order by code_id, slot), []) as names
+    from (select distinct code_id, code from "{{ name }}: codes" where code is not null)
+    cross join unnest({{ suffixes }}) with ordinality as suffixes (suffix, slot)
+),
+
+-- For each row: its `totals`, the places of its `features` among the names, in order, and their `numbers`.
+"{{ name }}: lists" as (
+    {{ wardhouse.lists_of_measures(name, windows, statistics | length) if table.get('value') else wardhouse.lists_of_codes(name, windows) }}
+),
+
+"{{ name }}: features" as (
+    -- Only the shortest windows can lack a total.
+    select row_id, map(
+        list_select(names, list_concat(generate_series({{ windows | length + 1 }} - len(totals), {{ windows | length }}), features)),
+        list_concat(totals, numbers)
+    ) as features
+    from "{{ name }}: lists"
+    cross join "{{ name }}: names"
+)
+{%- endmacro %}
+
+
+{% macro lists_of_codes(name, windows) -%}
+    select
+        row_id,
+        totals,
+        list_transform(packed, lambda both_halves: both_halves >> 32) as features,
+        list_transform(packed, lambda both_halves: (both_halves & 4294967295)::double) as numbers
+    from (
+        select
+            row_id,
+            list_filter([{% for _ in windows %}sum(n_{{ loop.index }}){{ ', ' if not loop.last }}{% endfor %}]::double[], lambda total: total > 0) as totals,
+            -- A place and its count are the two halves of one integer, which sorts far quicker than a pair.
+            list_sort(list_concat(
+            {%- for _ in windows %}
+                list(((code_id::bigint * {{ windows | length }} + {{ loop.index }}) << 32) + n_{{ loop.index }})
+                    filter (where n_{{ loop.index }} > 0 and code_id is not null){{ ',' if not loop.last }}
+            {%- endfor %}
+            )) as packed
+        from (
+            select
+                row_id,
+                code_id
+                {%- for days in windows %},
+                count(*) {{ wardhouse.within(days) if not loop.last }} as n_{{ loop.index }}
+                {%- endfor %}
+            from "{{ name }}: known"
+            {{ wardhouse.by_row_and_code(windows) }}
+        )
+        group by row_id
+    )
+{%- endmacro %}
+
+
+{% macro lists_of_measures(name, windows, n_statistics) -%}
+    {%- set n_slots = windows | length * n_statistics -%}
+    with instants as (
+        select
+            person,
+            code_id,
+            known_at,
+            count(*) as n,
+            min(number) as lowest,
+            max(number) as highest,
+            -- A sum of doubles would vary with their order.
+            sum(number::decimal(38, 15)) as total
+        from "{{ name }}: known"
+        where number is not null
+        group by all
+    ),
+
+    windows as (
+        select
+            row_id,
+            code_id,
+            [
+            {%- for days in windows %}
+                {%- set within = wardhouse.within(days) if not loop.last else '' %}
+                sum(n) {{ within }},
+                -- Of results with one time, the lowest counts as the first and the highest as the last.
+                arg_max(highest, known_at) {{ within }},
+                min(lowest) {{ within }},
+                max(highest) {{ within }},
+                (sum(total) {{ within }})::double / sum(n) {{ within }},
+                case when min(known_at) {{ within }} < max(known_at) {{ within }}
+                    then arg_max(highest, known_at) {{ within }} - arg_min(lowest, known_at) {{ within }}
+                end{{ ',' if not loop.last }}
+            {%- endfor %}
+            ]::double[] as numbers
+        from instants
+        {{ wardhouse.by_row_and_code(windows) }}
+    ),
+
+    unordered as (
+        select
+            row_id,
+            list_filter([
+            {%- for _ in windows %}
+                sum(number) filter (where slot = {{ loop.index0 * n_statistics + 1 }}){{ ',' if not loop.last }}
+            {%- endfor %}
+            ], lambda total: total is not null) as totals,
+            list((code_id - 1) * {{ n_slots }} + slot + {{ windows | length }}) filter (where code_id is not null) as features,
+            list(number) filter (where code_id is not null) as numbers,
+            list_grade_up(features) as in_order
+        from (select row_id, code_id, unnest({{ range(1, n_slots + 1) | list }}) as slot, unnest(numbers) as number from windows)
+        where number is not null
+        group by row_id
+    )
+
+    select row_id, totals, list_select(features, in_order) as features, list_select(numbers, in_order) as numbers
+    from unordered
+{%- endmacro %}
+
+
+{# Groups the events in a row's longest window. #}
+{% macro by_row_and_code(windows) -%}
+    inner join "look_back: moments" using (person)
+    where known_at between moment.time - {{ wardhouse.interval_of(windows[-1]) }} and moment.time
+    group by row_id, code_id
+{%- endmacro %}
+
+
+{% macro within(days) -%}
+    filter (where known_at >= moment.time - {{ wardhouse.interval_of(days) }})
+{%- endmacro %}
