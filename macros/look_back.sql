@@ -109,11 +109,6 @@ order by ":row"
 {% endmacro %}
 
 
-{% macro interval_of(days) -%}
-    to_microseconds({{ (days * 86400000000) | round | int }})
-{%- endmacro %}
-
-
 {# Text, in which a whole number of any type has no `.0`. DuckDB settles `typeof` while it plans. #}
 {% macro whole_text(value) -%}
     if(regexp_matches(typeof({{ value }}), '^(DOUBLE|FLOAT|DECIMAL)'), regexp_replace(({{ value }})::varchar, '\.0+$', ''), ({{ value }})::varchar)

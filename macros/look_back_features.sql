@@ -10,6 +10,18 @@
     {%- for statistic in statistics %}{% do suffixes.append(statistic ~ ' %gd' % days) %}{% endfor -%}
 {%- endfor -%}
 
+-- `start` is that of the longest window.
+"{{ name }}: windows" as materialized (
+    select
+        row_id,
+        person,
+        {%- for days in windows %}
+        moment.time - to_microseconds({{ (days * 86400000000) | round | int }}) as {{ 'start' if loop.last else 'start_' ~ loop.index }},
+        {%- endfor %}
+        moment.time as finish
+    from "look_back: moments"
+),
+
 -- Dropping repeated rows is dear, so the events that no row can see go first.
 "{{ name }}: known" as not materialized (
     select distinct person, code_id, known_at, contents{{ ', number' if table.get('value') }}
@@ -18,13 +30,8 @@
         select *, if(has_time_of_day, time, time + interval '23:59:59.999999') as known_at
         from "{{ name }}: events"
     )
-    inner join (
-        select person, min(moment.time) as first_moment, max(moment.time) as last_moment
-        from "look_back: moments"
-        group by person
-    ) using (person)
-    where known_at between first_moment - {{ wardhouse.interval_of(windows[-1]) }} and last_moment
-        and (select is_sound from "{{ name }}: checks")
+    inner join (select person, min(start) as start, max(finish) as finish from "{{ name }}: windows" group by person) using (person)
+    where known_at between start and finish and (select is_sound from "{{ name }}: checks")
 ),
 
 -- Features are numbered until the last step, since names take far more room. The totals come first.
@@ -72,11 +79,11 @@
             select
                 row_id,
                 code_id
-                {%- for days in windows %},
-                count(*) {{ wardhouse.within(days) if not loop.last }} as n_{{ loop.index }}
+                {%- for _ in windows %},
+                count(*) {{ wardhouse.within(loop.index) if not loop.last }} as n_{{ loop.index }}
                 {%- endfor %}
             from "{{ name }}: known"
-            {{ wardhouse.by_row_and_code(windows) }}
+            {{ wardhouse.by_row_and_code(name) }}
         )
         group by row_id
     )
@@ -100,13 +107,13 @@
         group by all
     ),
 
-    windows as (
+    statistics as (
         select
             row_id,
             code_id,
             [
-            {%- for days in windows %}
-                {%- set within = wardhouse.within(days) if not loop.last else '' %}
+            {%- for _ in windows %}
+                {%- set within = wardhouse.within(loop.index) if not loop.last else '' %}
                 sum(n) {{ within }},
                 -- Of results with one time, the lowest counts as the first and the highest as the last.
                 arg_max(highest, known_at) {{ within }},
@@ -119,7 +126,7 @@
             {%- endfor %}
             ]::double[] as numbers
         from instants
-        {{ wardhouse.by_row_and_code(windows) }}
+        {{ wardhouse.by_row_and_code(name) }}
     ),
 
     unordered as (
@@ -133,7 +140,7 @@
             list((code_id - 1) * {{ n_slots }} + slot + {{ windows | length }}) filter (where code_id is not null) as features,
             list(number) filter (where code_id is not null) as numbers,
             list_grade_up(features) as in_order
-        from (select row_id, code_id, unnest({{ range(1, n_slots + 1) | list }}) as slot, unnest(numbers) as number from windows)
+        from (select row_id, code_id, unnest({{ range(1, n_slots + 1) | list }}) as slot, unnest(numbers) as number from statistics)
         where number is not null
         group by row_id
     )
@@ -144,13 +151,14 @@
 
 
 {# Groups the events in a row's longest window. #}
-{% macro by_row_and_code(windows) -%}
-    inner join "look_back: moments" using (person)
-    where known_at between moment.time - {{ wardhouse.interval_of(windows[-1]) }} and moment.time
+{% macro by_row_and_code(name) -%}
+    inner join "{{ name }}: windows" using (person)
+    where known_at between start and finish
     group by row_id, code_id
 {%- endmacro %}
 
 
-{% macro within(days) -%}
-    filter (where known_at >= moment.time - {{ wardhouse.interval_of(days) }})
+{# Keeps, of those, the events in a shorter window. #}
+{% macro within(nth) -%}
+    filter (where known_at >= start_{{ nth }})
 {%- endmacro %}

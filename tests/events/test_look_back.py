@@ -25,7 +25,11 @@ STAYS = st.lists(st.tuples(PATIENTS, st.none() | MOMENTS), min_size=1, max_size=
 RESULTS = st.none() | st.sampled_from([-1.5, 0.0, 0.1, 7.0])
 EVENTS = st.lists(
     st.tuples(
-        PATIENTS, st.none() | MOMENTS, st.sampled_from(["na", "I50.9"]), RESULTS, st.booleans()
+        PATIENTS,
+        st.none() | MOMENTS,
+        st.sampled_from(["na", "I50.9", None]),
+        RESULTS,
+        st.booleans(),
     ),
     max_size=19,
 )
