@@ -85,12 +85,15 @@ def against_timeseriesflattener():
             theirs.append(float(subprocess.check_output(command, cwd=folder).split()[-1]))
         [(n_values, n_unlike)] = duckdb.sql(
             rf"""select count(*), count(*) filter (own.value is distinct from theirs.value)
-            from (from (select mrn, discharged, unnest(map_entries(diagnoses), max_depth := 2) from '{folder}/ours.parquet')
-                where not starts_with(key, '(all)')) as own
+            from (
+                select mrn, discharged, unnest(map_entries(diagnoses), max_depth := 2)
+                from '{folder}/ours.parquet'
+            ) as own
             full join (
                 select *, regexp_replace(variable, 'pred_(\w+)_within_0_to_(\d+)_days.*', '\1 \2d') as key
                 from '{folder}/theirs.parquet'
-            ) as theirs using (mrn, discharged, key)"""
+            ) as theirs using (mrn, discharged, key)
+            where not starts_with(key, '(all)')"""
         ).fetchall()
     assert not n_unlike, f"{n_unlike:,} of {n_values:,} values differ"
     ratios = [peer / own for peer, own in zip(theirs, ours, strict=True)]
