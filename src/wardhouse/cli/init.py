@@ -9,7 +9,8 @@ from wardhouse.cli import project
 from wardhouse.errors import StudyError
 
 STARTER = Path(__file__).with_name("starter")
-# Not in the order of Wardhouse's own list, which a project that has set none would inherit.
+# Named one by one, since a clone's seeds may also hold its owner's patients. They are not in the
+# order of Wardhouse's own list, which a project that has set none would inherit.
 SEEDS = ("angiography", "heart_failure_survival", "hypertension", "rehospitalisation", "varices")
 EXAMPLES = (*SEEDS, "hospital")
 

@@ -162,10 +162,10 @@ class Encoder(BaseModel, frozen=True):
 
         def is_total(term: int) -> bool:
             own = self.variables[self.terms[term].factors[0].variable].feature
-            others = own and (
-                key for key in self.sets.keys[own.predictor] if not key.startswith(TOTAL)
-            )
-            return bool(own and own.key.startswith(TOTAL) and others and any(others))
+            if not (own and own.key.startswith(TOTAL)):
+                return False
+            # A set that has nothing but totals keeps them.
+            return any(key and not key.startswith(TOTAL) for key in self.sets.keys[own.predictor])
 
         return [term for term in terms if not is_total(term)]
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 GROUPS = ("event", "no_event")
 EVERYONE, RARE = "all", "rare levels"
-NONE = Count.exactly(0)
+NONE, WITHHELD = Count.exactly(0), Count(0, 0, is_hidden=True)
 
 
 @dataclass
@@ -82,7 +82,7 @@ class Counts:
             counts = [sum(size(level, *groups) for level in levels) for levels in rows.values()]
             n_missing = sum(next(iter(cells.values()))[group]["n_missing"] for group in groups)
             if len(groups) == 1 and not self.sizes[groups[0]].is_exact:  # they would add up to it
-                return [Count(0, 0, is_hidden=True)] * (len(rows) + 1)
+                return [WITHHELD] * (len(rows) + 1)
             return blur([*counts, n_missing], self.limit)
 
         columns = {group: column(group) for group in GROUPS}

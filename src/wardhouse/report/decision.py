@@ -74,12 +74,10 @@ def _which(results: Results, model: Row) -> str:
     names = dict.fromkeys(stored.encoder.variables[index].predictor for index in stored.variables())
     used = [results.variable_name(name) for name in names if name in results.settings.predictors]
     uses = f" It uses {listing(used, 9)}." if used else "" if names else " It kept no predictor."
-    if results.subject:
+    if results.subject or not results.service:
         return f"The {model['name']} model.{uses}"
-    if results.service and not results.served:
+    if not results.served:
         return f"None is in service, as none that was put forward beats chance. The best is {model['name']}.{uses}"
-    if not results.service:
-        return f"The {model['name']} model.{uses}"
     approval = "It has not been approved, so a later night's fit may replace it."
     if results.service["is_approved"]:
         approval = (

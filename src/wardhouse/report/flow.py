@@ -1,7 +1,5 @@
 """Who was left out, and what was missing."""
 
-from functools import reduce
-from operator import add
 from typing import Any
 
 from wardhouse.report.blocks import Table
@@ -24,9 +22,7 @@ def _steps(results: Results) -> list[Row]:
 
 def _before(results: Results, steps: list[Row]) -> Count:
     """Those who were there before these last steps. It is counted back from the study's own patients."""
-    return reduce(
-        add, (step["count"] for step in steps), Count.exactly(results.study["n_patients"])
-    )
+    return sum((step["count"] for step in steps), Count.exactly(results.study["n_patients"]))
 
 
 def flow(results: Results) -> Table:
@@ -71,7 +67,7 @@ def _missing_values(results: Results) -> Table | None:
         is_in_table_1 = described and described.levels and described.missing != NONE
         n_kept = _n_kept_without(results, name) if is_in_table_1 else 0
         parts = [removed.get(name, 0), row["n_missing"] - removed.get(name, 0) - n_kept]
-        count = reduce(add, (Count.of(own, results.limit) for own in parts))
+        count = sum((Count.of(own, results.limit) for own in parts), NONE)
         count += described.missing if described and is_in_table_1 else NONE
         if is_small(results.limit, row["n_missing"]):
             count = Count.of(row["n_missing"], results.limit)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from wardhouse.names import folded
 from wardhouse.report import workload
 from wardhouse.report.blocks import INDENT, Table
+from wardhouse.report.counts import WITHHELD
 from wardhouse.report.disclosure import HIDDEN, Count, blur, blur_parts, is_small
 from wardhouse.report.performance import metric_name
 from wardhouse.report.results import Results, Row
@@ -71,7 +72,7 @@ def blocks(results: Results, model: Row) -> list[Table]:
 
 def _rows(results: Results, model: Row, rule: Row | None) -> list[Row]:
     """Everyone's, and then each group's."""
-    chosen = "capacity = 0.1"
+    chosen = f"capacity = {workload.USUAL_CAPACITY}"
     if rule:
         chosen = f"(rule, capacity) is not distinct from ({literal(rule['rule'])}, {literal(rule['capacity'])})"
     return results.rows(
@@ -92,7 +93,7 @@ def _counted(results: Results, model: Row, everyone: Row, rows: list[Row]) -> li
     events = blur_parts(with_the_rest("n_events"), with_the_rest("n_patients"), results.limit)
     has_few = model["has_few"] or results.is_too_few(everyone["n_patients"], everyone["n_events"])
     if has_few or _is_blurred_in_table_1(results, rows[0]["variable"]):
-        sizes = events = [Count(0, 0, is_hidden=True)] * len(rows)
+        sizes = events = [WITHHELD] * len(rows)
     names = (
         "a small group" if is_small(results.limit, row["n_patients"]) else words.level(row["level"])
         for row in rows

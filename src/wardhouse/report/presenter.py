@@ -35,6 +35,10 @@ class Presenter:
     def wording(self, model: Row) -> Wording:
         return Wording()
 
+    def beside(self, leader: Row) -> list[Row]:
+        """Its other models that are given in full."""
+        return []
+
     def effects(self, leader: Row) -> list[Any]:
         """How the predictors act."""
         results = self.results
@@ -49,7 +53,8 @@ class Presenter:
         return []
 
     def equations(self, leader: Row) -> list[Any]:
-        return equation.blocks(self.results, leader)
+        models = [leader, *self.beside(leader)]
+        return [block for own in models for block in equation.blocks(self.results, own)]
 
     def performance(self, leader: Row) -> list[Any]:
         results, own = self.results, self.models

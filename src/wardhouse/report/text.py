@@ -57,12 +57,12 @@ def ratio(row: Mapping[str, Any]) -> str:
     return number(estimate, digits) + ends
 
 
-def listing(items: Sequence[object], most: int = 12, last: str = "and") -> str:
+def listing(items: Sequence[object], most: int = 12) -> str:
     """`a, b and c`."""
     words = [str(item) for item in items[:most]] + [f"{len(items) - most:,} more"] * (
         len(items) > most
     )
-    return f" {last} ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
 
 
 def capital(text: str) -> str:

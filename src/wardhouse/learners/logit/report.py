@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wardhouse.report import equation, ratios
+from wardhouse.report import ratios
 from wardhouse.report.presenter import Presenter
 from wardhouse.report.results import Row
 from wardhouse.report.text import listing
@@ -12,22 +12,15 @@ class FormulaPresenter(Presenter):
     def name(self, model: Row) -> str:
         return f"“{model['model'].replace('_', ' ')}”" if self.settings.models else "logistic"
 
-    def _others(self, leader: Row) -> list[Row]:
+    def beside(self, leader: Row) -> list[Row]:
         return [model for model in self.models if model is not leader]
 
     def effects(self, leader: Row) -> list[Any]:
         tables = (
             ratios.blocks(self.results, own, self.wording(own), has_plot=False)
-            for own in self._others(leader)
+            for own in self.beside(leader)
         )
         return [*super().effects(leader), *(block for own in tables for block in own)]
-
-    def equations(self, leader: Row) -> list[Any]:
-        return [
-            block
-            for own in [leader, *self._others(leader)]
-            for block in equation.blocks(self.results, own)
-        ]
 
     def methods(self) -> str:
         formulas = "; ".join(f"{m['name']}: {m['label']}" for m in self.models if m["label"])

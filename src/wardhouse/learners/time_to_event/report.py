@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from wardhouse.report import drawing, equation, ratios
+from wardhouse.report import drawing, ratios
 from wardhouse.report.disclosure import bins
 from wardhouse.report.drawing import COLOURS, GREY, MAX_LINES, picture
 from wardhouse.report.presenter import Presenter
@@ -34,12 +34,12 @@ class RatePresenter(Presenter):
             "Rate ratio", "They are shrunk by a penalty, so they have no intervals." * is_shrunk
         )
 
-    def _cox_beside(self, leader: Row) -> list[Row]:
+    def beside(self, leader: Row) -> list[Row]:
         return [own for own in self.models if own["model"] == "cox" != leader["model"]]
 
     def effects(self, leader: Row) -> list[Any]:
         tables = (
-            ratios.blocks(self.results, own, self.wording(own)) for own in self._cox_beside(leader)
+            ratios.blocks(self.results, own, self.wording(own)) for own in self.beside(leader)
         )
         return [
             *super().effects(leader),
@@ -49,13 +49,6 @@ class RatePresenter(Presenter):
 
     def search(self, leader: Row) -> list[Any]:
         return [histogram(self.results), actual_against_fitted(self.results, leader)]
-
-    def equations(self, leader: Row) -> list[Any]:
-        return [
-            block
-            for own in [leader, *self._cox_beside(leader)]
-            for block in equation.blocks(self.results, own)
-        ]
 
     def methods(self) -> str:
         results, penalty, outcome = (
