@@ -7,7 +7,7 @@ build: .venv/installed
 	$(BIN)/dbt build
 
 test: lint .venv/duckdb-1.1
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

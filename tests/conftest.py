@@ -1,9 +1,12 @@
 import gc
 import os
+from pathlib import Path
 
 import pytest
 from browser import chromium
 from threadpoolctl import threadpool_limits
+
+TESTS = Path(__file__).parent
 
 
 def pytest_configure():
@@ -26,6 +29,10 @@ def read():
         yield opener
 
 
+@pytest.hookimpl(tryfirst=True)  # xdist reads the marks in its own hook
 def pytest_collection_modifyitems(items):
-    """Files that run dbt go first, so that the workers finish together."""
-    items.sort(key=lambda item: item.path.parent.name != "builds")
+    """Tests that share a build go to one worker. Those that run dbt go first, so that the workers finish together."""
+    for item in items:
+        shared = item.path.parent if item.path.parent.name == "examples" else item.path
+        item.add_marker(pytest.mark.xdist_group(str(shared.relative_to(TESTS))))
+    items.sort(key=lambda item: not item.path.is_relative_to(TESTS / "builds"))

@@ -1,4 +1,4 @@
-"""Reports in a browser, as wide as a phone. `builds/test_examples.py` also reads the examples' reports."""
+"""Reports in a browser, as wide as a phone. `builds/examples/test_reports.py` reads the examples' reports."""
 
 import math
 import re

@@ -1,43 +1,15 @@
-"""This repository's own build, held to figures from R 4.2 (glm, pROC, e1071, survival, brglm2)."""
+"""The examples' results, held to R 4.2 (glm, pROC, e1071, survival, brglm2) and other libraries."""
 
-import json
-import os
-import re
-import shutil
-import subprocess
-from itertools import product
-
-import duckdb
 import numpy as np
-import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from browser import fitted_risks, needs_chromium
 from cohorts import example
-from projects import ROOT, Project
 from pytest import approx
 from scipy.stats import ttest_ind
 
-from wardhouse.cli.init import EXAMPLES
-
 HEART = "study = 'angiography'"
 RETURNS = "study = 'rehospitalisation'"
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("examples")
-    paths = {
-        "WARDHOUSE_DIR": folder / "warehouse",
-        "DBT_TARGET_PATH": folder / "target",
-        "DBT_LOG_PATH": folder,
-    }
-    project = Project(ROOT, **{name: str(path) for name, path in paths.items()})
-    project.studies, project.target = list(EXAMPLES), folder / "target"
-    project.first = project.run("dbt", "build", "--vars", json.dumps({"studies": EXAMPLES}))
-    assert project.first.code == 0, project.first.output
-    return project
 
 
 def estimates(built, study, model):
@@ -48,11 +20,6 @@ def estimates(built, study, model):
 def performance(built, study, model, validation, metric="auc"):
     where = f"(study, model, validation, metric) = {(study, model, validation, metric)}"
     return built.one(f"select estimate, ci_lower, ci_upper from performance where {where}")
-
-
-def test_the_build_has_no_warning(built):
-    assert "WARN=0 ERROR=0" in built.first.output
-    assert not re.search(r"warning|traceback|deprecat|could not", built.first.output, re.IGNORECASE)
 
 
 def test_counts(built):
@@ -157,16 +124,6 @@ def test_scores_and_the_macro_are_statsmodels_risks(built):
     assert ours.risk.to_numpy() == approx(
         expected, abs=1e-9
     ) and ours.by_macro.to_numpy() == approx(expected, abs=1e-9)
-
-
-def test_the_macro_refuses_an_unknown_level_and_a_horizon_past_the_last(built):
-    with pytest.raises(duckdb.Error, match="Unknown level of treatment"):
-        built.one("select rehospitalisation.risk_log_rate(treatment := 'yoga', horizon_days := 30)")
-    with pytest.raises(duckdb.Error, match="not extrapolated"):
-        built.one(
-            "select rehospitalisation.risk_log_rate(treatment := 'exercise', horizon_days := 366)"
-        )
-    assert built.one("select rehospitalisation.risk_linear_rate(horizon_days := 30)") is None
 
 
 @pytest.mark.parametrize("model", ["log_rate", "piecewise_rate", "linear_rate"])
@@ -359,22 +316,6 @@ def test_net_benefit_is_its_definition(built):
     assert ours == approx((treated.sum() - (1 - treated).sum() * 3 / 7) / len(patients))
 
 
-def test_every_mart_and_column_is_commented_and_documented(built):
-    columns = built.frame("from duckdb_columns() where database_name = 'marts'")
-    assert columns.comment.str.len().gt(5).all()
-    assert built.one("select bool_and(length(comment) > 5) from duckdb_tables()")
-    assert built.one("select bool_and(length(comment) > 5) from duckdb_views() where not internal")
-    marts = columns[(columns.schema_name == "main") & ~columns.table_name.str.startswith("_")]
-    assert all(
-        {"study", "run_id"} <= set(own) for _, own in marts.groupby("table_name").column_name
-    )
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/marts.md").read_text()))
-    assert set(marts.table_name) <= documented
-    # A mart's model must be handed to the publisher.
-    published = (ROOT / "python_models/published.py").read_text()
-    assert all(f'ref("{path.stem}")' in published for path in ROOT.glob("models/marts/*/*.sql"))
-
-
 @pytest.mark.parametrize("model", ["size", "size_and_sex", "interaction"])
 def test_statsmodels_on_the_design_gives_the_published_coefficients(built, model):
     design, ours = (
@@ -386,187 +327,3 @@ def test_statsmodels_on_the_design_gives_the_published_coefficients(built, model
     )
     assert list(ours.estimate) == approx(list(theirs.params), abs=1e-9)
     assert list(ours.std_error) == approx(list(theirs.bse), abs=1e-9)
-
-
-def test_the_cohort_is_patient_values_laid_wide(built):
-    cohort = built.frame("from heart_failure_survival.cohort").set_index("patient_id").sort_index()
-    long = built.frame("from patient_values where study = 'heart_failure_survival'")
-    assert len(long) == 23 * len(cohort) == 23 * 1300
-    for variable, value in [("albumin", "number"), ("race", "level")]:
-        own = long[long.variable == variable].set_index("patient_id").sort_index()
-        assert own[value].equals(cohort[variable])
-        assert own.missing_reason.notna().equals(cohort[variable].isna())
-
-
-def test_the_queries_in_the_docs_run(built):
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    queries = [
-        q for page in pages for q in re.findall(r"```sql\n(.*?)```", page.read_text(), re.DOTALL)
-    ]
-    on_examples = [
-        query for query in queries if "{{" not in query and any(name in query for name in EXAMPLES)
-    ]
-    assert len(on_examples) > 10
-    for query in on_examples:
-        assert built.rows(query), query
-
-
-def test_the_marts_open_in_duckdb_1_1(built):
-    old = ROOT / ".venv/duckdb-1.1"
-    if not old.is_dir():
-        pytest.skip("DuckDB 1.1 is not installed; `make test` installs it")
-    script = """import sys, duckdb
-assert duckdb.__version__.startswith("1.1.")
-attached = duckdb.connect().execute(f"attach '{sys.argv[1]}' as other (read_only); use other")
-assert attached.sql("select count(*) from other.patient_values").fetchall()[0][0] > 50_000
-attached.close()
-marts = duckdb.connect(sys.argv[1], read_only=True)
-for (table,) in [*marts.sql("show tables").fetchall(), ("varices.cohort",), ("hospital.design_sets",)]:
-    marts.sql(f"select max(columns(*)) from {table}").fetchall()
-print(marts.sql(sys.argv[2]).fetchall()[0][0])"""
-    query = (
-        "select rehospitalisation.risk_piecewise_rate(treatment := 'exercise', horizon_days := 60)"
-    )
-    command = [ROOT / ".venv/bin/python", "-c", script, built.warehouse / "marts.duckdb", query]
-    assert float(
-        subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(old)})
-    ) == approx(built.one(query))
-
-
-def test_show(built):
-    shown = built.run("wardhouse", "show", "hypertension").output
-    assert re.search(r"interaction +cross_validation +auc +0\.79\d \(0\.7\d+ to 0\.8\d+\)", shown)
-    assert all(word in shown for word in ("Attrition", "Quality checks", "age:sex[female]"))
-
-
-FIGURES = {
-    "hospital": {"weights", "histogram", "actual_against_fitted", "incidence"},
-    "hypertension": {"z_scores", "correlations", "forest", "roc"},
-    "angiography": {"z_scores", "correlations", "forest", "roc", "residuals"},
-    "rehospitalisation": {"forest", "histogram", "incidence"},
-    "varices": {"forest", "roc", "residuals"},
-    "heart_failure_survival": {"correlations", "weights", "histogram", "incidence"},
-}
-
-
-@needs_chromium
-@pytest.mark.parametrize("study", EXAMPLES)
-def test_a_report_fits_a_phone_and_its_calculator_is_the_marts(built, read, study):
-    report = read(built.warehouse / "reports" / f"{study}.html").unfold()
-    assert report.faults() == []
-    assert report.figures >= FIGURES[study] | {"effects", "calibration"}
-    assert not re.search(
-        r"nullif|M\d+\.\d+|\bNone\b(?! is)|\bnan\b", report.text().split("The definitions")[0]
-    )
-    assert ("No cut-off is given" in report.text("#answer")) == (study == "rehospitalisation")
-    if study == "hospital":
-        return  # test_pages.py types in sets
-    complete = built.rows(
-        f"""select patient_id, map(list(variable), list(coalesce(level, number::varchar))) from patient_values
-        semi join (from patients where is_training) using (study, patient_id) where study = '{study}'
-        group by all having count(missing_reason) = 0 order by patient_id limit 4"""
-    )
-    models = report.calculators
-    assert len(complete) == 4 and len(models) >= 2
-    for model, (patient_id, values) in product(models, complete):
-        assert report.calculate(model, values) == approx(
-            fitted_risks(built, study, model, patient_id), abs=1e-6
-        )
-
-
-@needs_chromium
-def test_the_hypertension_report_gives_rs_risk_and_ratio(built, read):
-    report = read(built.warehouse / "reports/hypertension.html").unfold()
-    report.calculate("interaction", {"age": 65, "sex": "female", "ethnicity": "black", "bmi": 30})
-    assert report.text("output") == "Risk: 46.9%"
-    assert [
-        "Sex: female (against male), where age is 65 years",
-        "1.26 (1.07 to 1.48)",
-        "",
-    ] in report.rows("model")
-    assert "AUC 0.79 (95% interval 0.78 to 0.81)" in report.text("#answer")
-
-
-@needs_chromium
-def test_reports_hold_no_id_and_no_small_count(built, read):
-    reports = {study: read(built.warehouse / "reports" / f"{study}.html") for study in EXAMPLES}
-    words = set(re.findall(r"\w+", reports["hypertension"].unfold().text()))
-    assert not words & set(example("hypertension").SEQN.astype(str))
-    for report, section in product(reports.values(), ("flow", "missing", "patients")):
-        cells = (cell for row in report.rows(section) for cell in row)
-        assert not [cell for cell in cells if re.fullmatch(r"([1-9]|10)( \(.*%\))?", cell)]
-    # 45 of the 46 Swiss patients had the event.
-    assert ["Switzerland", "46", "36 to 45"] in [
-        row[:3] for row in reports["angiography"].rows("workload")
-    ]
-
-
-def test_an_unchanged_night_fits_stores_and_draws_nothing_while_an_analyst_reads(built, tmp_path):
-    shutil.copytree(built.warehouse, tmp_path / "warehouse")
-    paths = {"WARDHOUSE_DIR": tmp_path / "warehouse", "DBT_TARGET_PATH": tmp_path / "target"}
-    built = Project(ROOT, **built.environment | {name: str(path) for name, path in paths.items()})
-    built.studies = list(EXAMPLES)
-
-    def files():
-        patterns = ("history/**/*.parquet", "reports/[!i]*.html")
-        return {
-            path: path.stat().st_mtime_ns
-            for pattern in patterns
-            for path in built.warehouse.glob(pattern)
-        }
-
-    query = "select * exclude (run_id) from coefficients order by all"
-    before, coefficients = files(), built.frame(query)
-    with duckdb.connect(built.warehouse / "marts.duckdb", read_only=True) as analyst:
-        night = built.build()
-        assert analyst.sql("select count(*) from runs").fetchall() == [(len(EXAMPLES),)]
-    assert night.code == 0 and ": fitting" not in night.output
-    assert files() == before
-    pd.testing.assert_frame_equal(built.frame(query), coefficients)
-    assert built.one(
-        "select count(*) from runs join studies using (study, run_id) where runs.status = "
-        "'unchanged'"
-    ) == len(EXAMPLES)
-    assert built.one("select bool_and(data_changed_at < last_attempt_at) from studies")
-
-
-def test_the_lineage_runs_one_way_through_the_gate_and_every_model_is_described(built):
-    assert built.run("dbt", "docs", "generate").code == 0
-    manifest = json.loads((built.target / "manifest.json").read_text())
-
-    def ancestors(node, seen):
-        for parent in set(manifest["parent_map"][node]) - seen:
-            seen.add(parent)
-            ancestors(parent, seen)
-        return seen
-
-    spine = [
-        "stg_studies",
-        "stg_rows",
-        "int_values",
-        "int_cohort",
-        "int_gate",
-        "int_terms",
-        "int_design",
-        "correlations",
-        "fit",
-        "roc_points",
-        "published",
-    ]
-    for place, name in enumerate(spine):
-        assert {f"model.wardhouse.{n}" for n in spine[:place]} <= ancestors(
-            f"model.wardhouse.{name}", set()
-        )
-    assert all(
-        node["description"]
-        for node in manifest["nodes"].values()
-        if node["resource_type"] == "model"
-    )
-
-
-def test_the_compiled_files_show_each_studys_sql(built):
-    def compiled(model):
-        return next(built.target.glob(f"compiled/wardhouse/models/**/{model}.sql")).read_text()
-
-    assert "RIDAGEYR >= 18" in compiled("stg_rows") and "'missing_code'" in compiled("int_values")
-    assert '* ("sex"::varchar = \'female\')::double as "age:sex[female]"' in compiled("int_design")
