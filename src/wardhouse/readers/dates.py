@@ -85,7 +85,8 @@ def as_written(column: "Column") -> str:
 
 def has_times(column: "Column", moment: str) -> bool:
     """Whether any of these moments is not a midnight."""
-    return column.table.has_row(f"wardhouse_text.real_moment({moment})::time <> '00:00'")
+    known = _known(moment, "[]::timestamp[]", is_cheap=column.is_date_type)
+    return column.table.has_row(f"{known}::time <> '00:00'")
 
 
 def _is_zoned(column: "Column") -> str:

@@ -1,5 +1,6 @@
 -- How text is read as a value. The plugin creates these macros in the build database, so that the
 -- library, the SQL models and the public dbt macros all read it the same way.
+-- A repeated letter is written as a range, since `\pL{3,9}` takes 10 ms to compile at each use.
 create schema if not exists wardhouse_text;
 
 -- Without outer spaces of any kind, and with accents in one Unicode form. Some programs read the
@@ -16,7 +17,8 @@ regexp_replace(
 create or replace macro wardhouse_text.is_blank(tidied) as
 coalesce(
     regexp_full_match(
-        tidied, '(?i)|n/?a|null|nan|[.?]|\\n|#\pL/\pL|#(nv|nd|yok)|#[\pL¡¿_/]{3,12}0?[!?]|err:5\d\d'
+        tidied, '(?i:|n/?a|null|nan|[.?]|\\n|#(nv|nd|yok)|err:5\d\d)'
+        || '|#[a-zA-Z\x{c0}-\x{d7ff}]/[a-zA-Z\x{c0}-\x{d7ff}]|#[a-zA-Z\x{a1}-\x{d7ff}_/]{3,12}0?[!?]'
         || '|(0000-00-00|00/01/1900|01/00/1900|1900-01-00)( 00:00(:00)?)?'
     ),
     true
@@ -141,9 +143,9 @@ create or replace macro wardhouse_text.calendar_day(x, numeric_format) as
 case
     when regexp_full_match(x, '\d{1,2}[./-]\d{1,2}[./-]\d{4}')
         then try_strptime(translate(x, '.-', '//'), numeric_format)
-    when regexp_full_match(x, '\d{1,2}[ ./-]?\pL{3,9}[ ./-]?\d{4}')
+    when regexp_full_match(x, '\d{1,2}[ ./-]?[a-zA-Z\x{c0}-\x{1fff}]{3,9}[ ./-]?\d{4}')
         then try_strptime(regexp_replace(x, '[ ./-]', '', 'g'), ['%d%b%Y', '%d%B%Y'])
-    when regexp_full_match(x, '\pL{3,9}\.? +\d{1,2},? \d{4}')
+    when regexp_full_match(x, '[a-zA-Z\x{c0}-\x{1fff}]{3,9}\.? +\d{1,2},? \d{4}')
         then try_strptime(regexp_replace(x, '[.,]', '', 'g'), ['%b %d %Y', '%B %d %Y'])
 end::date;
 
@@ -284,5 +286,6 @@ list_transform(
 create or replace macro wardhouse_text.looks_like_date(tidied) as
 regexp_matches(
     tidied,
-    '^(\d{1,4}[./-]\d{1,2}[./-]\d{2,4}|\d{1,2}[ ./-]?\pL{3,9}[ ./-]?\d{2,4}|\pL{3,9}\.? +\d{1,2},? \d{4})([ T:,]|$)'
+    '^(\d{1,4}[./-]\d{1,2}[./-]\d{2,4}|\d{1,2}[ ./-]?[a-zA-Z\x{c0}-\x{1fff}]{3,9}[ ./-]?\d{2,4}'
+    || '|[a-zA-Z\x{c0}-\x{1fff}]{3,9}\.? +\d{1,2},? \d{4})([ T:,]|$)'
 );
