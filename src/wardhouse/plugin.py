@@ -40,6 +40,9 @@ class Plugin(BasePlugin):
         except StudyError as error:
             raise DbtRuntimeError(str(error)) from None
         config.setdefault("autoinstall_known_extensions", False)
+        # Most tables here last one night, so packing their text takes more time than it saves.
+        config.setdefault("disabled_compression_methods", "fsst,dict_fsst,zstd")
+        config.setdefault("checkpoint_threshold", "256MB")
         # Rows are numbered, and marts sorted, by the order in which they were written.
         for settings in (config, creds.settings or {}):
             for key in [key for key in settings if key.lower() == "preserve_insertion_order"]:

@@ -4,11 +4,18 @@ with nights as (
     inner join {{ ref('int_studies') }} using (study)
 ),
 
-previous as (
-    select first_scores.*, {{ wardhouse.learner() }} as learner
-    from {{ wardhouse.written_by(ref('int_plans'), 'earlier_first_scores') }} as first_scores
+-- An edit of the outcome ends them, but only once it has taken effect.
+carried as not materialized (
+    select * from {{ ref('int_earlier_scores') }}
+    union all
+    select * from {{ wardhouse.written_by(ref('int_plans'), 'earlier_first_scores') }}
+    where study in (select nights.study from nights where not (nights.has_same_outcome or nights.has_tonights_patients))
+),
+
+previous as not materialized (
+    select carried.*, {{ wardhouse.learner() }} as learner
+    from carried
     inner join nights using (study)
-    where nights.has_same_outcome or not nights.has_tonights_patients
 ),
 
 -- A score foretells nothing once the outcome, or some of the time to it, is known.

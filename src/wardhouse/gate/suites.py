@@ -220,8 +220,12 @@ def _checks(entry: Row, frame: pd.DataFrame, *, is_quick: bool = False) -> Itera
 def _check_of_each_row(entry: Row, frame: pd.DataFrame, failed: set[int]) -> Iterator[Row]:
     """Of a table of measures. A null measure does not apply, unless it was found at fault."""
     kwargs, columns = entry["kwargs"], _columns(entry)
-    applies = frame[columns].notna().all(axis=1) | frame.index.isin(failed)
-    for index, row in frame[applies].to_dict("index").items():
+    names, cells = list(frame.columns), frame.to_numpy(dtype=object)
+    is_measured = pd.notna(cells[:, [names.index(name) for name in columns]]).all(axis=1)
+    for index, values, applies in zip(frame.index, cells, is_measured, strict=True):
+        if not (applies or index in failed):
+            continue
+        row = dict(zip(names, values, strict=True))
         yield {
             "study": row["study"],
             "variable": row.get("variable"),

@@ -99,18 +99,25 @@ def _audit(
     """By study: the tables in which it has rows, and any whose grain or rule those rows break."""
     filled: dict[str, set[str]] = {}
     broken = {}
-    for name, table in shared.items():
-        contract = contracts.tables()[name]
-        grain = ", ".join(map(identifier, contract.grain))
-        is_unique = f"count(*) = count(distinct row({grain}))" if grain else "true"
-        for study, is_sound in cursor.execute(
-            f"""select study, {is_unique} and bool_and(coalesce({contract.holds}, false))
-            from {table} group by study"""
-        ).fetchall():
+    probes = (f"(select {literal(name)} from {table} limit 1)" for name, table in shared.items())
+    for (name,) in cursor.execute(" union all ".join(probes)).fetchall():
+        # Hashes are quick to tell apart, and only rows that seem alike need a closer look.
+        soundness = _soundness(cursor, name, shared[name], "hash")
+        if not all(soundness.values()):
+            soundness = _soundness(cursor, name, shared[name], "row")
+        for study, is_sound in soundness.items():
             filled.setdefault(study, set()).add(name)
             if not is_sound:
                 broken[study] = name
     return filled, broken
+
+
+def _soundness(cursor: work.Cursor, name: str, table: str, key: str) -> dict[str, bool]:
+    contract = contracts.tables()[name]
+    grain = ", ".join(map(identifier, contract.grain))
+    is_unique = f"count(*) = count(distinct {key}({grain}))" if grain else "true"
+    is_sound = f"{is_unique} and bool_and(coalesce({contract.holds}, false))"
+    return dict(cursor.execute(f"select study, {is_sound} from {table} group by study").fetchall())
 
 
 def store_failures(run_id: str, started_at: datetime, studies: list[str], reason: str) -> None:

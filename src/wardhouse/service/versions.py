@@ -34,10 +34,13 @@ def candidates(
 
     Their objections are to patients who are cleaned as `block` says.
     """
-    numbers, serving = {block.approved_version}, None
+    latest = standing.evaluation.version if standing and standing.evaluation else None
+    numbers, serving, named = (
+        {block.approved_version, latest},
+        None,
+        block.serve and block.serve.model,
+    )
     with suppress(Damage):  # these are only there to fall back on
-        if standing and standing.evaluation:
-            numbers.add(standing.evaluation.version)
         for row in tables.rows(standing.service if standing else None, "service"):
             serving = row["analysis"], row["model"], row["version"]
             numbers.add(row["version"])
@@ -55,8 +58,16 @@ def candidates(
                     check="served_model_is_whole",
                 )
             for row in merits:
-                objection = _objection(tables, version, row, block, templates)
                 was_serving = serving == (row["analysis"], row["model"], number)
+                last_used = standing.service if standing and was_serving else version.fit
+                is_known = bool(last_used and last_used.code_fingerprint == fingerprints.code())
+                # Of an earlier version, only a model that is named can come to score.
+                is_known |= (
+                    number != latest
+                    and not was_serving
+                    and named not in (row["model"], row["analysis"])
+                )
+                objection = _objection(tables, version, row, block, templates, is_known=is_known)
                 offered.append(
                     candidate_of(
                         row, version.fit.block, objection=objection, was_serving=was_serving
@@ -76,8 +87,15 @@ def definition_of(tables: StoredTables, number: int, analysis: str, model: str) 
 
 
 def _objection(
-    tables: StoredTables, version: Version, row: dict[str, Any], block: Study, templates: Templates
+    tables: StoredTables,
+    version: Version,
+    row: dict[str, Any],
+    block: Study,
+    templates: Templates,
+    *,
+    is_known: bool,
 ) -> str | None:
+    """It `is_known` to score as it did if this release has fitted or served it."""
     if version.is_withdrawn:
         return "the run that fitted it was withdrawn. Choose another version."
     fit, edits = version.fit, version.fit.edits_since(block, templates)
@@ -89,8 +107,7 @@ def _objection(
         return f"it predicts the `outcome` as it was before an edit. {remedy}"
     is_approved = fit.version == block.approved_version
     unsteady = predictors_over_others(tables.cursor, block) if is_approved else set()
-    is_of_this_release = fit.code_fingerprint == fingerprints.code()
-    if is_of_this_release and not (edits.predictors or unsteady):
+    if is_known and not (edits.predictors or unsteady):
         return None
     from wardhouse.service import stored  # slow to import
 

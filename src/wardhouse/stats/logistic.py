@@ -276,12 +276,13 @@ def intercept_shift(
     log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None
 ) -> float:
     """What to add to every log-odds so that the expected events are the observed."""
-    from scipy.optimize import brentq
-
-    reach = np.abs(log_odds).max() + 50
-    return brentq(
-        lambda shift: np.average(expit(log_odds + shift) - y, weights=weights),
-        -reach,
-        reach,
-        xtol=1e-13,
-    )
+    # Newton's method within a bracket. SciPy's root finders take longer to import than a night's other sums.
+    low, high, shift = -log_odds.max() - 50, 50 - log_odds.min(), 0.0
+    for _ in range(MAX_STEPS):
+        risk = expit(log_odds + shift)
+        excess, slope = (np.average(x, weights=weights) for x in (risk - y, risk * (1 - risk)))
+        low, high = (low, shift) if excess > 0 else (shift, high)
+        if abs(step := excess / max(slope, 1e-300)) < 1e-13 or high - low < 1e-13:
+            break
+        shift = shift - step if low < shift - step < high else (low + high) / 2
+    return float(shift)

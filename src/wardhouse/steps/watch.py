@@ -53,15 +53,19 @@ def _outcomes(inputs: Inputs) -> str:
 
 
 def _records(inputs: Inputs, of_interest: set[int]) -> Iterator[tuple[Key, Tested]]:
+    first_scores = f"(from {inputs.rows('first_scores')} where is_prospective)"
     scores = inputs.frame(
-        f"""select analysis, model, model_version, coalesce(horizon_days, 0) as horizon,
-            coalesce(risk, points) as risk, points is not null as is_points,
-            dense_rank() over (order by person) as person, has_event, has_competing_event, days
-        from {inputs.rows("first_scores")} inner join {_outcomes(inputs)} using (patient_id)
-        where is_prospective
-        qualify dense_rank() over (order by model_version desc) <= {N_RECENT_VERSIONS}
-            or model_version in {(0, 0, *of_interest)}
-        order by analysis, model, model_version, 7, patient_id, horizon"""
+        f"""with scores as materialized (
+            select analysis, model, model_version, coalesce(horizon_days, 0) as horizon,
+                coalesce(risk, points) as risk, points is not null as is_points,
+                hash(person) as person, hash(patient_id) as patient, has_event, has_competing_event, days
+            from {first_scores} inner join {_outcomes(inputs)} using (patient_id)
+        )
+        from scores
+        where model_version in {(0, 0, *of_interest)} or model_version in (
+            select distinct model_version from scores order by all desc limit {N_RECENT_VERSIONS}
+        )
+        order by analysis, model, model_version, person, patient, horizon"""
     )
     for key, rows in scores.groupby(["analysis", "model", "model_version"]):
         horizons = rows["horizon"].unique()

@@ -71,10 +71,10 @@ def move_into_place(
     if is_read_only:
         finished.chmod(finished.stat().st_mode & 0o555)
     for path in [*finished.iterdir(), finished] if finished.is_dir() else [finished]:
-        _flush(path)
+        flush(path)
     target.parent.mkdir(parents=True, exist_ok=True)
     os.replace(finished, target)
-    _flush(target.parent)
+    flush(target.parent)
 
 
 def _keep_access(old: Path, new: Path) -> None:
@@ -102,7 +102,7 @@ def remove(warehouse: Path, path: Path) -> None:
         os.replace(path, folder / "removed")
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     if os.name == "posix":
         descriptor = os.open(path, os.O_RDONLY)
         try:

@@ -129,7 +129,7 @@ class StudyHistory:
     def _read_run(self, run_id: str) -> Run:
         path = self.folder_of(run_id) / "run.json"
         try:
-            run = Run.model_validate_json(path.read_bytes())
+            run = _parsed(path.read_bytes())
         except (OSError, ValueError):
             raise self.damage(path) from None
         if run.format > FORMAT:
@@ -258,6 +258,11 @@ class StudyHistory:
             folder.move_into_place(files, self.root / name)
         self._names[run.run_id], self._ids_by_number[self.next_number] = name, run.run_id
         self.next_number += 1
+
+
+@lru_cache(maxsize=10_000)
+def _parsed(record: bytes) -> Run:
+    return Run.model_validate_json(record)
 
 
 @lru_cache(maxsize=10_000)

@@ -6,6 +6,7 @@ file makes a new one from the history alone.
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -44,7 +45,10 @@ def refresh(history: History, *, afresh: bool = False) -> list[str]:
                 shutil.copyfile(target, file)
                 is_copy = seal.read_text() == _seal(target)  # still
         try:
-            warnings = _load(history, file, is_copy)
+            with ThreadPoolExecutor(1) as meanwhile:
+                if is_copy:  # or the first commit would wait for all of it to reach the disk
+                    meanwhile.submit(folder.flush, file)
+                warnings = _load(history, file, is_copy)
         except Diverged as error:
             warnings = [str(error), *_load(history, file, is_copy=False)]
         # The log of a session that wrote to the old file would make the new one unopenable.
@@ -77,11 +81,11 @@ def _load(history: History, file: Path, is_copy: bool) -> list[str]:
     limits = {
         "temp_directory": str(file.with_name("spill")),
         "memory_limit": f"{environment.memory() * 0.2:.0f}B",
+        "disabled_compression_methods": "fsst",  # it doubles the time of writing, to save little
     }
     with duckdb.connect(config=dict(limits)) as connection:
-        connection.execute(
-            f"attach {literal(str(file))} as marts (storage_version '{STORAGE_VERSION}')"
-        )
+        layout = f"storage_version '{STORAGE_VERSION}', row_group_size {pieces.ROW_GROUP}"
+        connection.execute(f"attach {literal(str(file))} as marts ({layout})")
         connection.execute("use marts; begin")
         loader = Loader(connection, history)
         if not is_copy:

@@ -21,7 +21,10 @@ MOVING = ("source_row", "days", "rank")
 # Beyond so many files a table is stored whole again, so that reading stays quick and `prune` can let go.
 MAX_PIECES = 100
 PARQUET = "format parquet, compression zstd, compression_level 1"
-PACKED = f"{PARQUET}, parquet_version v2"
+ROW_GROUP = 32_768  # one core works on each. At DuckDB's own size, a hospital's patients would all be in one
+PACKED = f"{PARQUET}, parquet_version v2, row_group_size {ROW_GROUP}"
+# By its checksum, each kept file's columns and the runs that it names. Several nodes of a build ask.
+_KEPT: dict[str, tuple[list[str], list[tuple[int]]]] = {}
 
 
 @dataclass(frozen=True)
@@ -42,14 +45,20 @@ class Pieces:
             return None
         if not (kept := history.file(run_id, f"{table}.kept")):
             return cls(new, None, {}, [], [])
-        keys, earlier = cursor.sql(f"from {read_parquet([kept])}"), {}
-        for (number,) in sorted(keys.select(f"{KEY} // {ROWS}").distinct().fetchall()):
+        if (checksum := history.checksums(run_id)[kept.name]) not in _KEPT:
+            keys = cursor.sql(f"from {read_parquet([kept])}")
+            _KEPT[checksum] = (
+                keys.columns,
+                sorted(keys.select(f"{KEY} // {ROWS}").distinct().fetchall()),
+            )
+        (columns, numbers), earlier = _KEPT[checksum], {}
+        for (number,) in numbers:
             source = history.numbered(number)
             if not (file := history.file(source, table)):
                 raise history.damage(history.folder_of(source) / new.name)
             earlier[source] = file
-        moved = _moving(keys.columns)
-        return cls(new, kept, earlier, moved, [c for c in keys.columns[1:] if c not in moved])
+        moved = _moving(columns)
+        return cls(new, kept, earlier, moved, [c for c in columns[1:] if c not in moved])
 
     @property
     def rows(self) -> str:

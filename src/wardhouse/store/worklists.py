@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -129,12 +130,15 @@ def _rows(marts: duckdb.DuckDBPyConnection, state: dict[str, Any]) -> Iterator[l
         yield [STALE if state["is_stale"] else "current", *map(_cell, row)]
 
 
+@lru_cache(maxsize=1024, typed=True)  # most columns say the same in every row
 def _cell(value: Any) -> str:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M} UTC"
     if not isinstance(value, str):
         return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
-    text = "".join(letter if letter.isprintable() else " " for letter in value).strip()
+    if not value.isprintable():
+        value = "".join(letter if letter.isprintable() else " " for letter in value)
+    text = value.strip()
     if UNHARMED.fullmatch(text):
         return text
     # A tab at the end makes it text, and does not show.
