@@ -17,6 +17,7 @@ lint: .venv/dev-installed
 	$(BIN)/sqlfluff lint --processes 2 models tests/dbt src/wardhouse
 
 bench: .venv/dev-installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/overheads.py
 	$(BIN)/python benchmarks/serving.py

@@ -2,7 +2,7 @@ from wardhouse.runtime.nodes import Node
 
 COLUMNS = """
     analysis varchar, model varchar, version integer, verdict varchar, is_selected boolean,
-    is_in_service boolean, does_score boolean, alarm varchar
+    is_in_service boolean, does_score boolean, alarm varchar, doubted_horizons integer[]
 """
 
 

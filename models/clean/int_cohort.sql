@@ -94,6 +94,25 @@ judged as (
     left join gaps using (source_row)
     left join refused using (source_row)
     left join earlier using (patient_id)
+),
+
+timed as (
+    select
+        *,
+        case
+            when ending is null then null
+            -- Month 12 is the horizon 365, though it is 365.25 days.
+            {% for time in study.recipe.round_times %}
+            when abs(time_in_days - {{ time.days }}) < 1e-6
+                then if(ending = 'no_event', {{ time.if_censored }}, {{ time.if_ended }})
+            {% endfor %}
+            -- A same-day event counts as half a day.
+            when ending <> 'no_event' and time_in_days >= 0 then greatest(time_in_days, 0.5)
+            else time_in_days
+        end as days,
+        -- Follow-up ends at `outcome.within`, unless the time is too long to be true, which the gate must see.
+        coalesce(days > {{ study.recipe.within_days or 'null' }} and days <= 125 * 365.25, false) as is_cut_short
+    from judged
 )
 
 select
@@ -102,19 +121,9 @@ select
     patient_id,
     person,
     site,
-    (ending = 'event')::integer as outcome,
-    ending = 'competing' as has_competing_event,
-    case
-        when ending is null then null
-        -- Month 12 is the horizon 365, though it is 365.25 days.
-        {% for time in study.recipe.round_times %}
-        when abs(time_in_days - {{ time.days }}) < 1e-6
-            then if(ending = 'no_event', {{ time.if_censored }}, {{ time.if_ended }})
-        {% endfor %}
-        -- A same-day event counts as half a day.
-        when ending <> 'no_event' and time_in_days >= 0 then greatest(time_in_days, 0.5)
-        else time_in_days
-    end as days,
+    (ending = 'event' and not is_cut_short)::integer as outcome,
+    ending = 'competing' and not is_cut_short as has_competing_event,
+    if(is_cut_short, {{ study.recipe.within_days or 'null' }}, days) as days,
     case
         when rule is null then if(is_later, 'later', 'train')
         when is_scored then 'score'
@@ -128,17 +137,17 @@ select
     time_in_days as days_followed,
     predicted_at,
     if(is_in_doubt, doubt, null) as doubt,
-    coalesce(judged.was_seen, false) as was_seen,
+    coalesce(timed.was_seen, false) as was_seen,
     coalesce(was_scored, false) as was_scored,
     coalesce(had_outcome, false) as had_outcome,
-    if(judged.was_seen, first_seen_at, if(is_eligible or is_scored, {{ wardhouse.tonight() }}, null)) as first_seen_at,
+    if(timed.was_seen, first_seen_at, if(is_eligible or is_scored, {{ wardhouse.tonight() }}, null)) as first_seen_at,
     -- The next version's number stands here whether or not it is fitted tonight.
     coalesce(first_version, if(part = 'train', {{ study.unseen_version }}, null)) as first_version,
     -- Whose sets are unpacked. A night that only serves needs few of the old patients', to compare with.
     is_needed and (
         {{ study.occasion is not none }} or is_scored or was_scored
-        or ({{ study.has_same_ids }} and judged.was_seen is not true)
+        or ({{ study.has_same_ids }} and timed.was_seen is not true)
         or first_seen_at = (select last_seen_at from latest) or hash(patient_id) % {{ 1 + study.n_staged // 5000 }} = 0
     ) is true as has_members
-from judged;
+from timed;
 {% endcall %}

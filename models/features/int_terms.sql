@@ -1,5 +1,5 @@
--- One row per term: each number, each dummy, and the splines and products that an analysis asks for. This is
--- the only definition of such a term. Its `sql` makes the design, the analysts' view of it and the risk
+-- One row per term: each number, each dummy, and the gaps, splines and products that an analysis asks for.
+-- This is the only definition of such a term. Its `sql` makes the design, the analysts' view of it and the risk
 -- macros; its `factors` say the same for values that Python imputes.
 with recursive variables as (
     select *, '"' || replace(variable, '"', '""') || '"' as quoted
@@ -75,6 +75,24 @@ singles as (
     select * exclude (takes_the_rest, other_levels) from indicators
 ),
 
+-- That a value is missing may say as much as the value would.
+gaps as (
+    select
+        study,
+        position,
+        variables.variable,
+        variables.variable || '[missing value]' as term,
+        '(' || quoted || ' is null)::double' as sql,
+        sum(n_patients) filter (where issue is not null)::bigint as n_missing
+    from {{ ref('int_summaries') }}
+    inner join variables using (study, position)
+    semi join (from singles where reason is null and is_reference is not true) using (study, position)
+    semi join (from {{ ref('int_training') }} where (recipe ->> 'has_gap_terms')::boolean) using (study)
+    where part = 'train'
+    group by all
+    having n_missing >= least(10, 0.01 * sum(n_patients))
+),
+
 -- A restricted cubic spline is the number itself, and a bend at each knot but the last two.
 bends as (
     select
@@ -148,6 +166,17 @@ together as (
         [[position], [level_order]] as place
     from singles
     where is_reference is not true or reason is not null
+    union all by name
+    select
+        * exclude (position, n_missing),
+        n_missing as n_patients,
+        false as is_candidate,
+        true as is_gap,
+        [{
+            'variable': variable, 'level': null, 'centre': 0::double, 'n_knots': 0, 'bend': 0, 'knots': null::double[]
+        }] as factors,
+        [[position], [-1]] as place
+    from gaps
     union all by name
     select
         study,

@@ -21,3 +21,14 @@ def run_together(name: str) -> str:
 def words_of(name: str) -> list[str]:
     """The words of a name such as `patient_id` or `PatientId`, in lower case."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())
+
+
+class Words:
+    """The names whose words, in lower case with a space between them, match a pattern."""
+
+    def __init__(self, pattern: str, unless: str = "$^"):
+        self.pattern, self.unless = rf"\b({pattern})\b", rf"\b({unless})\b"
+
+    def __contains__(self, name: str) -> bool:
+        words = " ".join(words_of(name))
+        return bool(re.search(self.pattern, words)) and not re.search(self.unless, words)

@@ -283,7 +283,7 @@ def test_prospective_performance_is_of_each_patients_first_score(night):
     )
     assert ours == (150, approx(roc_auc_score(first.result == "yes", first.risk)))
     assert "has no `id`" in project.one(
-        "select message from model_checks where study = 'other' and check_name = 'prospective'"
+        "select distinct message from model_checks where study = 'other' and check_name = 'prospective'"
     )
     assert 'data-figure="past_runs"' in (project.warehouse / "reports/ward.html").read_text()
 

@@ -74,7 +74,7 @@ def test_a_logit_of_sets_is_statsmodels_on_columns_made_by_hand_and_on_design_se
 def test_every_learner_finds_the_truth_and_no_patient_is_dropped(study):
     assert set(study["fitted_models"].n_patients) == {1500}
     areas = study["performance"].query("is_headline and metric == 'auc'").estimate
-    assert len(areas) == 5 and areas.min() > 0.65
+    assert len(areas) == 6 and areas.min() > 0.65
     lasso = study.coefficients("lasso").estimate
     assert lasso[["dx[C0]", "labs[lactate] measured"]].min() > 0.5 and lasso["labs[sodium]"] < -0.1
     curve = study["effect_curves"].query("model == 'additive' and variable == 'labs[sodium]'")

@@ -58,7 +58,7 @@ HARMS = {
 @pytest.fixture(scope="module")
 def story(tmp_path_factory):
     """The project as it was fitted, after a night with every harm, and after one with the files restored."""
-    blocks = dict.fromkeys([*HARMS, "other"], block())
+    blocks = dict.fromkeys([*HARMS, "other"], block(serve={"model": "main"}))
     fitted = Nights(tmp_path_factory.mktemp("fitted"), blocks, has_gate=False)
     for study in blocks:
         fitted.write(f"seeds/{study}.csv", clinic()[:160])

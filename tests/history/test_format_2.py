@@ -58,11 +58,10 @@ def test_every_mart_is_as_it_was_and_no_stored_file_changes(project):
 
 def test_its_approved_version_gives_the_same_risks_and_its_record_goes_on(project):
     then = served(project)
-    for n_due, n_waiting in [(700, 80), (700, 100)]:
-        assert (
-            project.night_of(extract(n_due, n_waiting)) is None
-            and project.latest("ward") == "scored"
-        )
+    # The block's gaps are now imputed, so a challenger is fitted once.
+    for n_waiting, status in [(80, "fitted"), (100, "scored")]:
+        assert project.night_of(extract(700, n_waiting)) is None
+        assert project.latest("ward") == status
         now = dict(project.rows("select patient_id, risk from ward.worklist"))
         assert len(both := now.keys() & then.keys()) == 60
         assert {id: now[id] for id in both} == approx({id: then[id] for id in both}, abs=1e-12)

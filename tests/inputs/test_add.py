@@ -65,6 +65,15 @@ def test_an_event_that_is_not_plain_is_left_for_the_user(folder):
     assert block["outcome"]["event"] == [] and 'Its values: "' in text
 
 
+@pytest.mark.parametrize(("outcome", "at"), [("result", "came_in"), ("readmitted", "discharged")])
+def test_the_date_of_the_prediction_is_drafted_and_no_other(folder, outcome, at):
+    frame = clinic(300).rename(columns={"result": outcome})
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(frame.index, "D")
+    dates = {"dob": days - pd.Timedelta(days=20_000), "discharged": days + pd.Timedelta(days=4)}
+    dates |= {"scanned": (days - pd.Timedelta(days=9)).where(frame.index % 2 == 0), "came_in": days}
+    assert drafted(folder, frame.assign(**dates), "--outcome", outcome)[1]["at"] == at
+
+
 def test_it_never_overwrites(folder, capsys):
     text, _ = drafted(folder, clinic(), "--outcome", "result")
     assert main(["add", "My Export.csv", "--outcome", "sex"]) == 1

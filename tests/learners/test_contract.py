@@ -22,7 +22,7 @@ EVERY_MODEL = {"time_to_event": {"models": ["log_rate", "piecewise_rate", "linea
 # many have a macro, a quicker way to the folds, and errors after imputation.
 Counts = namedtuple("Counts", ["learners", "macros", "quick_ways", "errors"])
 COUNTS = {
-    "prediction": Counts(4, 3, 0, 0),
+    "prediction": Counts(5, 3, 0, 0),
     "logit": Counts(1, 1, 1, 1),
     "model_search": Counts(1, 1, 0, 0),
     "time_to_event": Counts(4, 4, 0, 0),

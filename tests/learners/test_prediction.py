@@ -49,7 +49,7 @@ def test_a_bend_selects_the_additive_model_which_draws_it(bent):
     assert (
         list(board.query("is_in_service").index) == ["additive"] and board["rank"]["additive"] == 1
     )
-    assert set(board.index) == {"lasso", "ridge", "additive", "boosted", "main"}
+    assert set(board.index) == {"lasso", "ridge", "additive", "boosted", "blend", "main"}
     assert board.difference["additive"] == 0 and board.difference_upper["main"] < -0.1
     assert (
         "below that of additive" in board.reason["ridge"]
@@ -81,7 +81,7 @@ def test_each_score_has_its_contributions_with_their_values(bent):
     assert parts.loc[("new 0", "x0"), ["rank", "number", "is_imputed"]].tolist() == [1, 85, False]
     assert parts.is_imputed["new 1", "x1"] and parts.number["new 1", "x1"] == approx(65, abs=2)
     assert scores.main_terms["new 0"].startswith("x0 85 raises")
-    assert bent["stored_models"].query("macro_sql.isna()").model.tolist() == ["boosted"]
+    assert bent["stored_models"].query("macro_sql.isna()").model.tolist() == ["boosted", "blend"]
 
 
 def test_coefficients_give_the_risk_of_a_patient_within_the_limits(bent):
@@ -96,7 +96,7 @@ def test_trees_find_a_product_that_no_sum_can():
     data = Simulation(frame, y, {"prediction": {}}).cohort.training
     learn, test = data.take(slice(1000)), data.take(slice(1000, None))
     gains = {
-        name: Tuned(name, (), 1).fit(learn).log_likelihoods(test).mean() - np.log(0.5)
+        name: Tuned(name, (), None, 1).fit(learn).log_likelihoods(test).mean() - np.log(0.5)
         for name in ("additive", "boosted")
     }
     assert gains["boosted"] > 0.1 > 0.01 > gains["additive"]
@@ -137,9 +137,14 @@ def test_a_search_that_is_too_large_is_refused_with_its_size(monkeypatch):
     frame, y = simulated(100, 0, u_shape)
     monkeypatch.setattr(analysis, "MAX_ADDITIVE_TERMS", 4)
     study = Simulation(frame, y, {"prediction": {}})
-    assert [learner.name for learner in study.analysis.learners()] == ["lasso", "ridge", "boosted"]
-    with pytest.raises(StudyError, match=r"at most 4 terms, and there are 5\. `lasso`"):
+    assert [learner.name for learner in study.analysis.learners()] == [
+        "lasso",
+        "ridge",
+        "boosted",
+        "blend",
+    ]
+    with pytest.raises(StudyError, match=r"at most 4 terms, and there are 5\. The other"):
         Simulation(frame, y, {"prediction": {"models": "additive"}}).analysis.fit()
     monkeypatch.setattr(analysis, "MAX_WORK", 1e4)
-    with pytest.raises(StudyError, match="33 tuned fits of 100 patients by 5 terms"):
+    with pytest.raises(StudyError, match="44 tuned fits of 100 patients by 5 terms"):
         study.analysis.fit()

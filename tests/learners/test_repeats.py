@@ -98,7 +98,7 @@ def test_so_too_under_separation_and_in_the_tables_that_sql_makes(people):
 def test_a_column_that_repeats_like_a_persons_id_is_noticed(people, name, values, is_noticed):
     table = people.loc[np.arange(600) // 3].reset_index(drop=True)
     study = Simulation(table[["x0", "x1", "d0"]], table.y, LOGIT, columns={name: values})
-    assert study.statuses("independent_rows") == ({name: "caution"} if is_noticed else {})
+    assert study.statuses("independent_rows") == ({name: "failed"} if is_noticed else {})
 
 
 def test_repeats_that_where_removes_are_not_noticed(people):

@@ -32,7 +32,7 @@ def patients(*values):
 
 def fit(form, study, penalty):
     data = study.cohort.training
-    return fitting.fit(form, data, data.encoder.main_terms(), HORIZONS, penalty)
+    return fitting.fit(form, data, data.encoder.main_terms(), HORIZONS, HORIZONS, penalty)
 
 
 def weights_of(rate_fit, n):
@@ -216,7 +216,9 @@ def test_a_horizon_past_the_follow_up_is_not_extrapolated():
         study_of(*short, horizons=365)["fitted_models"]
 
 
-@pytest.mark.parametrize(("stretch", "last"), [(0.2, 90), (1, 365), (2, 1096), (6, 1826)])
+@pytest.mark.parametrize(
+    ("stretch", "last"), [(0.2, 90), (1, 365), (2, 1096), (4, 1826), (6, 3653)]
+)
 def test_the_default_horizons_go_as_far_as_the_follow_up_and_no_time_is_a_guess(stretch, last):
     factors, event, days = simulate.timed(200, 2)
     days = days.clip(max=700) * stretch

@@ -30,7 +30,8 @@ def test_a_persons_rows_share_a_fold():
 
 def test_a_person_seen_at_the_held_out_site_is_not_learned_from():
     data = outcomes(np.arange(150) % 7 == 0, np.arange(150) // 2)
-    assert validation.left_without(data, np.array([0, 2])).sum() == 146
+    site = validation.Split("by_site", 1, np.array([0, 2]))
+    assert validation.left_without(data, site).sum() == 146
 
 
 def test_imputation_gives_valid_levels_keeps_observed_values_and_fills_each_row_alone():

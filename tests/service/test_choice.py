@@ -18,6 +18,7 @@ SEARCH = Candidate("model_search", "M7", 3, log_likelihood=-0.6, is_of_search=Tr
 TIMED = Candidate("time_to_event", "cox", 3, log_likelihood=-0.9, is_timed=True)
 USUAL = [OLD, MAIN, RIDGE, LASSO, SEARCH]
 USELESS, EDITED = replace(RIDGE, is_usable=False), replace(OLD, objection="it was edited.")
+LEAKING = replace(RIDGE, failures=["leak"])
 
 
 @pytest.mark.parametrize(
@@ -39,6 +40,11 @@ USELESS, EDITED = replace(RIDGE, is_usable=False), replace(OLD, objection="it wa
         ([replace(OLD, was_serving=False), USELESS], None, None, "none_usable"),
         ([replace(MAIN, was_serving=True), USELESS], Serve(model="ridge"), None, "none_usable"),
         ([], None, None, "none_usable"),
+        ([MAIN, LEAKING], None, MAIN, "best"),
+        ([OLD, LEAKING], None, OLD, "stays"),
+        ([replace(OLD, failures=["sample_size"]), LEAKING], None, None, "none_usable"),
+        ([OLD, LEAKING], Serve(model="ridge"), LEAKING, "named"),
+        ([OLD, LEAKING], Serve(model="ridge", version=3), LEAKING, "approved"),
     ],
 )
 def test_the_choice(candidates, serve, served, why):

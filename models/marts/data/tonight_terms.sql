@@ -6,7 +6,7 @@ with n_scalar_terms as (
 together as (
     select study, variable, level, reference_level, term, term_order, n_patients, is_kept, reason, knots
     from {{ ref('int_terms') }}
-    where is_candidate or knots is not null
+    where is_candidate or is_gap or knots is not null
     union all by name
     select
         study,

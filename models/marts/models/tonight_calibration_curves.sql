@@ -49,7 +49,7 @@ by_person as (
         person,
         count(*) as n_rows,
         coalesce(sum(observed), 0) as n_observed,
-        sum(risk) as risks,
+        sum(weight * risk) as risks,
         sum(weight * coalesce(observed, 0)) as hits,
         sum(weight) as weights,
         sum(weight * weight) as squared_weights
@@ -69,10 +69,10 @@ tenths as (
         point,
         sum(n_rows)::bigint as n_patients,
         sum(n_observed)::bigint as n_events,
-        sum(risks) / n_patients as predicted_risk,
+        sum(risks) / sum(weights) as predicted_risk,
         least(1, sum(hits) / sum(weights)) as share,
         sum(hits ^ 2) - 2 * share * sum(hits * weights) + share ^ 2 * sum(weights ^ 2) as spread,
-        -- Weights for censoring, and several rows of one person, make a group count as fewer patients.
+        -- Weights, and several rows of one person, make a group count as fewer patients.
         sum(weights) ^ 2 / greatest(
             sum(squared_weights), if(count(person) > 0, spread / nullif(share * (1 - share), 0), 0)
         ) as n_effective

@@ -12,6 +12,7 @@ from wardhouse.cli.profile import MAX_AGE, Profile
 from wardhouse.cli.vocabulary import says
 from wardhouse.errors import StudyError
 from wardhouse.names import folded, words_of
+from wardhouse.readers import undeclared
 from wardhouse.readers.columns import ExtractTable
 from wardhouse.readers.people import is_named_for_a_person
 from wardhouse.spec.study import time_unit_in
@@ -107,6 +108,10 @@ class Draft:
             (p for p in ids if not p.is_unique and is_named_for_a_person(p.name)), None
         )
 
+        candidates = [table.columns[name] for name in profiles]
+        is_of_returns = self.outcome.name in vocabulary.RETURN
+        self.at = undeclared.likely_at(table, candidates, is_of_returns=is_of_returns)
+
         event, code = None, self.outcome.code
         if self.events:
             event = code.isin([folded(event_value) for event_value in self.events]).where(
@@ -158,6 +163,8 @@ class Draft:
         if self.person:
             yield "# Some people have several rows. To use one row each, add a `where`."
             yield f"patient: {quoted(self.person.name)}"
+        if self.at:
+            yield f"at: {quoted(self.at.name)}  # when each prediction is made"
         yield (
             f"where: {quoted(self.where)}  # the main row of each record"
             if self.where
@@ -189,7 +196,7 @@ class Draft:
             if (lost := pd.concat(gaps, axis=1).any(axis=1).mean()) > IMPUTE_ABOVE:
                 yield f"missing: impute  # {lost:.0%} of rows lack some predictor"
         yield "analyses:"
-        yield "  prediction: {}  # the best of four kinds of model"
+        yield "  prediction: {}  # the best of five kinds of model"
         others = ["time_to_event"] if self.time else ["logit", "classifiers", "model_search"]
         others = others[:1] if any(profile.is_set for profile in self.kept) else others
         yield from (f"  # {name}: {{}}" for name in others)

@@ -112,7 +112,7 @@ def _provenance(
         verdict=row["verdict"],
         share_with_event=None
         if is_hidden or patients.empty
-        else round(n_events / len(patients), 3),
+        else round(study.sampling.prevalence if study.sampling else n_events / len(patients), 3),
     )
 
 

@@ -3,20 +3,8 @@
 Each pattern is matched against a name's words, in lower case with a space between them.
 """
 
-import re
-
-from wardhouse.names import words_of
+from wardhouse.names import Words, words_of
 from wardhouse.spec.variables import YES_NO
-
-
-class Words:
-    def __init__(self, pattern: str, unless: str = "$^"):
-        self.pattern, self.unless = rf"\b({pattern})\b", rf"\b({unless})\b"
-
-    def __contains__(self, name: str) -> bool:
-        words = " ".join(words_of(name))
-        return bool(re.search(self.pattern, words)) and not re.search(self.unless, words)
-
 
 ID = Words(
     "ids?|seqn|mrn|sno|u?uid|identifier|patid|pid|u?subjid|patientid|caseid|nbr"

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from wardhouse.data.encoder import Encoder, Factor, Feature, Term, Variable
+from wardhouse.data.encoder import GAP, Encoder, Factor, Feature, Term, Variable
 from wardhouse.errors import StudyError
 from wardhouse.spec import edits
 from wardhouse.spec.study import Study
@@ -65,7 +65,9 @@ def encoder_of(
         return Variable(name=name, cleaning=cleaning, unlike=differing.get(name, ()), **coding)
 
     singles = {
-        term["variable"]: term for term in terms if len(term["factors"]) == 1 and not term["knots"]
+        term["variable"]: term
+        for term in terms
+        if len(term["factors"]) == 1 and not (term["knots"] or term["is_gap"])
     }
     knots: dict[str, dict[int, list[float]]] = defaultdict(dict)
     for spline in (spline for term in terms for spline in term["factors"] if spline["bend"]):
@@ -90,7 +92,12 @@ def encoder_of(
             else Factor(position, None, term["centre"])
         ]
 
-    factors = [[factor(**f) for f in term["factors"]] for term in terms]
+    def of_scalars(term: dict[str, Any]) -> list[Factor]:
+        if term["is_gap"]:
+            return [Factor(index[term["variable"]], GAP)]
+        return [factor(**part) for part in term["factors"]]
+
+    factors = list(map(of_scalars, terms))
     factors += map(of_feature, set_terms)
     return Encoder(
         variables=tuple(variables.values()),

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from wardhouse.data import leaks
+from wardhouse.data import leaks, outcomes
 from wardhouse.data.dataset import Dataset
+from wardhouse.data.horizons import Horizons
+from wardhouse.data.trend import Trend
 from wardhouse.spec.study import Study
 
 if TYPE_CHECKING:
@@ -40,6 +42,12 @@ class Cohort:
     dropped: Dropped
     in_two_units: list[str]  # tests that were left out, as in `labs[calcium]`
     person_like: str | None  # a column that repeats like a person's id, if `patient` names none
+    sampling_fault: str | None  # in words: why its risks would be those of a sample
+    trend: Trend | None  # of the outcome: along `at` or, without one, along `dated_by`
+    dated_by: str | None  # without `at`, a column that could be it
+    is_later_in_time: (
+        bool  # the later rows come after the training rows, whose follow-up ends there
+    )
     # Reads this study's rows of the `correlations` mart.
     correlations: Callable[[], pd.DataFrame]
     # Reads the labelled rows' clean values as another model takes them, with each `:source_row`.
@@ -71,10 +79,16 @@ class Cohort:
     def headline(self) -> str:
         return "later" if self.is_later.any() else "cross_validation"
 
-    @property
+    @cached_property
+    def horizons(self) -> Horizons:
+        """Of a timed outcome."""
+        return Horizons.of(self.study, self.raw_training)
+
+    @cached_property
     def threshold(self) -> float:
         """The risk at or above which a patient is classed as positive."""
-        return self.study.threshold or float(self.raw_training.event.mean())
+        observed, weight = outcomes.seen(self.raw_training, None)
+        return self.study.threshold or float(np.average(observed, weights=weight))
 
     def ids(self, rows: np.ndarray) -> pd.Series:
         return self.patient_id.take(rows).reset_index(drop=True)

@@ -12,7 +12,14 @@ from scipy.sparse import csr_array, hstack
 from wardhouse import environment
 from wardhouse.data.encoder import Encoder
 from wardhouse.data.imputation import Imputer
+from wardhouse.stats.likelihoods import Piecewise, YesNo
 from wardhouse.stats.sparse import Design, with_every_cell
+
+BY_ROW = (
+    *("design", "coded", "gaps"),
+    *("event", "days", "competing"),
+    *("person", "weight", "at", "offset", "rough_score"),
+)
 
 
 @dataclass(frozen=True)
@@ -29,8 +36,16 @@ class Dataset:
     days: np.ndarray | None = None  # follow-up; at least half a day, unless censored
     competing: np.ndarray | None = None  # bool; set whenever `days` is
     person: np.ndarray | None = None  # ascending; rows with the same value stay in one fold
-    is_imputed: bool = False  # some values are estimates, so ordinary standard errors are too small
+    gaps: np.ndarray | None = None  # patients by the scalars: whether that value was filled in
     members: csr_array | None = None  # patients by the features of sets, if the encoder has any
+    weight: np.ndarray | None = (
+        None  # of a sample: how many patients each row stands for, but for a factor
+    )
+    at: np.ndarray | None = None  # when each prediction was made, in days from 1970; NaN if unknown
+    # Where the outcome has a trend over the calendar, in log-odds or log rate: the level at each row's
+    # `at` less the latest level, and a rough score of each row, but for a constant.
+    offset: np.ndarray | None = None
+    rough_score: np.ndarray | None = None
 
     @classmethod
     def of(cls, encoder: Encoder, clean: pd.DataFrame) -> Self:
@@ -81,6 +96,51 @@ class Dataset:
         assert self.days is not None
         return self.days
 
+    @property
+    def is_imputed(self) -> bool:
+        """Some values are estimates, so ordinary standard errors are too small."""
+        return self.gaps is not None
+
+    @cached_property
+    def memo(self) -> dict[Any, Any]:
+        """For whatever is slow to work out of exactly these rows, and is asked for again."""
+        return {}
+
+    @cached_property
+    def counts(self) -> np.ndarray | None:
+        """The weights as a fit takes them: scaled so that its likelihood claims as much as the rows tell."""
+        if self.weight is None:
+            return None
+        spread = self.weight * (self.event - np.average(self.event, weights=self.weight)) ** 2
+        return self.weight * spread.sum() / (spread @ self.weight)
+
+    def likelihood(
+        self, cuts: Sequence[float] | None, rows: Any = slice(None)
+    ) -> YesNo | Piecewise:
+        """Of a score of these rows, with their weights and trend. Without `cuts`, the outcome is yes or no."""
+        counts, offset = (None if a is None else a[rows] for a in (self.counts, self.offset))
+        if cuts is None:
+            return YesNo(self.event[rows], counts, offset)
+        return Piecewise(self.event[rows], self.follow_up[rows], cuts, offset)
+
+    def n_telling(self, rows: Any = slice(None), *, is_timed: bool) -> int:
+        """Events or, for a yes/no outcome, patients with the rarer answer."""
+        event = self.event[rows]
+        return int(event.sum() if is_timed else min(event.sum(), (~event).sum()))
+
+    def until(self, last_day: np.ndarray | float | None) -> Self:
+        """With no follow-up beyond that day, which may be each patient's own."""
+        if last_day is None or self.days is None or self.competing is None:
+            return self
+        if (is_in_time := self.days <= last_day).all():
+            return self
+        return replace(
+            self,
+            event=self.event & is_in_time,
+            competing=self.competing & is_in_time,
+            days=np.minimum(self.days, np.maximum(last_day, 0)),
+        )
+
     @cached_property
     def clusters(self) -> np.ndarray | None:
         """`person`, if anybody has several rows."""
@@ -128,7 +188,7 @@ class Dataset:
 
     def _of_scalars(self, terms: Sequence[int]) -> np.ndarray:
         if self.design is None:
-            return self.encoder.evaluate(self.values, terms)
+            return self.encoder.evaluate(self.values, terms, self.gaps)
         if list(terms) == list(range(len(terms))):
             return self.design[:, : len(terms)]
         return self.design.T[list(terms)].T
@@ -137,20 +197,24 @@ class Dataset:
         """All that it holds, for a fingerprint."""
         matrix = self.members
         members = () if matrix is None else (matrix.data, matrix.indices, matrix.indptr)
-        for array in (self._table, self.event, self.days, self.competing, self.person, *members):
+        for array in (*(getattr(self, name) for name in BY_ROW), *members):
             yield b"none" if array is None else array.ravel(order="F").data
 
     def take(self, rows: Any) -> Self:
         index = np.arange(len(self))[rows]
-        names = ("design", "coded", "event", "days", "competing", "person")
-        arrays = {name: getattr(self, name) for name in names}
+        arrays = {name: getattr(self, name) for name in BY_ROW}
         # Along the last axis of the transpose, so that each column stays in one piece.
         taken = {k: a.T.take(index, -1).T for k, a in arrays.items() if a is not None and len(a)}
         return replace(self, **taken, members=None if self.members is None else self.members[index])
 
-    def imputed(self) -> "Dataset":
-        """With its gaps filled from these rows alone, by an imputer that its encoder then holds."""
-        imputer = Imputer.learn(self.values, self.encoder)
+    def imputed(self, is_wanted: np.ndarray | bool = True) -> "Dataset":
+        """With its gaps filled from these rows alone, by an imputer that its encoder then holds.
+
+        `is_wanted` says, for each scalar, whether any patient of that imputer's will lack it.
+        """
+        if not np.any(is_wanted):
+            return self
+        imputer = Imputer.learn(self.values, self.encoder, is_wanted)
         return self.encoder.model_copy(update={"imputer": imputer}).transform(self)
 
     def folds(self, most: int) -> np.ndarray:

@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 
 # What `Encoder.code` gives for a level without a term of its own.
 RARE, UNSEEN = -1, -2
+GAP, MISSING = (
+    -3,
+    "missing value",
+)  # the `level` of the factor that says so, and its name in the marts
 MAX_SPANS = 3  # of the training patients' range, beyond either end of it
 
 
@@ -64,6 +68,10 @@ class Variable(BaseModel, frozen=True):
     def predictor(self) -> str:
         return self.feature.predictor if self.feature else self.name
 
+    def level_name(self, level: int) -> str:
+        """Of a factor's `level`."""
+        return "missing" if level == GAP else "measured" if self.feature else self.levels[level]
+
     def shown(self, value: float) -> dict[str, Any]:
         """A coded value as the marts give it."""
         return {"level": self.levels[int(value)]} if self.levels else {"number": value * self.unit}
@@ -82,7 +90,7 @@ class Variable(BaseModel, frozen=True):
 
 
 class Factor(NamedTuple):
-    """A number less its centre, one bend of its spline, or the indicator of one level.
+    """A number less its centre, one bend of its spline, or the indicator of one level or of a gap.
 
     A feature has one level, that it was measured. Either factor of it is 0 where it is absent.
     """
@@ -111,6 +119,10 @@ class Encoder(BaseModel, frozen=True):
     idle: tuple[Variable, ...] = ()  # categoricals that it left none
     imputer: Imputer | None = None
     is_folded: bool = True  # it was fitted on codes whose case had been lost
+
+    @classmethod
+    def of_one(cls, number: Variable) -> "Encoder":
+        return cls(variables=(number,), terms=(Term(name=number.name, factors=(Factor(0),)),))
 
     @cached_property
     def _term_with(self) -> dict[tuple[Factor, ...], int]:
@@ -162,6 +174,15 @@ class Encoder(BaseModel, frozen=True):
             return [*self.main_terms(range(self.n_scalars)), *of_sets]
         return [term for i in variables for term in self.terms_of(Part(self.variables[i].name))]
 
+    def gap_term(self, variable: int) -> int | None:
+        return self._term_with.get((Factor(variable, GAP),))
+
+    @cached_property
+    def telling_terms(self) -> list[int]:
+        """The main terms, and those that say a value is missing."""
+        gaps = (self.gap_term(index) for index in range(self.n_scalars))
+        return sorted([*self.main_terms(), *(term for term in gaps if term is not None)])
+
     def without_totals(self, terms: Iterable[int]) -> list[int]:
         """For a fit without a penalty. Beside a set's total, a code's ratio would be against other codes."""
 
@@ -210,13 +231,18 @@ class Encoder(BaseModel, frozen=True):
             coded[:] = column.to_numpy(dtype=float, na_value=np.nan) / variable.unit
         return values
 
-    def evaluate(self, values: np.ndarray, terms: Sequence[int]) -> np.ndarray:
-        """Scalars' terms, for values that SQL never saw: imputed ones, or another night's."""
+    def evaluate(
+        self, values: np.ndarray, terms: Sequence[int], gaps: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Scalars' terms, for values that SQL never saw: another night's, or ones whose `gaps` were filled."""
         environment.require_memory(len(values), len(terms))
         design = np.ones((len(values), len(terms)), order="F")
         for column, term in zip(design.T, terms, strict=True):
             for variable, level, centre, n_knots, bend in self.terms[term].factors:
                 value = values[:, variable]
+                if level == GAP:
+                    column *= np.isnan(value) if gaps is None else gaps[:, variable]
+                    continue
                 if bend:
                     knots = np.array(self.variables[variable].knots[n_knots])
                     value = splines.bends(value, knots)[:, bend - 1]
@@ -237,8 +263,8 @@ class Encoder(BaseModel, frozen=True):
         if (data.encoder.variables, data.encoder.terms) != (self.variables, self.terms):
             raise ValueError("these patients were coded by another encoder")
         if self.imputer and data.has_gaps:
-            filled = self.imputer.fill(data.values, self)
-            return replace(data, encoder=self, design=None, coded=filled, is_imputed=True)
+            filled, gaps = self.imputer.fill(data.values, self), np.isnan(data.values)
+            return replace(data, encoder=self, design=None, coded=filled, gaps=gaps)
         return data if data.encoder is self else replace(data, encoder=self)
 
     def sql(

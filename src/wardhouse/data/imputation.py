@@ -18,7 +18,7 @@ MAX_INPUTS = 25  # terms in one equation
 ROUNDS = 5
 DRAW_ROUNDS = 10
 DONORS = 5
-MAX_LEARNING_ROWS = 50_000
+MAX_LEARNING_ROWS, MAX_ROWS_IF_WHOLE = 50_000, 5_000  # the second, for a variable without a gap
 
 
 class Equation(BaseModel, frozen=True):
@@ -45,26 +45,31 @@ class Equation(BaseModel, frozen=True):
 class Imputer(BaseModel, frozen=True):
     start: tuple[float, ...]  # each variable's mean or commonest level
     equations: tuple[Equation, ...]
+    needs_a_value: bool = False  # then a patient who lacks every predictor gets no risk
 
     @classmethod
-    def learn(cls, values: np.ndarray, encoder: "Encoder") -> Self:
-        """An equation for every variable, since a new patient may lack any of them."""
+    def learn(
+        cls, values: np.ndarray, encoder: "Encoder", is_wanted: np.ndarray | bool = True
+    ) -> Self:
+        """By default an equation for every variable, since a new patient may lack any of them."""
         values = values[:: -(-len(values) // MAX_LEARNING_ROWS)]
         gaps = np.isnan(values)
         start = _typical(values, encoder)
         current = np.where(gaps, start, values)
         inputs = _inputs(current, encoder)
-        known = np.flatnonzero(~gaps.all(axis=0))
+        known = np.flatnonzero(~gaps.all(axis=0) & is_wanted)
 
         def equation(j: int) -> Equation:
             observed, is_level = current[~gaps[:, j]], bool(encoder.variables[j].levels)
+            observed = observed if gaps[:, j].any() else observed[:MAX_ROWS_IF_WHOLE]
             design = encoder.evaluate(observed, inputs[j])
             return _regress(design, observed[:, j], j, inputs[j], is_level)
 
         for _ in range(ROUNDS - 1):
             for j in known[gaps.any(axis=0)[known]].tolist():
                 current[gaps[:, j], j] = equation(j).best_guess(current[gaps[:, j]], encoder)
-        return cls(start=tuple(start), equations=tuple(equation(j) for j in known.tolist()))
+        equations = tuple(map(equation, known.tolist()))
+        return cls(start=tuple(start), equations=equations, needs_a_value=not encoder.features)
 
     def fill(self, values: np.ndarray, encoder: "Encoder") -> np.ndarray:
         """Each row is filled from its own values alone."""

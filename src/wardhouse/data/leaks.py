@@ -13,6 +13,11 @@ MAX_AUC, MAX_LOWER_BOUND = 0.85, 0.8
 # A group of patients settles the outcome if so few of them are free of the event, as a share of those
 # expected to be, and that is so unlikely by chance.
 SETTLED_SHARE, RARITY = 0.02, 1e-9
+# Of all events: the share in such a group for it to bar a model, and for an extreme of a number to count.
+GRAVE_SHARE, TAIL_SHARE = 0.02, 0.05
+ORDINARY = (
+    2 / 3
+)  # the share with the event, just inside that extreme. A strong effect rises gradually
 N_SAMPLED, N_AT_ONCE = 20_000, 200
 
 
@@ -22,6 +27,7 @@ class Suspect(NamedTuple):
     is_missingness: bool
     auc: float
     is_settling: bool  # its AUC is no sign, but some patients' outcome follows from it
+    is_grave: bool = True  # it bears on enough patients to mislead a ward
 
     @property
     def message(self) -> str:
@@ -46,7 +52,7 @@ def find(data: Dataset, missing: pd.DataFrame) -> list[Suspect]:
         is_known = sample.event | ~is_early
         suspects += _of_rankings(sample.take(is_known), is_early[is_known])
     clearest: dict[str, Suspect] = {}
-    for suspect in sorted(suspects, key=lambda suspect: (-round(suspect.auc, 9), suspect.variable)):
+    for suspect in sorted(suspects, key=lambda s: (not s.is_grave, -round(s.auc, 9), s.variable)):
         clearest.setdefault(suspect.variable, suspect)
     return list(clearest.values())
 
@@ -62,13 +68,16 @@ def _is_too_good(auc: np.ndarray, n_events: np.ndarray, n_others: np.ndarray) ->
 
 
 def _groups(data: Dataset, missing: pd.DataFrame) -> Iterator[tuple]:
-    """Those who lack a value, have a level or a feature, or have a number that is not 0. Each has the
-    start of a `Suspect`, its patients and events, and those of all whom it is among."""
+    """Those who lack a value or have one, have a level or a feature, or have a number that is not 0 or is
+    extreme. Each has the start of a `Suspect`, its patients and events, and those of all whom it is among."""
     for gap in missing.itertuples():
         among = gap.n_patients + gap.n_rest, gap.n_events + gap.n_rest_events
         yield gap.variable, gap.variable, True, gap.n_patients, gap.n_events, *among
+        yield gap.variable, gap.variable, True, gap.n_rest, gap.n_rest_events, *among
     for variable, values in zip(data.encoder.scalars, data.values.T, strict=True):
         level, event = values[~np.isnan(values)], data.event[~np.isnan(values)]
+        for counts in () if variable.levels else _extremes(level, event):
+            yield variable.name, variable.name, False, *counts, len(data), data.event.sum()
         level = (level if variable.levels else level != 0).astype(int)
         for counts in zip(np.bincount(level), np.bincount(level, event), strict=True):
             yield variable.name, variable.name, False, *counts, len(event), event.sum()
@@ -78,6 +87,23 @@ def _groups(data: Dataset, missing: pd.DataFrame) -> Iterator[tuple]:
         for k, variable in enumerate(data.encoder.features):
             is_measure = bool(data.encoder.sets.is_measure[k])
             yield variable.name, variable.predictor, is_measure, sizes[k], events[k], *among
+        by_feature = data.members[:N_SAMPLED].tocsc()
+        for k in np.flatnonzero(events >= TAIL_SHARE * among[1]).tolist():
+            cells, variable = slice(*by_feature.indptr[k : k + 2]), data.encoder.features[k]
+            for counts in _extremes(by_feature.data[cells], data.event[by_feature.indices[cells]]):
+                yield variable.name, variable.predictor, False, *counts, *among
+
+
+def _extremes(values: np.ndarray, event: np.ndarray) -> Iterator[tuple[int, int]]:
+    """At each end of a number, the most patients who nearly all have the event, if those just inside do not."""
+    index = np.unique(values[:N_SAMPLED], return_inverse=True)[1]
+    by_value = np.array([np.bincount(index), np.bincount(index, event[:N_SAMPLED])], dtype=int)
+    for n, n_events in (by_value.cumsum(axis=1), by_value[:, ::-1].cumsum(axis=1)):
+        for end in np.flatnonzero(n - n_events <= SETTLED_SHARE / 2 * n)[-1:]:
+            inner = min(np.searchsorted(n, 2 * n[end]), len(n) - 1)
+            is_abrupt = n_events[inner] - n_events[end] < ORDINARY * (n[inner] - n[end])
+            if is_abrupt and n_events[end] >= TAIL_SHARE * n_events[-1]:
+                yield n[end], n_events[end]
 
 
 def _n_holders(data: Dataset, rows: np.ndarray | slice) -> np.ndarray:
@@ -98,7 +124,8 @@ def _of_groups(data: Dataset, missing: pd.DataFrame) -> Iterator[Suspect]:
     is_too_good = _is_too_good(auc, n_all_events, n_all - n_all_events)
     for k in np.flatnonzero(is_too_good | is_settling):
         variable, predictor, is_missingness = groups[k][:3]
-        yield Suspect(variable, predictor, is_missingness, auc[k], not is_too_good[k])
+        is_grave = bool(is_too_good[k] or n_events[k] >= GRAVE_SHARE * data.event.sum())
+        yield Suspect(variable, predictor, is_missingness, auc[k], not is_too_good[k], is_grave)
 
 
 def _of_rankings(data: Dataset, event: np.ndarray) -> Iterator[Suspect]:

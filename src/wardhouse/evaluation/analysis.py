@@ -16,8 +16,6 @@ from wardhouse.spec.analysis import AnalysisSettings
 from wardhouse.spec.study import MAX_TERMS
 
 Settings = TypeVar("Settings", bound=AnalysisSettings)
-# A model that fails one of these is never put forward over one that passes. The gravest is first.
-BARRING = ("convergence", "beats_chance", "calibration")
 
 
 @dataclass(frozen=True)
@@ -46,6 +44,8 @@ class Analysis(Generic[Settings]):
     settings: Settings
     cohort: Cohort
     has_holdout: ClassVar[bool] = False
+    # A model that fails one of these is never put forward over one that passes. The gravest is first.
+    barring: ClassVar[tuple[str, ...]] = ("convergence", "beats_chance", "calibration")
 
     def learners(self) -> Sequence[Learner]:
         raise NotImplementedError
@@ -78,7 +78,7 @@ class Analysis(Generic[Settings]):
     def choose(self, evaluations: Sequence[Evaluation], comparisons: list[Row]) -> Selection:
         """What `select` makes of the soundest models."""
         failures = {
-            evaluation.name: [evaluation.fails(name) for name in BARRING]
+            evaluation.name: [evaluation.fails(name) for name in self.barring]
             for evaluation in evaluations
         }
         least = min(failures.values())
@@ -86,7 +86,9 @@ class Analysis(Generic[Settings]):
         reasons = dict(selection.reasons)
         for name, failed in failures.items():
             if failed != least:
-                check = next(c for c, a, b in zip(BARRING, failed, least, strict=True) if a > b)
+                check = next(
+                    c for c, a, b in zip(self.barring, failed, least, strict=True) if a > b
+                )
                 reasons[name] = (
                     f"Not selected: it fails a check that another passes ({FAILURES[check]})."
                 )

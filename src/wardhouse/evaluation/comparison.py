@@ -67,8 +67,12 @@ def _validations(a: Evaluation, b: Evaluation) -> dict[str, tuple[Tested, Tested
 
 
 def on_same_patients(a: Tested, b: Tested) -> tuple[Tested, Tested]:
-    """Those that both have, in the folds of either. If only one is timed, both are ranked by time."""
+    """Those that both have, in the folds of either, and ranked at one horizon if they share one."""
     of_a, of_b = a.predictions, b.predictions
+    if a.lead != b.lead and (
+        shared := [day for day in (a.lead, b.lead) if day in {*a.horizons} & {*b.horizons}]
+    ):
+        a, b = (replace(tested, lead=shared[0]) for tested in (a, b))
     if not (np.array_equal(of_a.rows, of_b.rows) and (of_a.fold is None) == (of_b.fold is None)):
         _, in_a, in_b = np.intersect1d(of_a.rows, of_b.rows, return_indices=True)
         a, b = a.take(in_a), b.take(in_b)
@@ -84,13 +88,10 @@ def on_same_patients(a: Tested, b: Tested) -> tuple[Tested, Tested]:
 
 
 def _pairs(a: Tested, b: Tested) -> list[Pairs]:
-    days = a.labelled.follow_up[a.predictions.rows] if a.horizons or b.horizons else None
-    return [
-        tested.pairs
-        if tested.horizons or days is None
-        else Pairs.of(tested.event, tested.predictions.ranking_risk, tested.predictions.fold, days)
-        for tested in (a, b)
-    ]
+    if bool(a.horizons) == bool(b.horizons):
+        return [a.pairs, b.pairs]
+    until = a.until or b.until
+    return [replace(tested, until=until).pairs_by(is_timed=True) for tested in (a, b)]
 
 
 def ranking_difference(a: Tested, b: Tested) -> Estimate:
@@ -121,7 +122,7 @@ def _pair(cohort: Cohort, a: Tested, b: Tested) -> Row:
     row = a.counts() | _test(gap) | {"metric": "concordance" if a.horizons or b.horizons else "auc"}
     row |= {"estimate_a": values[0], "estimate_b": values[1]}
     if shared := shared_horizons(a, b):
-        at_a, at_b = max(shared, key=lambda pair: pair[0].n_rarer)
+        at_a, at_b = max(shared, key=lambda pair: (pair[0] is a.leading, pair[0].n_rarer))
         threshold = at_a.threshold(cohort.study.threshold) if at_a.horizon else cohort.threshold
         row |= {"horizon_days": at_a.horizon, "threshold": threshold}
         gaps = {
@@ -143,7 +144,7 @@ def _benefit_difference(a: AtHorizon, b: AtHorizon, threshold: float) -> Estimat
     if not 0 < threshold < 1:
         return UNDEFINED
     seen, _, weight = a.known()
-    flagged_a, flagged_b = (1 * (at.known()[1] >= threshold - 1e-12) for at in (a, b))
+    flagged_a, flagged_b = (1 * at.is_flagged(threshold)[at.weight > 0] for at in (a, b))
     worth = seen - (1 - seen) * threshold / (1 - threshold)
     return calibration.mean_of((flagged_a - flagged_b) * worth, weight, a.known_people)
 
@@ -177,7 +178,7 @@ def challenge(challenger: Tested, served: Predictions, horizons: tuple[int, ...]
     predictions = replace(
         ours.predictions, risks=risks, fold_scores=None, are_points=served.are_points
     )
-    theirs = Tested(predictions, ours.labelled, horizons)
+    theirs = replace(ours, predictions=predictions, horizons=horizons)
 
     def row(metric: str, estimate: float, served_estimate: float, gap: Estimate, sign: int) -> Row:
         test = _test(gap)

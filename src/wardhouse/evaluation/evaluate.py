@@ -1,6 +1,6 @@
 """The one judgement of a model: from its predictions and the patients to metrics, checks, verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,9 +54,11 @@ def evaluate(cohort: Cohort, fitted: Fitted, predictions: list[Predictions]) -> 
         assert fitted.model is not None
         if not np.isfinite(predicted.risks).all():
             raise FloatingPointError(f"{fitted.name} gave a risk that is not a number")
-        test = tested[predicted.validation] = Tested(
-            predicted, cohort.labelled, fitted.model.horizons
-        )
+        model, patients = fitted.model, cohort.labelled
+        if predicted.validation == "temporal":  # its model knew nothing of their level
+            patients = replace(patients, offset=None)
+        test = Tested(predicted, patients, model.horizons, model.lead, model.until)
+        tested[predicted.validation] = test
         rows = list(test.metrics())
         rows += [test.counts() | {"metric": k, "estimate": v} for k, v in predicted.metrics.items()]
         if (len(predictions) > 1 or fitted.is_given) and not (

@@ -9,6 +9,7 @@ import numpy as np
 from wardhouse.data.cohort import Cohort
 from wardhouse.evaluation import comparison, tables
 from wardhouse.evaluation.analysis import Analysis
+from wardhouse.evaluation.checks.verdict import ONLY_BY_SERVE
 from wardhouse.evaluation.evaluate import Evaluation, evaluate
 from wardhouse.evaluation.leaderboard import Judged
 from wardhouse.modelling import validation
@@ -67,10 +68,17 @@ def _is_usable(evaluation: Evaluation) -> bool:
 def _best_fitted_here(judged: list[Judged]) -> Evaluation | None:
     """The one that would be in service without `serve` or an existing score, or else the best."""
 
-    def merit(model: Judged) -> tuple[bool, bool, bool, float]:
-        held_out = model.evaluation.held_out
+    def merit(model: Judged) -> tuple[float, ...]:
+        evaluation, held_out = model.evaluation, model.evaluation.held_out
+        is_free = not any(map(evaluation.fails, ONLY_BY_SERVE))
         likelihood = round(held_out.log_likelihood, 9)
-        return _is_usable(model.evaluation), model.is_selected, bool(held_out.horizons), likelihood
+        return (
+            _is_usable(evaluation),
+            model.is_selected,
+            is_free,
+            bool(held_out.horizons),
+            likelihood,
+        )
 
     best = max((m for m in judged if not m.evaluation.fitted.is_given), key=merit, default=None)
     return best.evaluation if best else None
@@ -105,6 +113,13 @@ def merits(judged: list[Judged]) -> Iterator[Row]:
             "log_likelihood": _comparable_likelihood(evaluation, best),
             "headline": model.headline.ranking.value,
             "verdict": evaluation.verdict,
+            "lead": evaluation.held_out.lead,
+            "until": evaluation.held_out.until,
+            "doubted_horizons": [
+                check.horizon_days
+                for check in evaluation.checks
+                if check.is_aside and check.status == "caution"
+            ],
             "failures": [
                 check.check_name for check in evaluation.checks if check.status == "failed"
             ],
@@ -116,9 +131,9 @@ def _comparable_likelihood(evaluation: Evaluation, best: Evaluation | None) -> f
     if not (evaluation.fitted.is_given and best):
         return evaluation.held_out.log_likelihood
     theirs, ours = comparison.on_same_patients(evaluation.held_out, best.held_out)
-    gaps = [
-        a.log_likelihood - b.log_likelihood for a, b in comparison.shared_horizons(theirs, ours)
-    ]
+    shared = comparison.shared_horizons(theirs, ours)
+    shared = [(a, b) for a, b in shared if b is ours.leading] or shared
+    gaps = [a.log_likelihood - b.log_likelihood for a, b in shared]
     if not gaps or len(theirs.event) < MIN_COVERED * len(best.held_out.event):
         return -np.inf
     return best.held_out.log_likelihood + float(np.mean(gaps))

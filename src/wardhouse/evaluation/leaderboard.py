@@ -48,7 +48,7 @@ def _unadjusted(tested: Tested) -> float:
 
 
 def _figures(tested: Tested, best: Tested) -> Row:
-    gap, at = ranking_difference(*on_same_patients(tested, best)), tested.fullest
+    gap, at = ranking_difference(*on_same_patients(tested, best)), tested.leading
     at_horizon = {row["metric"]: row["estimate"] for row in tested.metrics_at(at)}
     return (
         tested.counts()

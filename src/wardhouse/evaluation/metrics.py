@@ -8,12 +8,14 @@ from operator import attrgetter
 import numpy as np
 import pandas as pd
 
+from wardhouse.data import outcomes
 from wardhouse.data.dataset import Dataset
-from wardhouse.modelling.learner import Predictions, Row
-from wardhouse.stats import calibration, censoring, clusters, discrimination, refitting
+from wardhouse.modelling.learner import Predictions, Row, ranking_column
+from wardhouse.stats import calibration, clusters, discrimination, refitting
 from wardhouse.stats.discrimination import UNDEFINED, Estimate
 from wardhouse.stats.tables import wilson
 
+ROUNDING = 1e-12  # keeps a risk that equals a cut-off from falling on either side of it
 MIN_EVENTS = 10  # and as many others, for the intervals of calibration to hold
 
 
@@ -36,6 +38,20 @@ class AtHorizon:
     n_events: int
     person: np.ndarray | None
     fold: np.ndarray | None
+    stands_for: np.ndarray  # the weight of the sampling alone, which a censored patient has too
+
+    def is_flagged(self, cutoff: float) -> np.ndarray:
+        return self.risk >= cutoff - ROUNDING
+
+    def share(self, is_so: np.ndarray, among: np.ndarray) -> tuple[float, float, float]:
+        """Weighted, with Wilson's interval on as many independent patients as would tell as much."""
+        if not (among := among & (self.weight > 0)).any():
+            return np.nan, np.nan, np.nan
+        weight, is_so = self.weight[among], is_so[among]
+        share = float(np.average(is_so, weights=weight))
+        people = None if self.person is None else self.person[among]
+        repeats = clusters.design_effect(is_so - share, people)
+        return share, *wilson(share, weight.sum() ** 2 / (weight @ weight) / repeats)
 
     def known(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         is_known = self.weight > 0
@@ -46,9 +62,14 @@ class AtHorizon:
         return None if self.person is None else self.person[self.weight > 0]
 
     @property
+    def log_likelihoods(self) -> np.ndarray:
+        """Each patient's, times their weight."""
+        chance = np.where(self.observed == 1, self.risk, 1 - self.risk)
+        return self.weight * np.log(chance.clip(1e-12))
+
+    @property
     def log_likelihood(self) -> float:
-        seen, risk, weight = self.known()
-        return float(np.average(np.log(np.where(seen, risk, 1 - risk).clip(1e-12)), weights=weight))
+        return float(self.log_likelihoods.sum() / self.weight.sum())
 
     def threshold(self, given: float | None) -> float:
         """The study's or, without one, the share who have the event by then."""
@@ -98,6 +119,8 @@ class Tested:
     predictions: Predictions
     labelled: Dataset
     horizons: tuple[int, ...]
+    lead: int | None = None  # by default the first
+    until: int | None = None  # the last day that a concordance counts
 
     def by(self, levels: pd.Categorical) -> dict[str, "Tested"]:
         """Those of each site or subgroup. `levels` is of all labelled rows."""
@@ -121,29 +144,33 @@ class Tested:
 
     @cached_property
     def outcomes(self) -> list[AtHorizon]:
-        rows, risks = self.predictions.rows, self.predictions.risks
-        shared = self.person, self.predictions.fold
-        if not self.horizons:
-            seen = self.event.astype(float), np.ones(len(rows)), int(self.event.sum())
-            return [AtHorizon(None, risks[:, 0], *seen, *shared)]
-        assert self.labelled.days is not None and self.labelled.competing is not None
-        days, competing = self.labelled.days[rows], self.labelled.competing[rows]
-        return [
-            AtHorizon(
-                horizon,
-                risk,
-                *censoring.at_horizon(days, self.event, competing, horizon),
-                int((self.event & (days <= horizon)).sum()),
-                *shared,
+        data, rows, fold = self.labelled, self.predictions.rows, self.predictions.fold
+        stands_for = np.ones(len(rows)) if data.weight is None else data.weight[rows]
+        by_horizon = []
+        for horizon, risk in zip(self.horizons or [None], self.predictions.risks.T, strict=True):
+            observed, weight = outcomes.seen(data, horizon, rows)
+            n_events = int(data.until(horizon).event[rows].sum())
+            by_horizon.append(
+                AtHorizon(horizon, risk, observed, weight, n_events, self.person, fold, stands_for)
             )
-            for horizon, risk in zip(self.horizons, risks.T, strict=True)
-        ]
+        return by_horizon
+
+    @property
+    def ranking_risk(self) -> np.ndarray:
+        risks = self.predictions.risks
+        return risks[:, ranking_column(risks, self.horizons, self.lead)]
+
+    def pairs_by(self, *, is_timed: bool) -> discrimination.Pairs:
+        data, rows = self.labelled.until(self.until), self.predictions.rows
+        days = data.follow_up[rows] if is_timed else None
+        weight = None if data.weight is None else data.weight[rows]
+        return discrimination.Pairs.of(
+            data.event[rows], self.ranking_risk, self.predictions.fold, days, weight
+        )
 
     @cached_property
     def pairs(self) -> discrimination.Pairs:
-        predictions = self.predictions
-        days = self.labelled.follow_up[predictions.rows] if self.horizons else None
-        return discrimination.Pairs.of(self.event, predictions.ranking_risk, predictions.fold, days)
+        return self.pairs_by(is_timed=bool(self.horizons))
 
     @cached_property
     def ranking(self) -> Estimate:
@@ -156,17 +183,12 @@ class Tested:
 
     def _competing_concordance(self) -> Estimate:
         """Wolbers's: someone who had the competing event outlasts everyone."""
-        assert self.labelled.competing is not None
-        predictions = self.predictions
-        days = np.where(
-            self.labelled.competing[predictions.rows],
-            np.inf,
-            self.labelled.follow_up[predictions.rows],
-        )
+        data, predictions = self.labelled.until(self.until), self.predictions
+        assert data.competing is not None
+        days = np.where(data.competing, np.inf, data.follow_up)[predictions.rows]
+        event, risk = data.event[predictions.rows], predictions.risks[:, -1]
         return self._widened(
-            discrimination.concordance(
-                days, self.event, predictions.risks[:, -1], predictions.fold, self.person
-            )
+            discrimination.concordance(days, event, risk, predictions.fold, self.person)
         )
 
     def _auc_at(self, at: AtHorizon) -> Estimate:
@@ -175,9 +197,8 @@ class Tested:
         if not len(observed):
             return UNDEFINED
         fold = None if at.fold is None else at.fold[at.weight > 0]
-        return self._widened(
-            discrimination.weighted_auc(observed == 1, risk, weight, fold, at.known_people)
-        )
+        pairs = discrimination.Pairs.of(observed == 1, risk, fold, weights=weight)
+        return self._widened(pairs.estimate(at.known_people))
 
     @property
     def ranking_name(self) -> str:
@@ -185,14 +206,16 @@ class Tested:
 
     @property
     def log_likelihood(self) -> float:
-        """Per patient, of the outcome by each horizon, so that any two kinds of model compare."""
-        means = [at.log_likelihood for at in self.outcomes if at.weight.any()]
-        return float(np.mean(means)) if means and not self.predictions.are_points else -np.inf
+        """Per patient, of the outcome by the lead horizon, so that any two kinds of model compare."""
+        is_known = self.leading.weight.any() and not self.predictions.are_points
+        return self.leading.log_likelihood if is_known else -np.inf
 
-    @property
-    def fullest(self) -> AtHorizon:
-        """The horizon at which calibration is measured best."""
-        return max(self.outcomes, key=attrgetter("n_rarer"))
+    @cached_property
+    def leading(self) -> AtHorizon:
+        """At the lead horizon or, if too few are known to have each outcome by then, where most are."""
+        at = self.outcomes[self.horizons.index(self.lead) if self.lead in self.horizons else 0]
+        fullest = max(self.outcomes, key=attrgetter("n_rarer"))
+        return fullest if fullest.n_rarer > at.n_rarer and not at.has_enough_events else at
 
     def counts(self) -> Row:
         return {"n_patients": len(self.event), "n_events": self.event.sum()}
@@ -235,8 +258,8 @@ class Tested:
 
     def at_threshold(self, threshold: float) -> Iterator[Row]:
         """For a yes/no outcome: how well the patients are classed."""
-        # The allowance keeps a risk that equals the threshold from falling either side by rounding.
-        is_positive = self.predictions.risks[:, 0] >= threshold - 1e-12
+        [at] = self.outcomes
+        is_positive = at.is_flagged(threshold)
         denominators = {
             "sensitivity": self.event,
             "specificity": ~self.event,
@@ -245,12 +268,9 @@ class Tested:
             "accuracy": np.ones(len(self.event), dtype=bool),
         }
         for metric, among in denominators.items():
-            row: Row = {"note": "No patient is in its denominator."}
-            if len(is_right := (is_positive == self.event)[among]):
-                share, people = is_right.mean(), None if self.person is None else self.person[among]
-                n_effective = len(is_right) / clusters.design_effect(is_right - share, people)
-                lower, upper = wilson(share, n_effective)
-                row = {"estimate": share, "ci_lower": lower, "ci_upper": upper}
+            share, lower, upper = at.share(is_positive == self.event, among)
+            note = "No patient is in its denominator." if np.isnan(share) else None
+            row = {"estimate": share, "ci_lower": lower, "ci_upper": upper, "note": note}
             yield self.counts() | row | {"metric": metric}
 
 

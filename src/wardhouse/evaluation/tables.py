@@ -7,8 +7,10 @@ from math import prod
 import numpy as np
 import pandas as pd
 
+from wardhouse.data import outcomes
 from wardhouse.data.cohort import Cohort
-from wardhouse.data.encoder import Encoder
+from wardhouse.data.dataset import Dataset
+from wardhouse.data.encoder import GAP, MISSING, Encoder
 from wardhouse.evaluation import capacity, conditional
 from wardhouse.evaluation.analysis import Selection
 from wardhouse.evaluation.evaluate import Evaluation
@@ -39,7 +41,8 @@ def of_model(cohort: Cohort, evaluation: Evaluation, selection: Selection) -> Ta
     }
     yield "fitted_models", [fitted.model_dump(include=FACTS) | summary]
     yield "performance", evaluation.metrics
-    yield "model_checks", [asdict(check) for check in evaluation.checks]
+    checks = map(asdict, evaluation.checks)
+    yield "model_checks", [{"is_in_verdict": not row.pop("is_aside")} | row for row in checks]
     if fitted.model and fitted.coefficients:
         rows = _coefficients(cohort, fitted.model.encoder, fitted.coefficients)
         yield "coefficients", [row | {"is_selected": is_selected} for row in rows]
@@ -78,6 +81,10 @@ def _coefficients(cohort: Cohort, encoder: Encoder, coefficients: Coefficients) 
             terms.append(
                 {"term": term.name, "variable": feature.predictor, "level": feature.key, "per": 1}
             )
+            continue
+        if factors[0][1] == GAP:
+            name = factors[0][0].name
+            terms.append({"term": term.name, "variable": name, "level": MISSING, "per": 1})
             continue
         dummies = [(variable.levels, level) for variable, level in factors if level is not None]
         per = prod(cohort.study.predictors[variable.name].per for variable, _ in factors)
@@ -154,11 +161,25 @@ def _incidence_by_risk(tested: Tested) -> pd.DataFrame:
                 "n_patients": len(days),
                 "n_at_risk": len(days) - np.searchsorted(np.sort(days), grid),
                 "n_events": np.searchsorted(np.sort(days[event]), grid, "right"),
-                "incidence": cumulative_incidence(days, event, data.competing[rows], grid),
+                "incidence": _incidence(tested.labelled, predictions.rows[rows], grid),
                 "predicted_risk": [predicted.get(day, np.nan) for day in grid],
             }
             frames.append(pd.DataFrame(columns))
     return pd.concat(frames).assign(validation=predictions.validation)
+
+
+def _incidence(data: Dataset, rows: np.ndarray, grid: np.ndarray) -> np.ndarray:
+    """The mean over the groups that are lost to follow-up alike. One that runs out early stays where it was."""
+    assert data.competing is not None
+    groups = [rows[alike] for alike in outcomes.strata(data, int(grid[-1]), rows)]
+    curves = np.array(
+        [
+            cumulative_incidence(data.follow_up[g], data.event[g], data.competing[g], grid)
+            for g in groups
+        ]
+    )
+    mean = np.average(np.fmax.accumulate(curves, axis=1), axis=0, weights=[*map(len, groups)])
+    return np.where(np.isnan(curves).all(axis=0), np.nan, mean)
 
 
 def imputed_values(cohort: Cohort) -> Tables:

@@ -119,7 +119,7 @@ models:
       - *horizon_days
       - {name: observed, data_type: integer, description: "1 if the event happened (by the horizon), 0 if not. Null if censored before it."}
       - {name: risk, data_type: double, description: "The predicted probability of the event."}
-      - {name: weight, data_type: double, description: "The patient's weight in measures at this horizon, which undoes censoring. Otherwise 1."}
+      - {name: weight, data_type: double, description: "The patient's weight in measures at this horizon, which undoes censoring, `sampling` and any trend over the calendar. Otherwise 1."}
       - *is_headline
       - {name: points, data_type: double, description: "In place of a risk, from an existing score that only ranks."}
 
@@ -162,6 +162,7 @@ models:
       - {name: threshold, data_type: double, description: "The limit it is held to."}
       - {name: message, data_type: varchar, description: "What it means and what to do, in plain words."}
       - *model_version
+      - {name: is_in_verdict, data_type: boolean, description: "False for calibration at another horizon than the lead one."}
 
   - name: imputed_values
     description: >-
@@ -202,7 +203,7 @@ models:
       - {name: estimate_b, data_type: double, description: "Model_b's."}
       - {name: n_patients, data_type: bigint, description: "Patients that both were tested on."}
       - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
-      - {name: horizon_days, data_type: integer, description: "Of the next figures: of those that both have, the one with most patients of the rarer outcome."}
+      - {name: horizon_days, data_type: integer, description: "Of the next figures: the lead horizon or, if one of them lacks it, the fullest that both have."}
       - {name: brier_difference, data_type: double, description: "Below 0 favours model_a. Null unless both give a risk of the same thing."}
       - {name: brier_lower, data_type: double, description: "The lower end of its paired 95% interval."}
       - {name: brier_upper, data_type: double, description: "The upper end."}
@@ -294,8 +295,8 @@ models:
       - {name: difference, data_type: double, description: "Its metric less that of rank 1, on the same patients and before any allowance."}
       - {name: difference_lower, data_type: double, description: "The lower end of that difference's 95% interval."}
       - {name: difference_upper, data_type: double, description: "Its upper end. If that is above 0, the model is not shown to be worse."}
-      - {name: log_likelihood, data_type: double, description: "Held out, per patient, of the outcome or of the outcome by each horizon. Higher is better."}
-      - {name: horizon_days, data_type: integer, description: "Of the next three figures: the horizon with most patients of the rarer outcome."}
+      - {name: log_likelihood, data_type: double, description: "Held out, per patient, of the outcome or of the outcome by `horizon_days`. Higher is better."}
+      - {name: horizon_days, data_type: integer, description: "Of the likelihood and the next three figures: the lead horizon, unless too few events fall by then."}
       - {name: brier, data_type: double, description: "The Brier score. Lower is better."}
       - {name: calibration_slope, data_type: double, description: "1 is ideal."}
       - {name: calibration_in_the_large, data_type: double, description: "0 is ideal."}

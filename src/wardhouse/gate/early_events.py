@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from scipy.special import bdtrc
 
 from wardhouse.gate.nights import Measure, worst
-from wardhouse.readers import people
+from wardhouse.readers import undeclared
 from wardhouse.readers.columns import ROW
 from wardhouse.runtime.nodes import Inputs
 from wardhouse.sql import identifier
@@ -28,9 +28,8 @@ def measures(inputs: Inputs) -> Iterator[Measure]:
     ).fetchall()
     if n_waiting < 10 or not prevalence:
         return
-    assert inputs.plan.extract
-    suspects, extract = [], inputs.plan.extract.numbered_rows
-    for who, n, n_events in [*_by_night(inputs, cohort), *_by_column(inputs, cohort, extract)]:
+    suspects = []
+    for who, n, n_events in [*_by_night(inputs, cohort), *_by_column(inputs, cohort)]:
         # The share that the others' rate could hardly reach by chance.
         is_beyond_chance = bdtrc(n_events - 1, n, prevalence) < RARITY
         limit = max(MIN_SHARE, (1 + prevalence) / 2) if is_beyond_chance else 1
@@ -53,16 +52,18 @@ def _by_night(inputs: Inputs, cohort: str) -> list[tuple[str, int, int]]:
     ).fetchall()
 
 
-def _by_column(inputs: Inputs, cohort: str, extract: str) -> list[tuple[str, int, int]]:
+def _by_column(inputs: Inputs, cohort: str) -> list[tuple[str, int, int]]:
     """Among those who lie with the waiting patients in some other number or date, such as discharge."""
-    names = people.undeclared(inputs.cursor, extract, inputs.study)[:MAX_COLUMNS]
+    names = [column.name for column in undeclared.columns_of(inputs.extract, inputs.study)][
+        :MAX_COLUMNS
+    ]
     if not names:
         return []
     texts = ", ".join(f"{identifier(name)}::varchar as {identifier(name)}" for name in names)
     return inputs.cursor.execute(
         f"""with cells as (
             unpivot (
-                select ":outcome", {texts} from {extract}
+                select ":outcome", {texts} from {inputs.extract.source}
                 inner join (select source_row as ":row", outcome as ":outcome" from {cohort}) on {ROW} = ":row"
             ) on columns(* exclude (":outcome"))
         ),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wardhouse.gate.nights import LABELLED, Measure, TwoNights, worst
-from wardhouse.spec.follow_up import TOLERANCE
+from wardhouse.spec.study import TOLERANCE
 from wardhouse.sql import identifier
 
 MAX_SHARE = 0.05  # of all patients, whose value changed

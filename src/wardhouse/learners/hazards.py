@@ -1,48 +1,23 @@
 """Models of the time to an event: from the hazard of each cause to risks, times and contributions."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from wardhouse.data.dataset import Dataset
-from wardhouse.errors import StudyError
-from wardhouse.learners.scores import Sum, Trees
+from wardhouse.learners.scores import Score
 from wardhouse.modelling.formula import Formula
 from wardhouse.modelling.model import Model
 from wardhouse.sql import literal
 from wardhouse.stats.calibration import log_odds
 
-FIRST_YEAR, LATER_YEARS = (30, 90, 365), (1096, 1826)  # the default horizons
-MIN_FOLLOWED = 10
 MAX_LOG = 100.0  # keeps the rate of an absurd patient finite and above 0
 TINY = 1e-300
-
-
-def horizons_within(days: np.ndarray, asked: Sequence[int] | None) -> tuple[int, ...]:
-    """Those that somebody was followed to. The longer defaults need several patients."""
-    asked = asked or (
-        *FIRST_YEAR,
-        *(horizon for horizon in LATER_YEARS if (days >= horizon).sum() >= MIN_FOLLOWED),
-    )
-    if asked[0] > days.max():
-        raise StudyError(
-            f"nobody was followed to day {asked[0]}, the first of `horizons`, and risks are not "
-            "extrapolated. Check the outcome's `time_unit`, or set earlier `horizons`."
-        )
-    return tuple(horizon for horizon in asked if horizon <= days.max())
-
-
-def horizon_cautions(asked: Sequence[int] | None, reached: Sequence[int]) -> dict[str, str]:
-    dropped = (asked or ())[len(reached) :]
-    if not dropped:
-        return {}
-    advice = "Set `horizons` within the follow-up."
-    return {
-        "horizons": f"Nobody was followed to day {dropped[0]}, so no risk is given from then on. {advice}"
-    }
 
 
 class Interval(NamedTuple):
@@ -127,12 +102,13 @@ class TimedModel(Model, frozen=True):
         return mean
 
     def _hazards(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
-        """Of the event, as each patient's follow-up ends: the rate, and its sum so far."""
+        """Of the event, as each patient's follow-up ends: the rate in their own day, and its sum so far."""
         days, (rate, so_far) = data.follow_up, np.zeros((2, len(data)))
         for interval in self.intervals(self.scores(data)):
             rate = np.where(days > interval.start, interval.rate, rate)
             so_far += interval.rate * (days - interval.start).clip(0, interval.end - interval.start)
-        return rate, so_far
+        then = 1 if data.offset is None else np.exp(data.offset)
+        return rate * then, so_far * then
 
     def expected_events(self, data: Dataset) -> np.ndarray:
         return self._hazards(data)[1]
@@ -151,7 +127,7 @@ class TimedModel(Model, frozen=True):
         )
 
         def level(scores: list[np.ndarray]) -> np.ndarray:
-            return log_odds(self._risks(scores)[:, -1])
+            return log_odds(self._risks(scores)[:, self.explained])
 
         changes = [level(actual) - level(usual)]
         if len(actual) > 1:  # the mean of taking the event's score first, and last
@@ -175,18 +151,24 @@ class Baseline(BaseModel, frozen=True):
     cuts: tuple[float, ...]
     rates: tuple[float, ...]
 
-    def up_to(self, end: float) -> float:
-        """The rate just before that day."""
-        return self.rates[int(np.searchsorted(self.cuts, end))]
+    def times(self, factor: float) -> "Baseline":
+        return Baseline(cuts=self.cuts, rates=[factor * rate for rate in self.rates])
 
 
 class Cause(BaseModel, frozen=True):
-    score: Annotated[Sum | Trees, Field(discriminator="form")]
+    score: Score
     baseline: Baseline
+    # Where its effects fade or grow: what the score is multiplied by, for each of the baseline's rates.
+    slopes: tuple[float, ...] = ()
+
+    def up_to(self, end: float) -> tuple[float, float]:
+        """The baseline rate and the slope just before that day."""
+        interval = bisect_left(self.baseline.cuts, end)
+        return self.baseline.rates[interval], self.slopes[interval] if self.slopes else 1
 
 
 class ProportionalModel(TimedModel, frozen=True):
-    """Each cause's rate is its baseline times the exponential of its score."""
+    """Each cause's rate is its baseline times the exponential of its score, after any slope."""
 
     kind: str = "proportional_hazards"
     causes: tuple[Cause, ...]
@@ -200,17 +182,19 @@ class ProportionalModel(TimedModel, frozen=True):
             for cause in self.causes
         ]
 
-    def _baselines(self) -> Iterator[tuple[float, float, list[float]]]:
+    def _steps(self) -> Iterator[tuple[float, float, list[tuple[float, float]]]]:
+        """Each interval's start and end, and each cause's baseline and slope in it."""
         cuts = {*self.horizons, *(day for cause in self.causes for day in cause.baseline.cuts)}
         for start, end in pairwise([0, *sorted(cuts), np.inf]):
-            yield start, end, [cause.baseline.up_to(end) for cause in self.causes]
+            yield start, end, [cause.up_to(end) for cause in self.causes]
 
     def intervals(self, scores: list[np.ndarray]) -> Iterator[Interval]:
-        ratios = [np.exp(score.clip(-MAX_LOG, MAX_LOG)) for score in scores]
-        for start, end, rates in self._baselines():
-            rate, *competing = (
-                ratio * baseline for ratio, baseline in zip(ratios, rates, strict=True)
-            )
+        @lru_cache(maxsize=2)
+        def ratio(cause: int, slope: float) -> np.ndarray:
+            return np.exp((slope * scores[cause]).clip(-MAX_LOG, MAX_LOG))
+
+        for start, end, causes in self._steps():
+            rate, *competing = (ratio(k, slope) * base for k, (base, slope) in enumerate(causes))
             yield Interval(start, end, rate, sum(competing))
 
     def variables(self) -> list[int]:
@@ -222,47 +206,45 @@ class ProportionalModel(TimedModel, frozen=True):
         return self.causes[0].score.terms if self.causes[0].score.is_straight else None
 
     def formula(self) -> Formula | None:
-        steps = [(end, rates) for _, end, rates in self._baselines() if end <= self.horizons[-1]]
+        steps = [(end, causes) for _, end, causes in self._steps() if end <= self.horizons[-1]]
         scores = []
         for k, cause in enumerate(self.causes):
             if (score := cause.score.written()) is None:
                 return None
-            scores.append(score._replace(baselines=tuple(rates[k] for _, rates in steps)))
+            baselines, slopes = zip(*(causes[k] for _, causes in steps), strict=True)
+            scores.append(
+                score._replace(baselines=baselines, slopes=slopes if cause.slopes else ())
+            )
         return Formula(tuple(scores), tuple(end for end, _ in steps))
 
     def sql(self) -> str | None:
         scores = [cause.score.sql(self.encoder) for cause in self.causes]
         if None in scores:
             return None
-        steps, so_far = [], np.zeros(2)
-        for start, end, rates in self._baselines():
-            cause_rates = np.array([*rates, 0][:2])
-            if start < self.horizons[-1]:
-                if cause_rates[0]:
-                    steps.append([start, end - start, *cause_rates, *so_far])
-                so_far = so_far + cause_rates * (end - start)
+        steps = (
+            [start, end - start, *causes[0], *[*causes, (0, 1)][1]]
+            for start, end, causes in self._steps()
+            if start < self.horizons[-1]
+        )
         listed = ", ".join(f"[{', '.join(literal(float(x)) for x in step)}]" for step in steps)
         # No predictor's name has a colon, so these cannot hide one.
-        event, competing, step = '"event:"', '"competing:"', '"step:"'
-        total = f"({event} * {step}[3] + {competing} * {step}[4])"
+        step, so_far, added = '"step:"', '"so far:"', '"added:"'
         days = f"least(greatest(horizon_days - {step}[1], 0), {step}[2])"
-        added = (
-            f"exp(-{event} * {step}[5] - {competing} * {step}[6]) * {event} * {step}[3] / {total}"
-            f" * (1 - exp(-{total} * {days}))"
+        event, competing = (
+            f'{days} * {step}[{k}] * exp(least(greatest({step}[{k + 1}] * "{score}", {-MAX_LOG}), {MAX_LOG}))'
+            for k, score in ((3, "a:"), (5, "b:"))
         )
-        risk = (
-            f"coalesce(list_sum(list_transform([{listed}]::double[][], lambda {step}: {added})), 0)"
-        )
+        hazards = f"list_transform([{listed}]::double[][], lambda {step}: [{event}, {competing}])"
+        # From each interval's two hazards, to the share who are still free of both and the incidence.
+        total = f"({added}[1] + {added}[2])"
+        ended = f"{so_far}[1] * (1 - exp(-{total})) * {added}[1] / greatest({total}, {TINY})"
+        course = f"[{so_far}[1] * exp(-{total}), {so_far}[2] + {ended}]"
+        risk = f"list_reduce(list_concat([[1, 0]]::double[][], {hazards}), lambda {so_far}, {added}: {course})[2]"
         # `least` and `greatest` skip nulls, and a missing value must not give a risk.
         return (
-            f'(select case when "a:" + "b:" + horizon_days is not null then least({risk}, 1) end from ('
-            f"select *, {_ratio('a:')} as {event}, {_ratio('b:')} as {competing} "
-            f'from (select {scores[0]} as "a:", {[*scores, 0][1]} as "b:")))'
+            f'(select case when "a:" + "b:" + horizon_days is not null then least({risk}, 1) end '
+            f'from (select {scores[0]} as "a:", {[*scores, 0][1]} as "b:"))'
         )
-
-
-def _ratio(score: str) -> str:
-    return f'exp(least(greatest("{score}", {-MAX_LOG}), {MAX_LOG}))'
 
 
 def log_hazard_variance(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import expit
@@ -26,6 +27,9 @@ class LogisticModel(Model, frozen=True):
 
     def risks(self, data: Dataset) -> np.ndarray:
         return expit(self.intercept + data.matrix(self.terms) @ np.array(self.weights))[:, None]
+
+    def shifted(self, by: float) -> Self:
+        return self.model_copy(update={"intercept": self.intercept + by})
 
     def variables(self) -> list[int]:
         return self.encoder.variables_in(self.terms)
@@ -63,9 +67,12 @@ class Regression:
 
 def regress(data: Dataset, terms: Sequence[int]) -> Regression:
     design = standardise(data.matrix(terms))
-    kept, fit = tuple(terms[j] for j in design.kept), logistic.fit(design.z, data.event)
+    kept, fit = (
+        tuple(terms[j] for j in design.kept),
+        logistic.fit(design.z, data.event, counts=data.counts),
+    )
     redundant = tuple(terms[j] for j in np.setdiff1d(np.arange(len(terms)), design.kept))
-    beta = design.to_original() @ logistic.for_prediction(design.z, data.event, fit)
+    beta = design.to_original() @ logistic.for_prediction(design.z, data.event, fit, data.counts)
     model = LogisticModel(encoder=data.encoder, terms=kept, intercept=beta[0], weights=beta[1:])
     return Regression(redundant, design, fit, model)
 
@@ -79,11 +86,15 @@ def describe(
         # One imputation makes errors too small. The logit analysis pools many instead.
         estimates = inference.estimates_only(regression.design, fit)
     else:
-        estimates = inference.summarise(regression.design, data.event, fit, data.clusters)
+        estimates = inference.summarise(
+            regression.design, data.event, fit, data.clusters, data.counts
+        )
     covariance = None
     if has_products(data, regression.model.terms) and not (data.is_imputed or fit.is_firth):
         transform = regression.design.to_original()[1:]
-        standardised = inference.covariance_of(regression.design.z, data.event, fit, data.clusters)
+        standardised = inference.covariance_of(
+            regression.design.z, data.event, fit, data.clusters, data.counts
+        )
         covariance = (transform @ standardised @ transform.T).tolist()
     notes = redundancy_notes(data.encoder, regression.redundant)
     inferred = estimates.reindex(columns=["ci_lower", "ci_upper", "p_value"])
@@ -95,6 +106,14 @@ def describe(
         notes.append("It is too large for profile intervals, so they are Wald's.")
     elif not data.is_imputed and inferred.isna().any(axis=None):
         notes.append("The penalised likelihood is too flat to find every interval and p-value.")
+    coefficients = Coefficients(
+        terms=regression.model.terms,
+        columns=estimates.to_dict("list"),
+        is_after_selection=is_after_selection,
+        covariance=covariance,
+    )
+    if fit.is_firth:  # the intercept that gives the risks is not Firth's own
+        coefficients = coefficients.shifted(regression.model.intercept - estimates["estimate"][0])
     return Fitted(
         name=name,
         method=fit.method,
@@ -103,11 +122,6 @@ def describe(
         status="fitted" if fit.is_converged else "not_converged",
         note=" ".join(notes) or None,
         n_parameters=len(fit.beta),
-        log_likelihood=fit.log_likelihood,
-        coefficients=Coefficients(
-            terms=regression.model.terms,
-            columns=estimates.to_dict("list"),
-            is_after_selection=is_after_selection,
-            covariance=covariance,
-        ),
+        log_likelihood=fit.log_likelihood if data.weight is None else None,
+        coefficients=coefficients,
     )

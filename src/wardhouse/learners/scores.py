@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from scipy.sparse import csr_matrix
 
 from wardhouse.data.dataset import Dataset
@@ -136,6 +136,41 @@ class Trees(BaseModel, frozen=True):
 
     def sql(self, encoder: Encoder) -> str | None:
         return None
+
+
+class Blend(BaseModel, frozen=True):
+    """The weighted mean of some other scores."""
+
+    form: Literal["blend"] = "blend"
+    members: tuple[Annotated[Sum | Trees, Field(discriminator="form")], ...]
+    weights: tuple[float, ...]
+
+    @property
+    def terms(self) -> list[int]:
+        return sorted({term for member in self.members for term in member.terms})
+
+    @property
+    def is_straight(self) -> bool:
+        return False
+
+    def of(self, data: Dataset) -> np.ndarray:
+        return np.array(self.weights) @ [member.of(data) for member in self.members]
+
+    def parts(self, data: Dataset) -> np.ndarray:
+        terms = self.terms
+        parts = np.zeros((len(data), len(terms)))
+        for member, weight in zip(self.members, self.weights, strict=True):
+            parts[:, np.searchsorted(terms, member.terms)] += weight * member.parts(data)
+        return parts
+
+    def written(self) -> WrittenScore | None:
+        return None
+
+    def sql(self, encoder: Encoder) -> str | None:
+        return None
+
+
+Score = Annotated[Sum | Trees | Blend, Field(discriminator="form")]
 
 
 def for_trees(data: Dataset, terms: Sequence[int]) -> Design:

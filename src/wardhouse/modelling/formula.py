@@ -15,12 +15,14 @@ class WeightedTerm(NamedTuple):
 
 class WrittenScore(NamedTuple):
     """The log-odds or, with `baselines`, what makes a cause's rate a day in each interval: the baseline
-    times its exponential or, given a `floor`, the baseline plus the score and at least that."""
+    times the exponential of the score, after any of `slopes`; or, given a `floor`, the baseline plus the
+    score and at least that."""
 
     constant: float
     parts: tuple[WeightedTerm, ...]
     baselines: tuple[float, ...] = ()
     floor: float | None = None
+    slopes: tuple[float, ...] = ()  # for every interval, or for none
 
     @classmethod
     def of(

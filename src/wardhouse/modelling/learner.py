@@ -30,6 +30,16 @@ class Coefficients(BaseModel):
         None  # of the terms, if some are products and it is valid
     )
 
+    def shifted(self, by: float) -> "Coefficients":
+        """As `Model.shifted`."""
+        columns = {name: np.array(column) for name, column in self.columns.items()}
+        for name, column in columns.items():
+            if not self.has_ratio:  # they are rates
+                column *= 1 if name == "p_value" else np.exp(by)
+            elif self.has_intercept:
+                column[0] += {"std_error": 0, "p_value": np.nan}.get(name, by)
+        return self.model_copy(update={"columns": {k: v.tolist() for k, v in columns.items()}})
+
 
 class Fitted(BaseModel):
     """A model of all the training rows, with what its learner says of it. No patient is named."""
@@ -66,15 +76,12 @@ class Predictions:
     # Taken off its AUC or concordance, as it was chosen by these very patients.
     allowance: float = 0
 
-    @property
-    def ranking_column(self) -> int:
-        """The first horizon at which everyone has some risk. Before the first event, nobody has."""
-        has_risk = self.risks.min(axis=0, initial=1) > 0
-        return int(has_risk.argmax()) if has_risk.any() else -1
 
-    @property
-    def ranking_risk(self) -> np.ndarray:
-        return self.risks[:, self.ranking_column]
+def ranking_column(risks: np.ndarray, horizons: tuple[int, ...], lead: int | None) -> int:
+    """The lead horizon's or the next by which everyone has some risk. Before the first event, nobody has."""
+    has_risk = risks.min(axis=0, initial=1) > 0
+    has_risk[: horizons.index(lead) if lead in horizons else 0] = False
+    return int(has_risk.argmax()) if has_risk.any() else -1
 
 
 @dataclass(frozen=True)

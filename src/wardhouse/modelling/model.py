@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, BeforeValidator, SerializeAsAny
+from scipy.special import expit
 
 from wardhouse.data.dataset import Dataset
 from wardhouse.data.encoder import Encoder
@@ -25,6 +26,9 @@ class Model(BaseModel, frozen=True):
     format: int = 2  # of its JSON
     encoder: Encoder
     horizons: tuple[int, ...] = ()  # in days; none for a yes/no outcome
+    # Of its study, when it was fitted: the horizon that it is judged by, and the last day that counts.
+    lead: int | None = None
+    until: int | None = None
 
     def risks(self, data: Dataset) -> np.ndarray:
         """For patients without gaps: a row each, and a column for each horizon, or one."""
@@ -42,6 +46,15 @@ class Model(BaseModel, frozen=True):
     def for_export(self) -> "Model":
         """The same risks from data that may leave the hospital. It raises a StudyError if there is none."""
         return self
+
+    def shifted(self, by: float) -> Self:
+        """With that added to every patient's log-odds or log rate. One that is fitted with the trend needs none."""
+        return self
+
+    @property
+    def explained(self) -> int:
+        """The column of `risks` that `contributions` account for."""
+        return self.horizons.index(self.lead) if self.lead in self.horizons else -1
 
     def with_coding(self, encoder: Encoder | None) -> Self:
         """With that encoder's variables and terms, or with none. The folds' models share one copy."""
@@ -71,6 +84,12 @@ class Model(BaseModel, frozen=True):
     def refusals(self, clean: pd.DataFrame) -> pd.Series:
         """A `Refusal` for each patient with a level or number that it knows too little of."""
         refusals = pd.Series(None, clean.index, dtype=object)
+        if self.encoder.imputer and self.encoder.imputer.needs_a_value:
+            names = [variable.name for variable in self.encoder.scalars]
+            if (
+                len(names) > 1 or self.encoder.gap_term(0) is None
+            ):  # or that gap is all that it knows
+                refusals[clean[names].isna().all(axis=1)] = Refusal("nothing_known")
         for variable in (idle for idle in self.encoder.idle if idle.unlike):
             is_unlike = clean[variable.name].isin(variable.unlike)
             refusals[is_unlike] = Refusal("unlike_level", variable.name)
@@ -95,17 +114,19 @@ class Model(BaseModel, frozen=True):
         return None
 
     def expected_events(self, data: Dataset) -> np.ndarray:
-        """Each patient's risk or, for a rate, cumulative hazard over their own follow-up."""
+        """Each patient's risk or, for a rate, cumulative hazard over their own follow-up, in their own day."""
+        if data.offset is not None:
+            return expit(self.log_odds(data) + data.offset)
         return self.risks(data)[:, 0]
 
     def log_likelihoods(self, data: Dataset) -> np.ndarray:
         """Of what happened to each patient."""
-        risk = self.risks(data)[:, 0]
+        risk = self.expected_events(data)
         return np.log(np.where(data.event, risk, 1 - risk).clip(1e-12))
 
     def log_odds(self, data: Dataset) -> np.ndarray:
-        """Each patient's score: the log-odds of their risk, at the last horizon."""
-        return log_odds(self.risks(data)[:, -1])
+        """Each patient's score: the log-odds of their risk, at the lead horizon."""
+        return log_odds(self.risks(data)[:, self.explained])
 
     def contributions(self, data: Dataset) -> np.ndarray:
         """Patients by the encoder's variables. With the typical patient's score, they add up to each one's.

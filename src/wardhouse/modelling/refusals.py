@@ -18,6 +18,7 @@ WORDS = {
     "unreadable": "{} is not a number",
     "undeclared": "{} is not one of its `levels`",
     # Of a value that one model knows too little of.
+    "nothing_known": "every predictor is missing",
     "far_out": "{} is far beyond any training patient's",
     "impossible": "{} has a result that cannot be true",
     "two_units": "{} has results in two units",

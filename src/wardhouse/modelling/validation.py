@@ -5,21 +5,26 @@ A learner gets only a fold's training rows, imputed from those rows alone.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
+from wardhouse.data import trend
 from wardhouse.data.cohort import Cohort
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
 from wardhouse.modelling import parallel
-from wardhouse.modelling.learner import Fitted, Learner, Predictions
+from wardhouse.modelling.learner import Fitted, Learner, Predictions, ranking_column
 from wardhouse.modelling.model import AnyModel, Model
+from wardhouse.stats import logistic
 from wardhouse.stats.calibration import log_odds
 
 N_FOLDS = 10
 MIN_CLASS = 5  # of each outcome, in the rows left when a site is held out
+LATEST_SHARE = 0.2  # of the patients, for the temporal validation
+MIN_EARLIER, MIN_LATEST = 20, 10  # events on each side of it
 N_PROBES = 1_000  # patients on whom the folds' models are compared
 
 
@@ -41,16 +46,12 @@ class Fit(BaseModel):
 
 
 def splits(cohort: Cohort, *, is_timed: bool, has_holdout: bool) -> Iterator[Split]:
-    """Each fold, the holdout third if asked, and each site."""
+    """Each fold, the holdout third if asked, each site, and the latest patients."""
     training = cohort.raw_training
-
-    def rarer_outcome(is_kept: np.ndarray) -> int:
-        n_events = int(training.event[is_kept].sum())
-        return n_events if is_timed else min(n_events, int(is_kept.sum()) - n_events)
-
+    n_telling = partial(training.n_telling, is_timed=is_timed)
     folds = training.folds(N_FOLDS)
     for number in range(folds.max() + 1):
-        if not rarer_outcome(folds != number):
+        if not n_telling(folds != number):
             raise StudyError(
                 "one person holds every row of an outcome, so no model can be validated. "
                 "Check that `patient` names the column that identifies a person."
@@ -61,18 +62,35 @@ def splits(cohort: Cohort, *, is_timed: bool, has_holdout: bool) -> Iterator[Spl
     if cohort.site is not None:
         sites = cohort.site.codes[cohort.training_rows]
         for site in np.unique(sites[sites >= 0]):
-            rows = np.flatnonzero(sites == site)
-            if rarer_outcome(left_without(training, rows)) >= MIN_CLASS:
-                yield Split("by_site", int(site) + 1, rows)
+            split = Split("by_site", int(site) + 1, np.flatnonzero(sites == site))
+            if n_telling(left_without(training, split)) >= MIN_CLASS:
+                yield split
+    at = training.at
+    if at is not None and not (cohort.is_later_in_time or np.isnan(at).all()):
+        start = np.floor(np.nanquantile(at, 1 - LATEST_SHARE))
+        split = Split("temporal", 1, np.flatnonzero(at >= start))
+        earlier = _earlier(training, split)
+        has_enough = earlier.n_telling(is_timed=is_timed) >= MIN_EARLIER
+        if has_enough and n_telling(split.held_out) >= MIN_LATEST:
+            yield split
 
 
-def left_without(data: Dataset, held_out: np.ndarray) -> np.ndarray:
+def left_without(data: Dataset, split: Split) -> np.ndarray:
     """Which rows are left to learn from. Someone seen at two sites is held out with either."""
+    if split.validation == "temporal":  # leaving out those who came back would bias the rest
+        assert data.at is not None
+        return data.at < data.at[split.held_out].min()
     if data.person is not None:
-        return ~np.isin(data.person, data.person[held_out])
+        return ~np.isin(data.person, data.person[split.held_out])
     is_kept = np.ones(len(data), dtype=bool)
-    is_kept[held_out] = False
+    is_kept[split.held_out] = False
     return is_kept
+
+
+def _earlier(data: Dataset, split: Split) -> Dataset:
+    """The rows before the latest patients, as they were known when the first of those came."""
+    assert data.at is not None
+    return data.until(data.at[split.held_out].min() - data.at).take(left_without(data, split))
 
 
 def refit(
@@ -80,10 +98,11 @@ def refit(
 ) -> list[Fit]:
     """Learn again without each split's rows."""
     training = cohort.raw_training
-    kept = np.array([left_without(training, split.held_out) for split in splits]).T
+    kept = np.array([left_without(training, split) for split in splits]).T
+    is_plain = not cohort.is_imputed and training.weight is None and training.offset is None
     refits: list[list[Model | None]] = [
         list(learner.fit_many(training, whole.model, kept))
-        if whole.model and not cohort.is_imputed
+        if whole.model and is_plain
         else [None] * len(splits)
         for learner, whole in zip(learners, fitted, strict=True)
     ]
@@ -92,10 +111,11 @@ def refit(
         for split in range(len(splits))
         if (to_fit := [number for number, models in enumerate(refits) if models[split] is None])
     }
+    is_imputed = np.isnan(cohort.labelled.values).any(axis=0) if cohort.is_imputed else False
     results = parallel.run(
         _fit_on,
-        (training, cohort.is_imputed),
-        [(kept[:, split], [learners[number] for number in due[split]]) for split in due],
+        (training, is_imputed),
+        [(splits[split], [learners[number] for number in due[split]]) for split in due],
         doing=f"{cohort.name}: validation fits",
         n_bytes=training.n_bytes,
     )
@@ -103,15 +123,52 @@ def refit(
         for number, model in zip(due[split], models, strict=True):
             refits[number][split] = model
     return [
-        Fit(fitted=whole, refits=[model and model.with_coding(None) for model in models])
+        Fit(
+            fitted=finished(cohort, whole),
+            refits=[model and model.with_coding(None) for model in models],
+        )
         for whole, models in zip(fitted, refits, strict=True)
     ]
 
 
-def _fit_on(shared: tuple[Dataset, bool], task: tuple[np.ndarray, list[Learner]]) -> list[Model]:
-    (training, is_imputed), (is_kept, learners) = shared, task
-    data = training.take(is_kept).imputed() if is_imputed else training.take(is_kept)
-    return [learner.fit(data).with_coding(None) for learner in learners]
+def _fit_on(
+    shared: tuple[Dataset, np.ndarray | bool], task: tuple[Split, list[Learner]]
+) -> list[Model]:
+    (training, is_imputed), (split, learners) = shared, task
+    if split.validation == "temporal":
+        data = trend.followed(_earlier(training, split)).imputed(is_imputed)
+    else:
+        data = training.take(left_without(training, split)).imputed(is_imputed)
+    models = (learner.fit(data) for learner in learners)
+    return [model.shifted(_to_latest_level(model, data)).with_coding(None) for model in models]
+
+
+def _to_latest_level(model: Model, data: Dataset) -> float:
+    """What a model that was fitted to all years alike must add to its log-odds or log rate."""
+    if data.offset is None:
+        return 0
+    if model.horizons:
+        return float(np.log(data.event.sum() / model.expected_events(data).sum()))
+    return logistic.intercept_shift(model.log_odds(data) + data.offset, data.event, data.weight)
+
+
+def finished(cohort: Cohort, fitted: Fitted) -> Fitted:
+    """With what its study freezes in it: the latest level of the outcome, and the lead horizon."""
+    if not (model := fitted.model):
+        return fitted
+    changes: dict[str, Any] = {}
+    shift = 0 if fitted.is_given else _to_latest_level(model, cohort.training)
+    if shift and (moved := model.shifted(shift)) is not model:
+        model, changes["coefficients"] = (
+            moved,
+            fitted.coefficients and fitted.coefficients.shifted(shift),
+        )
+        changes["tables"] = {k: rows for k, rows in fitted.tables.items() if k != "effect_curves"}
+    if model.horizons:
+        lead, until = cohort.horizons.lead, cohort.horizons.until
+        lead = lead if lead in model.horizons else model.lead or model.horizons[0]
+        model = model.model_copy(update={"lead": lead, "until": until})
+    return fitted.model_copy(update=changes | {"model": model})
 
 
 def apparent(cohort: Cohort, model: Model) -> Predictions:
@@ -127,7 +184,7 @@ def predict(cohort: Cohort, fit: Fit, splits: Sequence[Split]) -> Iterator[Predi
     probes = cohort.raw_training.take(slice(N_PROBES))
     pairs = list(zip(splits, fit.models(), strict=True))
     folds = [model for split, model in pairs if split.validation == "cross_validation"]
-    scores = _scores(np.array([model.predict(probes) for model in folds]))
+    scores = _scores(np.array([model.predict(probes) for model in folds]), fit.fitted.model)
     for validation in dict.fromkeys(split.validation for split in splits):
         split_models = [(split, model) for split, model in pairs if split.validation == validation]
         made_by = [(model, cohort.training_rows[split.held_out]) for split, model in split_models]
@@ -142,10 +199,10 @@ def predict(cohort: Cohort, fit: Fit, splits: Sequence[Split]) -> Iterator[Predi
         )
 
 
-def _scores(risks: np.ndarray) -> np.ndarray:
+def _scores(risks: np.ndarray, whole: Model) -> np.ndarray:
     """From folds by patients by horizons, the log-odds at the horizon that ranks them."""
-    together = Predictions("", np.empty(0), risks.reshape(-1, risks.shape[-1]))
-    return log_odds(risks[:, :, together.ranking_column])
+    column = ranking_column(risks.reshape(-1, risks.shape[-1]), whole.horizons, whole.lead)
+    return log_odds(risks[:, :, column])
 
 
 def _held_out(

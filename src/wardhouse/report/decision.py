@@ -56,6 +56,8 @@ def who(results: Results) -> str:
     share = "" if results.settings.outcome.time else f" ({events.share_of(Count.exactly(n))})"
     during = " during follow-up" * bool(results.settings.outcome.time)
     sentence = f"The study has {n:,} {unit}, and {events}{share} had {event}{during}."
+    if sampling := results.settings.sampling:
+        sentence += f" They are a sample, and risks are for patients of whom {sampling.prevalence:.1%} have it."
     return sentence + split * (n_later >= results.limit)
 
 

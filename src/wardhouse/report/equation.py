@@ -130,19 +130,24 @@ def _notes(written: Written, score: WrittenScore) -> list[str]:
 
 
 def _baselines(written: Written) -> Table:
-    scores = written.formula.scores
+    columns: dict[str, tuple[float, ...]] = {}
+    for cause, score in zip(("Event", "Competing event"), written.formula.scores, strict=False):
+        columns |= {cause: score.baselines} | (
+            {f"{cause}'s slope": score.slopes} if score.slopes else {}
+        )
     rows = [
-        [f"{start:,.0f} to {end:,.0f}", *(f"{score.baselines[k]:.6g}" for score in scores)]
+        [f"{start:,.0f} to {end:,.0f}", *(f"{column[k]:.6g}" for column in columns.values())]
         for k, (start, end) in enumerate(pairwise([0, *written.formula.ends]))
     ]
-    header = ["Days", "Event", "Competing event"][: 1 + len(scores)]
-    return Table(f"The {written.row['name']} model's baseline rates, a day.", header, rows)
+    return Table(
+        f"The {written.row['name']} model's baseline rates, a day.", ["Days", *columns], rows
+    )
 
 
 def _steps(scores: tuple[WrittenScore, ...]) -> str:
     def rate(score: WrittenScore) -> str:
         if score.floor is None:
-            return f"baseline {TIMES} exp(score)"
+            return f"baseline {TIMES} exp({f'slope {TIMES} ' * bool(score.slopes)}score)"
         return f"baseline + score, and at least {score.floor:.6g}"
 
     if len(scores) == 1:

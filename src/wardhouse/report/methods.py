@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from wardhouse.data.encoder import MISSING
 from wardhouse.report.blocks import Heading, Table
 from wardhouse.report.results import Results
 from wardhouse.report.text import capital, listing
@@ -38,6 +39,13 @@ def _patients(results: Results) -> Iterator[str]:
     yield f"The event was {outcome.label or 'as in “Definitions”'}."
     if outcome.time:
         yield "Patients without it were censored at the end of their follow-up."
+    if outcome.within_days:
+        yield f"Follow-up ended at day {outcome.within_days:,}."
+    if settings.sampling:
+        yield (
+            "The patients were sampled on their outcome, and weighted in every fit and figure to a "
+            f"prevalence of {settings.sampling.prevalence:.1%}. Counts are unweighted."
+        )
     if outcome.competing:
         yield "A competing event also ended follow-up."
     if outcome.known_when:
@@ -65,6 +73,8 @@ def _predictors(results: Results) -> Iterator[str]:
         )
     if settings.missing == "impute":
         yield "Missing predictors were imputed by chained equations inside each fold, without the outcome."
+        if results.rows(f"from {results.of('terms')} where ends_with(term, '[{MISSING}]')"):
+            yield "The tuned models also had an indicator of each gap."
     else:
         yield "Only complete cases were used."
 
@@ -79,9 +89,25 @@ def _validation(results: Results) -> Iterator[str]:
         f"Every step that used the outcome was repeated inside {n_folds}cross-validation, stratified "
         f"by outcome{', with each person in one fold' * bool(settings.patient)} (seed {settings.seed}), "
         "and pairs of patients were compared within folds. Intervals for discrimination are DeLong's "
-        "or the jackknife's, widened by the share of the scores that varies between folds. No class was "
-        "resampled or reweighted."
+        "or the jackknife's, widened by the share of the scores that varies between folds."
     )
+    if settings.outcome.time:
+        lead = results.lead["stored"].lead or results.lead["stored"].horizons[0]
+        yield (
+            f"Models were judged at day {lead:,}. Figures at a horizon were weighted by the chance of being "
+            "followed so long, within groups of the predictors where that differed."
+        )
+    if not settings.sampling:
+        yield "The analysis resampled no class."
+    if results.rows(f"from {results.of('performance')} where validation = 'temporal'"):
+        yield "A model of the earlier patients, as they were known then, was also tested on the latest fifth."
+    if settings.at and results.rows(
+        f"from {results.of('model_checks')} where check_name = 'calendar' and status = 'caution'"
+    ):
+        yield (
+            "The outcome had a trend over the calendar. Risks are at its latest level, and earlier patients "
+            "were weighted to that level in judging them."
+        )
     if settings.patient:
         yield "Standard errors and intervals were clustered by person."
     if settings.site:

@@ -8,6 +8,7 @@ from typing import Any
 import duckdb
 import pandas as pd
 
+from wardhouse.data.encoder import MISSING
 from wardhouse.modelling.model import Model
 from wardhouse.report.counts import Counts
 from wardhouse.report.disclosure import is_small
@@ -23,6 +24,7 @@ VALIDATIONS = {
     "cross_validation": "cross-validation",
     "holdout": "holdout third",
     "by_site": "each site held out",
+    "temporal": "the latest patients, by a model of the earlier ones",
     "later": "later patients",
     "external": "all patients, as it stands",
     "prospective": "prospective",
@@ -149,7 +151,7 @@ class Results:
 
     def horizon_of(self, model: Row) -> int | None:
         """The one that its worklist would be for."""
-        return self.settings.listed_horizon(model["stored"].horizons)
+        return self.settings.listed_horizon(model["stored"].horizons, model["stored"].lead)
 
     @property
     def event(self) -> str:
@@ -178,6 +180,10 @@ class Results:
         """Such as `age, per 10 years` or `sex: female (against male)`, and products of those."""
         if row["variable"] in self.settings.sets:
             return self.variable_name(row["term"])
+        if row["level"] == MISSING:
+            return (
+                f"{self.variable_name(row['variable'])}: missing" + " (against recorded)" * is_ratio
+            )
         names = row["variable"].split(":")
         predictors = [self.settings.predictors[name] for name in names]
         n_levels = sum(predictor.type == "categorical" for predictor in predictors)

@@ -65,7 +65,7 @@ def _is_useless(model: Row) -> bool:
 
 
 def weight(row: Row) -> float:
-    """Under censoring, an event that was seen stands for more than one."""
+    """How many events each one that was seen stands for."""
     return row["observed_risk"] * row["n_patients"] / row["n_events"] if row["n_events"] else 1
 
 
@@ -73,13 +73,13 @@ def _figures(row: Row) -> tuple[str, str, str]:
     """The share of events that are reached, that of the flagged who have one, and patients per event."""
     if not (rough := row["rough"]):
         return percent(row["sensitivity"]), percent(row["ppv"]), number(1 / row["ppv"], 2)
+    n_flagged = row["share_flagged"] * row["n_patients"]  # as many as they stand for
     least, most = (
-        number(max(1, row["n_flagged"] / weight(row) / max(1, n)), 2)
-        for n in (rough.high, rough.low)
+        number(max(1, n_flagged / weight(row) / max(1, n)), 2) for n in (rough.high, rough.low)
     )
     return (
         rough.share_of(Count.exactly(row["n_events"])),
-        rough.share_of(Count.exactly(row["n_flagged"]), weight(row)),
+        rough.share_of(Count.exactly(row["n_flagged"]), weight(row) * row["n_flagged"] / n_flagged),
         f"{least} or more" if rough.low <= 1 else f"{least} to {most}",
     )
 

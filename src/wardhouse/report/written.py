@@ -70,7 +70,7 @@ class Written:
         variable = self.encoder.variables[factor.variable]
         name, unit = self.results.variable_name(variable.name), self._unit(variable)
         if factor.level is not None:
-            return f"{name} is {words.level(variable.levels[factor.level]) if variable.levels else 'measured'}"
+            return f"{name} is {words.level(variable.level_name(factor.level))}"
         name += f" ({unit})" * bool(unit)
         if factor.bend:
             return f"{name}, bend {factor.bend}"
@@ -94,8 +94,9 @@ class Written:
 
     def for_calculator(self) -> dict[str, Any]:
         [example] = self.example()
+        gaps = set(map(self.encoder.gap_term, self.model.variables()))  # it takes no blank
         scores = [
-            score._asdict() | {"parts": list(map(self._part, score.parts))}
+            score._asdict() | {"parts": [self._part(p) for p in score.parts if p.term not in gaps]}
             for score in self.formula.scores
         ]
         return {
@@ -141,9 +142,7 @@ class Written:
                     "input": variable.name,
                     "level": None
                     if factor.level is None
-                    else variable.levels[factor.level]
-                    if variable.levels
-                    else True,
+                    else bool(variable.feature) or variable.levels[factor.level],
                     "centre": factor.centre * variable.unit,
                     "within": [variable.low, variable.high] if variable.feature else None,
                     "bend": factor.bend,

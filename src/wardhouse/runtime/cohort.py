@@ -1,16 +1,18 @@
 """From one study's tables in the build database to the arrays that learners take."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from wardhouse import environment
-from wardhouse.data import coding
+from wardhouse.data import coding, trend
 from wardhouse.data.cohort import Cohort, Dropped
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
 from wardhouse.modelling.model import Model
-from wardhouse.readers import people
-from wardhouse.runtime import sets
+from wardhouse.readers import undeclared
+from wardhouse.runtime import gathering, sets
 from wardhouse.runtime.nodes import Inputs
 from wardhouse.spec import words
 from wardhouse.spec.study import Study
@@ -19,8 +21,6 @@ from wardhouse.sql import identifier, rows_of
 
 
 def read_cohort(inputs: Inputs) -> Cohort:
-    assert inputs.plan.extract
-    extract = inputs.plan.extract.numbered_rows
     study = inputs.study
     levels = inputs.frame(f"from {inputs.rows('levels')} order by not is_reference, level_order")
     terms = rows_of(inputs.cursor, f"from {inputs.rows('terms')} where is_kept order by term_order")
@@ -31,26 +31,41 @@ def read_cohort(inputs: Inputs) -> Cohort:
     encoder = coding.encoder_of(study, terms, set_terms, levels, rare_levels)
     patients = inputs.frame(
         f"""select source_row, patient_id, person, site, part = 'later' as is_later, outcome,
-            has_competing_event, days
+            has_competing_event, days, epoch(predicted_at) / 86400 as at_days
         from {inputs.rows("cohort")} where part in ('train', 'later')"""
     )
     source_rows = patients["source_row"].to_numpy()
     design = _read_design(inputs, source_rows, encoder.sets.first_term)
     members = sets.read_members(inputs, encoder, source_rows) if encoder.features else None
-    order, person = _order(study, patients, Dataset(encoder, design, members=members))
-    patients = patients.iloc[order].reset_index(drop=True)
-    for term, column in enumerate(design.T):
-        column[:] = column[order] / encoder.unit_of(term)
     has_time = study.outcome.time is not None
-    labelled = Dataset(
+    unordered = Dataset(
         encoder,
         design,
         event=patients["outcome"].to_numpy() == 1,
         days=patients["days"].to_numpy() if has_time else None,
         competing=patients["has_competing_event"].to_numpy(dtype=bool) if has_time else None,
-        person=person,
-        members=None if members is None else members[order],
+        members=members,
+        at=patients["at_days"].to_numpy(dtype=float, na_value=np.nan) if study.at else None,
     )
+    gathered = gathering.Gathering(study, inputs.extract, source_rows, unordered)
+    sampling_fault, person_like = gathered.sampling_fault(), gathered.person_like
+    calendar = None if study.at else gathered.calendar()
+    has_people = bool(study.patient or (person_like and study.is_tailored))
+    if person_like and has_people:  # so that the figures are honest while the user is asked
+        patients["person"] = undeclared.ids(person_like, source_rows).fillna(patients["patient_id"])
+    order, person = _order(study, patients, unordered, has_people=has_people)
+    patients = patients.iloc[order].reset_index(drop=True)
+    for term, column in enumerate(design.T):  # in place, as a copy may not fit
+        column[:] = column[order] / encoder.unit_of(term)
+    ordered = replace(unordered, design=design[:, :0]).take(order)
+    labelled = gathering.weighted(study, replace(ordered, design=design, person=person))
+    is_later = patients["is_later"].to_numpy(dtype=bool)
+    if (start := gathering.start_of_testing(labelled, is_later)) is not None:
+        labelled = gathering.as_known_by(labelled, is_later, start)
+    at = calendar[1][order] if calendar else labelled.at
+    outcome_trend = None if at is None else trend.find(labelled, at, ~is_later)
+    if outcome_trend and study.at:
+        labelled = outcome_trend.applied_to(labelled)
     [dropped] = inputs.cursor.execute(
         f"""select count(*), coalesce(sum(outcome), 0), coalesce(sum(days), 0)
         from {inputs.rows("cohort")} where starts_with(rule, 'predictor')"""
@@ -61,7 +76,7 @@ def read_cohort(inputs: Inputs) -> Cohort:
         name=inputs.name,
         study=study,
         labelled=labelled,
-        is_later=patients["is_later"].to_numpy(dtype=bool),
+        is_later=is_later,
         patient_id=patients["patient_id"],
         site=pd.Categorical(patients["site"]) if study.site else None,
         subgroups=_read_subgroups(inputs, patients["source_row"]),
@@ -70,9 +85,11 @@ def read_cohort(inputs: Inputs) -> Cohort:
         missing=_read_issues(inputs, "true"),
         dropped=Dropped(*dropped),
         in_two_units=in_two_units,
-        person_like=people.find(
-            inputs.cursor, extract, study, source_rows, lambda rows: labelled.take(rows).values
-        ),
+        person_like=person_like.name if person_like else None,
+        sampling_fault=sampling_fault,
+        trend=outcome_trend,
+        dated_by=calendar[0] if calendar else None,
+        is_later_in_time=start is not None,
         correlations=lambda: inputs.frame(f"from {inputs.rows('correlations')}"),
         clean_values=lambda model: (
             clean_values(inputs, labelled_rows, model)
@@ -142,7 +159,7 @@ def _read_design(inputs: Inputs, source_rows: np.ndarray, n_terms: int) -> np.nd
 
 
 def _order(
-    study: Study, patients: pd.DataFrame, data: Dataset
+    study: Study, patients: pd.DataFrame, data: Dataset, *, has_people: bool
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """The rows by a hash of seed and id or, without an id, of their contents; and each one's person."""
 
@@ -162,7 +179,7 @@ def _order(
             columns.append(data.members @ np.sqrt(np.arange(data.members.shape[1]) + np.pi))
         for column in columns:
             key = hashed(np.nan_to_num(column, nan=np.inf, posinf=np.inf) + 0.0, key)
-    if not study.patient:
+    if not has_people:
         return np.argsort(key, kind="stable"), None
     person = hashed(patients["person"].to_numpy(dtype=object))
     order = np.lexsort((key, person))

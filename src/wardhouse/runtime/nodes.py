@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pkgutil import resolve_name
 from threading import Thread
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,6 +17,7 @@ from wardhouse.store import contracts
 if TYPE_CHECKING:
     import pandas as pd
 
+    from wardhouse.readers.columns import ExtractTable
     from wardhouse.runtime.plan import Plan
     from wardhouse.spec.study import Study
 
@@ -62,6 +63,13 @@ class Inputs:
     def wide(self, ref: str) -> str:
         """The name of its own table, of a model that makes one for each study."""
         return self.cursor.execute(f"select relation from {self.rows(ref)}").fetchall()[0][0]
+
+    @cached_property
+    def extract(self) -> "ExtractTable":
+        """With every column that it was delivered with."""
+        from wardhouse.runtime.recipe import extract_of
+
+        return extract_of(self.cursor, self.plan)
 
     def frame(self, query: str) -> "pd.DataFrame":
         import pandas as pd

@@ -53,7 +53,7 @@ class Listing(BaseModel):
 class ExtractFacts(BaseModel):
     """Of the study's own extract."""
 
-    numbered_rows: str  # a subquery
+    relation: str
     n_passed_over: int
     ends_in_line_break: bool | None
     n_invalid_stays: int | None

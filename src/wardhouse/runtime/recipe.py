@@ -41,6 +41,12 @@ def sources_of(cursor: work.Cursor, plan: Plan) -> list[Source]:
     return sources
 
 
+def extract_of(cursor: work.Cursor, plan: Plan) -> ExtractTable:
+    """The study's own extract again, once it has been read."""
+    assert plan.extract
+    return ExtractTable(cursor, plan.extract.relation, sources_of(cursor, plan)[0].settings)
+
+
 def read(cursor: work.Cursor, plan: Plan) -> tuple[dict[str, Any], ExtractFacts, bool]:
     """The recipe, what the gate needs of the extract, and whether the same files must give the same rows."""
     study, variables, sources = plan.block, rules_of(plan.block), sources_of(cursor, plan)
@@ -82,6 +88,8 @@ def read(cursor: work.Cursor, plan: Plan) -> tuple[dict[str, Any], ExtractFacts,
         "needs_non_events": not all(settings.is_timed(study) for settings in study.chosen.values()),
         "days_per_time_unit": spec.DAYS_IN[study.outcome.time_unit],
         "round_times": [time._asdict() for time in round_times(study)],
+        "within_days": study.outcome.within_days,
+        "has_gap_terms": study.has_gap_terms,
         "limits": LIMITS,
     }
     facts = _facts(cursor, plan, tables[0], readings)
@@ -107,7 +115,7 @@ def _facts(
         f"{t.n_undated:,} of the {t.n_events:,} in `{t.name}`" for t in event_tables if t.n_undated
     )
     return ExtractFacts(
-        numbered_rows=main.source,
+        relation=main.relation,
         n_passed_over=loaded.n_passed_over,
         ends_in_line_break=loaded.ends_in_line_break,
         n_invalid_stays=n_invalid,

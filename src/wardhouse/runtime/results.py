@@ -19,6 +19,7 @@ TYPES = {
     "varchar": pa.string(),
     "double": pa.float64(),
     "integer": pa.int32(),
+    "integer[]": pa.list_(pa.int32()),
     "bigint": pa.int64(),
     "boolean": pa.bool_(),
     "date": pa.date32(),

@@ -5,17 +5,21 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wardhouse.errors import StudyError, nearest
+from wardhouse.evaluation.checks.verdict import ONLY_BY_SERVE
 from wardhouse.spec.study import Serve
 
 Why = Literal["switched_off", "approved", "named", "best", "stays", "none_usable"]
 UNFIT = "The latest fit has no model to put forward that beats chance"
+HELD = (
+    "The verdict on the latest fit's {0.model} is: {0.verdict}. Only `serve` can put it in service"
+)
 WORDS: dict[Why, str] = {
     "switched_off": "`serve` is false, so none is in service.",
     "approved": "`serve` names this version.",
     "named": "`serve` names this model, and no version of it.",
     "best": "Of the selected models, it has the best held-out likelihood.",
-    "stays": UNFIT + ", so version {0.version} of {0.model} stays in service.",
-    "none_usable": UNFIT + ", so none is in service.",
+    "stays": "{unfit}, so version {0.version} of {0.model} stays in service.",
+    "none_usable": "{unfit}, so none is in service.",
 }
 
 
@@ -33,6 +37,9 @@ class Candidate:
     headline: float | None = None  # its AUC or concordance
     verdict: str = ""
     failures: Sequence[str] = ()  # the checks that it failed
+    lead: int | None = None
+    until: int | None = None
+    doubted_horizons: Sequence[int] = ()  # at which its risks seemed off, though its verdict stands
     is_of_search: bool = False  # then it also answers to its analysis's name
     was_serving: bool = False  # it made the last list
     objection: str | None = None  # why it cannot score tonight's patients
@@ -42,10 +49,12 @@ class Candidate:
 class Choice:
     served: Candidate | None
     why: Why
+    held_back: Candidate | None = None  # the model that would serve, but for a check that it failed
 
     @property
     def reason(self) -> str:
-        return WORDS[self.why].format(self.served)
+        unfit = HELD.format(self.held_back) if self.held_back else UNFIT
+        return WORDS[self.why].format(self.served, unfit=unfit)
 
 
 def choose_version(
@@ -61,13 +70,17 @@ def choose_version(
     if serve and serve.model:
         offered = [named(serve.model, offered, f"`serve` names `{serve.model}`, but ")]
     sound = [c for c in offered if (c.is_selected or why == "named") and _is_sound(c)]
-    if sound:
-        # Where the outcome has a time, a model that ignores it answers another question.
-        return Choice(max(sound, key=lambda c: (c.is_timed, round(c.log_likelihood, 9))), why)
-    for candidate in candidates:
-        if candidate.was_serving and candidate.version != latest and _is_sound(candidate):
-            return Choice(candidate, "stays")
-    return Choice(None, "none_usable")
+    # Where the outcome has a time, a model that ignores it answers another question.
+    sound.sort(key=lambda c: (c.is_timed, round(c.log_likelihood, 9)), reverse=True)
+
+    def may_serve(candidate: Candidate) -> bool:
+        return why == "named" or not {*candidate.failures} & {*ONLY_BY_SERVE}
+
+    if served := next(filter(may_serve, sound), None):
+        return Choice(served, why)
+    earlier = (c for c in candidates if c.was_serving and c.version != latest and _is_sound(c))
+    staying = next(filter(may_serve, earlier), None)
+    return Choice(staying, "stays" if staying else "none_usable", next(iter(sound), None))
 
 
 def _is_sound(candidate: Candidate) -> bool:

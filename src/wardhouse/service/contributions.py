@@ -53,7 +53,7 @@ def _largest(model: Model, used: np.ndarray, data: Dataset, is_imputed: np.ndarr
         elif variable.feature:
             levels[is_of_it & np.isnan(values)] = NOT_MEASURED
     columns = {
-        "horizon_days": model.horizons[-1] if model.horizons else None,
+        "horizon_days": model.horizons[model.explained] if model.horizons else None,
         "rank": places + 1,
         "variable": names,
         "number": numbers,
@@ -94,7 +94,10 @@ def for_the_ward(study: Study, model: Model, listed: pd.DataFrame) -> pd.Series:
     @cache
     def phrase(variable: str, value: str | float, is_imputed: bool) -> str:
         mark = ", estimated" if is_imputed else ""
-        feature = model.encoder.variables[model.encoder.index_of[variable]].feature
+        index = model.encoder.index_of[variable]
+        if is_imputed and model.encoder.gap_term(index) is not None:  # the gap itself is what tells
+            return f"{words.variable(study, variable, None)} (not recorded)"
+        feature = model.encoder.variables[index].feature
         label, unit = (feature.label, feature.unit) if feature else (None, None)
         shown = words.value(study, variable, value, unit)
         return f"{words.variable(study, variable, label)} ({shown}{mark})"

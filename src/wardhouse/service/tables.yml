@@ -19,7 +19,7 @@ models:
       - *model
       - *is_selected
       - {name: definition, data_type: varchar, description: "Its levels, imputation equations and coefficients, as JSON."}
-      - {name: macro_name, data_type: varchar, description: "The macro in this database that gives its risk. Null for boosted, naive Bayes, the SVM and existing scores."}
+      - {name: macro_name, data_type: varchar, description: "The macro in this database that gives its risk. Null for boosted, blend, naive Bayes, the SVM and existing scores."}
       - {name: macro_sql, data_type: varchar, description: "That macro's source."}
       - *model_version
       - {name: is_in_service, data_type: boolean, description: "Whether this is the study's one model in service; see `service`."}
@@ -67,7 +67,7 @@ models:
       - *model_version
       - {name: is_in_service, data_type: boolean, description: "Whether this is the study's one model in service; see `service`."}
       - *patient_id
-      - {name: horizon_days, data_type: integer, description: "The model's last horizon, whose risk is explained. Null for a yes/no outcome."}
+      - {name: horizon_days, data_type: integer, description: "The model's lead horizon, whose risk is explained. Null for a yes/no outcome."}
       - {name: rank, data_type: integer, description: "From 1, by the size of the contribution."}
       - {name: variable, data_type: varchar, description: "{{ doc('variable') }}"}
       - {name: number, data_type: double, description: "The patient's value, if it is a number."}
@@ -170,6 +170,9 @@ models:
       - {name: headline, data_type: double, description: "Its AUC or concordance."}
       - {name: verdict, data_type: varchar, description: "As in `fitted_models`."}
       - {name: failures, data_type: "varchar[]", description: "The checks that it failed."}
+      - {name: lead, data_type: integer, description: "Its lead horizon."}
+      - {name: until, data_type: integer, description: "The last day that its concordance counts."}
+      - {name: doubted_horizons, data_type: "integer[]", description: "The others at which its risks seemed off."}
 
   - name: fits
     description: Each model as fitted on all patients, and in each fold.

@@ -36,6 +36,12 @@ class AnalysisSettings(Block):
     is_search: ClassVar[bool] = False
     needs_predictors: ClassVar[bool] = True
     takes_sets: ClassVar[bool] = True
+    takes_weights: ClassVar[bool] = False
+    # It runs a paper's procedure, so a study with it keeps the defaults under which the paper's figures hold.
+    is_of_a_paper: ClassVar[bool] = True
+    is_fitted_here: ClassVar[bool] = True
+    # Its models learn from the gaps in the predictors, and from no follow-up beyond the user's horizons.
+    is_tailored: ClassVar[bool] = False
 
     def is_timed(self, study: "Study") -> bool:
         """Whether its models take the time to the event, or only yes and no."""

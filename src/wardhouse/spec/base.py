@@ -16,6 +16,8 @@ from pydantic_core import ErrorDetails
 
 from wardhouse.errors import StudyError, nearest
 
+MAX_HORIZON = 100_000  # days
+
 
 def as_list(value: Any) -> Any:
     """One item may be written without brackets."""
@@ -52,7 +54,7 @@ Texts = Annotated[list[Text], BeforeValidator(as_list)]
 Code = Annotated[bool | str, BeforeValidator(_as_code)]
 Codes = Annotated[list[Code], BeforeValidator(as_list)]
 Horizons = Annotated[
-    tuple[Annotated[int, Field(gt=0, le=100_000)], ...],
+    tuple[Annotated[int, Field(gt=0, le=MAX_HORIZON)], ...],
     BeforeValidator(as_list),
     Field(min_length=1, max_length=12),
     AfterValidator(lambda days: tuple(sorted(set(days)))),

@@ -18,6 +18,8 @@ SEEN_IN_SQL = {"missing", "range", "decimal", "at_limit"}
 OF_THE_FIT = {
     "id",
     "patient",
+    "at",
+    "sampling",
     "where",
     "train_where",
     "site",

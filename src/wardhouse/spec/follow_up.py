@@ -7,12 +7,11 @@ a patient who was followed for 52 weeks would not have reached it.
 from collections import defaultdict
 from typing import NamedTuple
 
-from wardhouse.spec.study import DAYS_IN, Study
+from wardhouse.spec.study import DAYS_IN, TOLERANCE, Study
 
 # The defaults, and those that an imported model may bring.
 USUAL_HORIZONS = (30, 90, 180, 183, 365, 730, 1095, 1096, 1825, 1826, 3650, 3653)
 STEPS = {"weeks": DAYS_IN["weeks"], "months": DAYS_IN["months"], "years": DAYS_IN["months"]}
-TOLERANCE = 0.02  # a month of 30 or 31 days is within this of the average one
 
 
 class RoundTime(NamedTuple):
@@ -28,7 +27,7 @@ def round_times(study: Study) -> list[RoundTime]:
         return []
     asked = (horizon for settings in study.chosen.values() for horizon in settings.named_horizons())
     horizons_by_days = defaultdict(list)
-    for horizon in sorted({*USUAL_HORIZONS, *asked}):
+    for horizon in sorted({*USUAL_HORIZONS, *asked, *filter(None, [study.outcome.within_days])}):
         days = step * round(horizon / step)
         if abs(days - horizon) <= TOLERANCE * horizon:
             horizons_by_days[days].append(horizon)

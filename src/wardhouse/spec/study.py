@@ -12,6 +12,7 @@ from wardhouse.errors import StudyError, nearest
 from wardhouse.names import run_together, words_of
 from wardhouse.spec.analysis import AnalysisSettings
 from wardhouse.spec.base import (
+    MAX_HORIZON,
     Block,
     Code,
     Codes,
@@ -41,6 +42,7 @@ MAX_TERMS = 2_500
 MAX_PRODUCTS = 10_000
 MAX_SET_TERMS = 50_000
 SET_KEYS = {"type", "column", "expression", "missing", "max_missing", "label", "dictionary"}
+TOLERANCE = 0.02  # a month of 30 or 31 days is within this of the average one
 DAYS_IN = {"hours": 1 / 24, "days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
 
 
@@ -174,6 +176,7 @@ class Outcome(Block):
     expression: Text | None = None
     time: Text | None = None
     time_unit: Literal["hours", "days", "weeks", "months", "years"] = "days"
+    within: Annotated[float, Field(gt=0)] | None = None
     competing: Expression | Codes = Field(default_factory=list)
     known_when: Text | None = None
     label: Text | None = None
@@ -205,6 +208,11 @@ class Outcome(Block):
     def competing_codes(self) -> list[bool | str]:
         return self.competing if isinstance(self.competing, list) else []
 
+    @property
+    def within_days(self) -> int | None:
+        """The horizon that `within` stands for."""
+        return round(self.within * DAYS_IN[self.time_unit]) if self.within else None
+
     @model_validator(mode="after")
     def _has_one_definition(self) -> Self:
         if bool(self.column) == bool(self.expression):
@@ -219,7 +227,18 @@ class Outcome(Block):
             raise ValueError("`competing` needs `time`.")
         if self.time_unit != "days" and not self.time:
             raise ValueError("`time_unit` needs `time`.")
+        if self.within and not self.time:
+            raise ValueError("`within` needs `time`.")
+        days = (self.within or 0) * DAYS_IN[self.time_unit]
+        if abs(days - round(days)) > TOLERANCE * days or days > MAX_HORIZON:
+            raise ValueError(
+                f"`within` must be a whole number of days, up to {MAX_HORIZON:,}, and is {days:.4g}."
+            )
         return self
+
+
+class Sampling(Block):
+    prevalence: Probability
 
 
 class Scoring(Block):
@@ -258,6 +277,19 @@ _KEYS: dict[str, Any] = {key: (resolve_name(path) | None, None) for key, path in
 Analyses = create_model("Analyses", __base__=Block, **_KEYS)
 
 
+def _chosen(analyses: Block | None) -> dict[str, AnalysisSettings]:
+    return {name: settings for name, settings in analyses or () if settings}
+
+
+def _is_tailored(analyses: Block | None) -> bool:
+    chosen = _chosen(analyses).values()
+    return any(a.is_tailored for a in chosen) and not any(a.is_of_a_paper for a in chosen)
+
+
+def _usual_missing(block: dict[str, Any]) -> Literal["drop", "impute"]:
+    return "impute" if _is_tailored(block.get("analyses")) else "drop"
+
+
 class Study(Block):
     id: Text | None = None
     patient: Text | None = None
@@ -271,7 +303,8 @@ class Study(Block):
     max_missing: Share = 0.2
     max_rows_lost: Share = 0.3
     min_frequency: Share | None = None
-    missing: Literal["drop", "impute"] = "drop"
+    missing: Literal["drop", "impute"] = Field(default_factory=_usual_missing)
+    sampling: Sampling | Literal[False] | None = None
     site: Text | None = None
     subgroups: Texts = Field(default_factory=list)
     threshold: Probability | None = None
@@ -285,7 +318,16 @@ class Study(Block):
     @property
     def chosen(self) -> dict[str, AnalysisSettings]:
         """The analyses that the block names."""
-        return {name: settings for name, settings in vars(self.analyses).items() if settings}
+        return _chosen(self.analyses)
+
+    @property
+    def is_tailored(self) -> bool:
+        """It has `prediction`, and no paper's analysis whose figures must hold."""
+        return _is_tailored(self.analyses)
+
+    @property
+    def has_gap_terms(self) -> bool:
+        return self.missing == "impute" and any(a.is_tailored for a in self.chosen.values())
 
     @property
     def approved_version(self) -> int | None:
@@ -295,10 +337,10 @@ class Study(Block):
     def refit_policy(self) -> Refit:
         return self.refit or ("monthly" if self.approved_version else "on_change")
 
-    def listed_horizon(self, horizons: tuple[int, ...]) -> int | None:
+    def listed_horizon(self, horizons: tuple[int, ...], lead: int | None) -> int | None:
         """Of a model's horizons, the one that orders the list."""
         asked = self.serve.horizon if self.serve else None
-        return asked if asked in horizons else next(iter(horizons), None)
+        return asked if asked in horizons else lead or next(iter(horizons), None)
 
     @classmethod
     def of(cls, meta: dict[str, Any]) -> Self:
@@ -309,6 +351,10 @@ class Study(Block):
                 f"it is listed in `studies`, but has no `study` block in its meta.{hint}"
             )
         return cls.parse(meta["study"], "study")
+
+    def model_names(self) -> list[str]:
+        """In lower case. Without those of ours that give way to a user's."""
+        return [name.casefold() for a in self.chosen.values() for name in a.model_names()]
 
     @property
     def sets(self) -> list[str]:
@@ -369,11 +415,18 @@ class Study(Block):
                     f"`{name}` cannot take a set of terms, as `{self.sets[0]}` is. Use `prediction`, "
                     "`time_to_event` or `logit`, or take single features with an `expression`."
                 )
+            if self.sampling and not settings.takes_weights:
+                raise ValueError(
+                    f"`{name}` cannot allow for `sampling`, and would give the sample's risks. Use "
+                    "`prediction` or `logit`."
+                )
             settings.check(self)
+        if self.sampling and self.outcome.time:
+            raise ValueError(
+                "`sampling.prevalence` is for a yes/no outcome. Remove `outcome.time`."
+            )
         # A model's name is part of the name of its SQL macro, where case does not count.
-        names = [
-            name.casefold() for analysis in self.chosen.values() for name in analysis.model_names()
-        ]
+        names = self.model_names()
         for name in (name for name in names if names.count(name) > 1):
             raise ValueError(f"two of its models are named `{name}`. Rename yours.")
         for name in self.subgroups:
@@ -387,6 +440,18 @@ class Study(Block):
         for name, predictor in self.predictors.items():
             if not predictor.expression and run_together(predictor.column or name) == outcome:
                 raise ValueError(f"predictor `{name}` is the outcome itself. Remove it.")
+        return self
+
+    @model_validator(mode="after")
+    def _horizons_suit_within(self) -> Self:
+        end = self.outcome.within_days
+        for name, settings in self.chosen.items() if end else ():
+            for horizon in () if settings.files() else settings.named_horizons():
+                if horizon != end:
+                    raise ValueError(
+                        f"`outcome.within` makes day {end} the only horizon, and `{name}` names day "
+                        f"{horizon}. Remove one of them."
+                    )
         return self
 
     def to_json(self) -> str:

@@ -51,8 +51,8 @@ def _ranks(risk: np.ndarray) -> np.ndarray:
 
 
 def _pairs(
-    y: np.ndarray, risk: np.ndarray, fold: np.ndarray | None, weights: np.ndarray | None = None
-) -> tuple[np.ndarray, ...]:
+    y: np.ndarray, risk: np.ndarray, fold: np.ndarray | None, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
     """For each patient, the pairs with the other class that are in order, and all such pairs."""
     won, played = np.zeros(len(y)), np.zeros(len(y))
     for rows in _fold_rows(fold, len(y)):
@@ -61,8 +61,8 @@ def _pairs(
         cases, controls = np.bincount(rank, is_case * weight), np.bincount(rank, ~is_case * weight)
         controls_below = controls.cumsum() - controls / 2
         cases_above = cases.sum() - cases.cumsum() + cases / 2
-        won[rows] = np.where(is_case, controls_below[rank], cases_above[rank])
-        played[rows] = np.where(is_case, controls.sum(), cases.sum())
+        won[rows] = weight * np.where(is_case, controls_below[rank], cases_above[rank])
+        played[rows] = weight * np.where(is_case, controls.sum(), cases.sum())
     return won, played
 
 
@@ -98,11 +98,12 @@ class Pairs:
         risk: np.ndarray,
         fold: np.ndarray | None,
         days: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
     ) -> "Pairs":
-        won, played = (
-            _pairs(event, risk, fold) if days is None else _timed_pairs(days, event, risk, fold)
-        )
-        return cls(won, played, event if days is None else None)
+        """Without `days`, a pair may count by the product of its `weights`, which are taken as known."""
+        if days is not None:
+            return cls(*_timed_pairs(days, event, risk, fold), None)
+        return cls(*_pairs(event, risk, fold, weights), event)
 
     def less(self, other: "Pairs") -> "Pairs":
         """For the paired test of two models on the same patients, such as DeLong's."""
@@ -122,18 +123,6 @@ def auc(
 ) -> Estimate:
     """`y` is boolean. The direction is never flipped."""
     return Pairs.of(y, risk, fold).estimate(person)
-
-
-def weighted_auc(
-    y: np.ndarray,
-    risk: np.ndarray,
-    weights: np.ndarray,
-    fold: np.ndarray | None,
-    person: np.ndarray | None,
-) -> Estimate:
-    """Each pair counts by the product of its weights, which are taken as known."""
-    won, played = _pairs(y, risk, fold, weights)
-    return _delong(y, won * weights, played * weights, person)
 
 
 def auc_trapezoid(y: np.ndarray, log_odds: np.ndarray) -> float:

@@ -60,15 +60,21 @@ def pooled_joint(
 
 
 def covariance_of(
-    z: np.ndarray, y: np.ndarray, fitted: LogisticFit, person: np.ndarray | None
+    z: np.ndarray,
+    y: np.ndarray,
+    fitted: LogisticFit,
+    person: np.ndarray | None,
+    counts: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Of a logistic fit's coefficients, allowing for a person's several rows."""
-    if person is None:
+    """Of a logistic fit's coefficients, allowing for a person's several rows and for the weights of a sample."""
+    if person is None and counts is None:
         return fitted.covariance
     if fitted.is_firth:
         widening = np.sqrt(clusters.design_effects(z, y, fitted, person))
         return fitted.covariance * np.outer(widening, widening)
-    return clusters.sandwich(fitted.covariance, z * (y - expit(z @ fitted.beta))[:, None], person)
+    residual = (y - expit(z @ fitted.beta)) * (1 if counts is None else counts)
+    units = np.arange(len(y)) if person is None else person
+    return clusters.sandwich(fitted.covariance, z * residual[:, None], units)
 
 
 def estimates_only(design: Standardised, fitted: LogisticFit) -> pd.DataFrame:
@@ -81,11 +87,20 @@ def has_profiles(design: Standardised, fitted: LogisticFit) -> bool:
 
 
 def summarise(
-    design: Standardised, y: np.ndarray, fitted: LogisticFit, person: np.ndarray | None = None
+    design: Standardised,
+    y: np.ndarray,
+    fitted: LogisticFit,
+    person: np.ndarray | None = None,
+    counts: np.ndarray | None = None,
 ) -> pd.DataFrame:
     """A row for the intercept and each kept column. A fit that did not converge gives no errors."""
     if not fitted.is_converged:
         return estimates_only(design, fitted)
+    if counts is not None:
+        transform = design.to_original()
+        covariance = transform @ covariance_of(design.z, y, fitted, person, counts) @ transform.T
+        errors = np.sqrt(covariance.diagonal())
+        return wald(transform @ fitted.beta, errors, clusters.degrees_of_freedom(person))
     table = (_profile if has_profiles(design, fitted) else _statsmodels)(design, y, fitted)
     if person is None:
         return table

@@ -13,6 +13,8 @@ from scipy.special import logit
 from wardhouse.stats import linear, sparse
 from wardhouse.stats.sparse import Design
 
+MAX_INTERVALS, EVENTS_PER_INTERVAL = 10, 15
+
 
 @dataclass(frozen=True)
 class State:
@@ -34,20 +36,24 @@ class Likelihood(Protocol):
 
 
 class YesNo:
-    """The score is the log-odds, less an intercept. Both outcomes must occur for `at`."""
+    """The score is the log-odds, less an intercept and each row's `offset`. Both outcomes must occur for `at`."""
 
-    def __init__(self, event: np.ndarray):
-        self.event = event.astype(float)
+    def __init__(
+        self, event: np.ndarray, counts: np.ndarray | None = None, offset: np.ndarray | None = None
+    ):
+        """`counts` says how many patients each row stands for."""
+        self.event, self.offset = event.astype(float), 0 if offset is None else offset
+        self.counts = np.ones(len(event)) if counts is None else counts
 
     def at(self, score: np.ndarray) -> State:
-        n_events = self.event.sum()
-        intercept = logit(self.event.mean()) - score.mean()
+        n_events, moved = self.counts @ self.event, score + self.offset
+        intercept = logit(n_events / self.counts.sum()) - moved.mean()
         # Taken once, since a booster calls this for every tree. The limit only keeps it finite.
-        against, start = np.exp(-(score + intercept).clip(-400, 400)), intercept
+        against, start = np.exp(-(moved + intercept).clip(-400, 400)), intercept
         for _ in range(100):
             risk = 1 / (1 + against * np.exp(start - intercept))
-            weight = risk * (1 - risk)
-            step = np.clip((n_events - risk.sum()) / max(weight.sum(), 1e-300), -2, 2)
+            weight = self.counts * risk * (1 - risk)
+            step = np.clip((n_events - self.counts @ risk) / max(weight.sum(), 1e-300), -2, 2)
             if abs(step) < 1e-9:
                 break
             intercept += step
@@ -55,29 +61,35 @@ class YesNo:
         return State(
             float(self.losses(score, baselines).sum()),
             baselines,
-            risk - self.event,
+            self.counts * (risk - self.event),
             weight,
             lambda x: (weight @ x)[None] / np.sqrt(weight.sum()),
         )
 
     def losses(self, score: np.ndarray, baselines: np.ndarray) -> np.ndarray:
         """Minus each patient's log-likelihood."""
-        log_odds = score + baselines[0]
-        return np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds))) - self.event * log_odds
+        log_odds = score + self.offset + baselines[0]
+        softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
+        return self.counts * (softplus - self.event * log_odds)
 
 
 class Piecewise:
-    """The score is the log hazard, less a baseline that is constant between `cuts`.
+    """The score is the log hazard, less each row's `offset` and a baseline that is constant between `cuts`.
 
     The baselines have a closed form, so the intervals cost no extra rows. For `at`, each needs an event.
     """
 
-    def __init__(self, event: np.ndarray, days: np.ndarray, cuts: Sequence[float]):
-        self.event, self.cuts, self.exposure = (
-            event.astype(float),
-            tuple(cuts),
-            exposure(days, cuts),
-        )
+    def __init__(
+        self,
+        event: np.ndarray,
+        days: np.ndarray,
+        cuts: Sequence[float],
+        offset: np.ndarray | None = None,
+    ):
+        self.event, self.days, self.cuts = event.astype(float), days, tuple(cuts)
+        self.exposure = exposure(days, cuts)
+        if offset is not None:
+            self.exposure *= np.exp(offset)[:, None]
         self.last_interval = np.searchsorted(cuts, days)
         self.n_events = np.bincount(self.last_interval, self.event, minlength=len(cuts) + 1)
 
@@ -116,3 +128,10 @@ def cuts_with_events(days: np.ndarray, event: np.ndarray, wanted: Sequence[float
         if min(((times > cuts[-1]) & (times <= day)).sum(), (times > day).sum()):
             cuts.append(day)
     return cuts[1:]
+
+
+def usual_cuts(days: np.ndarray, event: np.ndarray, horizons: Sequence[int] = ()) -> list[float]:
+    """A baseline hazard may change at each horizon, and after each tenth or so of the events."""
+    n_intervals = min(MAX_INTERVALS, int(event.sum()) // EVENTS_PER_INTERVAL)
+    quantiles = np.quantile(days[event], np.linspace(0, 1, n_intervals + 1)[1:-1])
+    return cuts_with_events(days, event, np.union1d(quantiles.round(), horizons).tolist())

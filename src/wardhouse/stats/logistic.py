@@ -38,27 +38,33 @@ class LogisticFit:
         return "firth" if self.is_firth else "maximum_likelihood"
 
 
-def fit(z: np.ndarray, y: np.ndarray, start: np.ndarray | None = None) -> LogisticFit:
-    """By maximum likelihood or, if the data are separated, by Firth.
+def fit(
+    z: np.ndarray,
+    y: np.ndarray,
+    start: np.ndarray | None = None,
+    *,
+    counts: np.ndarray | None = None,
+) -> LogisticFit:
+    """By maximum likelihood or, if the data are separated, by Firth. Each row stands for its `counts`.
 
     The likelihood has one peak, so a start only saves steps. Firth's objective can have two.
     """
-    near = start
+    near, weights = start, 1.0 if counts is None else counts
     # In a wide design, the few steps that show separation cost far more than this look.
     if z.shape[1] > WIDE and separating_columns(z, y).any():
-        return firth(z, y, start)
+        return firth(z, y, start, weights=weights)
     if start is None and len(z) > 5 * PILOT_ROWS:
         some = slice(None, None, len(z) // PILOT_ROWS)
         pilot = newton(np.asfortranarray(z[some]), y[some], max_steps=PATIENCE)
         near = pilot.beta if pilot.is_converged else None
-    first = newton(z, y, near, max_steps=PATIENCE)
+    first = newton(z, y, near, weights=weights, max_steps=PATIENCE)
     if first.is_converged:
         return first
     is_separated = separating_columns(z, y).any() or separating_direction(z, y) is not None
-    if not is_separated and (second := newton(z, y)).is_converged:
+    if not is_separated and (second := newton(z, y, weights=weights)).is_converged:
         return second
     # Separated, or so nearly that the maximum lies beyond what doubles can hold.
-    return firth(z, y, start)
+    return firth(z, y, start, weights=weights)
 
 
 def log_likelihood(log_odds: np.ndarray, y: np.ndarray, weights: np.ndarray | float = 1) -> float:
@@ -153,6 +159,7 @@ def firth(
     y: np.ndarray,
     start: np.ndarray | None = None,
     *,
+    weights: np.ndarray | float = 1,
     free: np.ndarray | None = None,
     enough: float = np.inf,
 ) -> LogisticFit:
@@ -166,22 +173,22 @@ def firth(
     free = np.arange(z.shape[1]) if free is None else free
     beta = np.zeros(z.shape[1])
     beta[free] = (_null_start(z, y) if start is None else start)[free]
-    risk, cholesky, plain, value = _penalised(z, y, beta)
+    risk, cholesky, plain, value = _penalised(z, y, weights, beta)
     if not np.isfinite(value):
         if start is None:
             raise np.linalg.LinAlgError("the design is too close to singular")
-        return firth(z, y, free=free, enough=enough)
+        return firth(z, y, weights=weights, free=free, enough=enough)
     is_converged = False
     for _ in range(MAX_STEPS):
         if is_converged or value >= enough:
             break
         step = np.zeros(len(beta))
-        step[free] = _firth_step(z, y, risk, cholesky, free)
+        step[free] = _firth_step(z, y, weights, risk, cholesky, free)
         size = np.abs(step).max()
         is_converged = size < STEP_TOLERANCE
         step *= MAX_MOVE / max(size, MAX_MOVE)
         for _ in range(40):
-            reached = _penalised(z, y, beta + step)
+            reached = _penalised(z, y, weights, beta + step)
             if reached[3] >= value - 1e-11 * (1 + abs(value)):
                 beta = beta + step
                 risk, cholesky, plain, value = reached
@@ -193,36 +200,42 @@ def firth(
 
 
 def _penalised(
-    z: np.ndarray, y: np.ndarray, beta: np.ndarray
+    z: np.ndarray, y: np.ndarray, weights: np.ndarray | float, beta: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float, float]:
     """Risks, the information's Cholesky factor, and the log-likelihood without and with penalty."""
     log_odds = z @ beta
     risk = expit(log_odds)
-    cholesky, failed = dpotrf(weighted_gram(z, risk * (1 - risk)), lower=1)
-    plain = log_likelihood(log_odds, y)
+    cholesky, failed = dpotrf(weighted_gram(z, weights * risk * (1 - risk)), lower=1)
+    plain = log_likelihood(log_odds, y, weights)
     return risk, cholesky, plain, -np.inf if failed else plain + np.log(cholesky.diagonal()).sum()
 
 
 def _firth_step(
-    z: np.ndarray, y: np.ndarray, risk: np.ndarray, cholesky: np.ndarray, free: np.ndarray
+    z: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray | float,
+    risk: np.ndarray,
+    cholesky: np.ndarray,
+    free: np.ndarray,
 ) -> np.ndarray:
-    weight = risk * (1 - risk)
+    variance = risk * (1 - risk)
+    weight = weights * variance
     whiten = dtrtri(cholesky, lower=1)[0].T
     blocks = (z[start : start + BLOCK_ROWS] @ whiten for start in range(0, len(z), BLOCK_ROWS))
     leverage = weight * np.concatenate([np.einsum("ij,ij->i", q, q) for q in blocks])
     moving = z if len(free) == z.shape[1] else z[:, free]
-    score = (y - risk + leverage * (0.5 - risk)) @ moving
+    score = (weights * (y - risk) + leverage * (0.5 - risk)) @ moving
     if len(z) <= EXACT_CURVATURE_ROWS:
         # With few events a term the penalty's own curvature is large, and steps that ignore it
         # crawl. The objective need not be concave, so the exact Hessian may be unusable.
         q = z @ whiten
         tilted = moving * (weight * (1 - 2 * risk))[:, None]
-        curvature = (moving.T * (weight - 0.5 * leverage * (1 - 6 * weight))) @ moving
+        curvature = (moving.T * (weight - 0.5 * leverage * (1 - 6 * variance))) @ moving
         curvature += 0.5 * tilted.T @ (np.square(q @ q.T) @ tilted)
         factor, failed = dpotrf(curvature, lower=1)
         if not failed:
             return dpotrs(factor, score, lower=1)[0]
-    return np.linalg.solve(weighted_gram(moving, weight * (1 + leverage)), score)
+    return np.linalg.solve(weighted_gram(moving, weight + variance * leverage), score)
 
 
 def without(fitted: LogisticFit, columns: np.ndarray) -> np.ndarray:
@@ -259,7 +272,9 @@ def drop_test(
     return max(0.0, 2 * (fitted.objective - reduced.objective)), beta
 
 
-def for_prediction(z: np.ndarray, y: np.ndarray, fitted: LogisticFit) -> np.ndarray:
+def for_prediction(
+    z: np.ndarray, y: np.ndarray, fitted: LogisticFit, weights: np.ndarray | None = None
+) -> np.ndarray:
     """The coefficients to predict with.
 
     Firth's penalty pulls risks towards a half, so its intercept is refitted until the mean risk
@@ -268,7 +283,7 @@ def for_prediction(z: np.ndarray, y: np.ndarray, fitted: LogisticFit) -> np.ndar
     if not fitted.is_firth:
         return fitted.beta
     beta = fitted.beta.copy()
-    beta[0] += intercept_shift(z @ beta, y)
+    beta[0] += intercept_shift(z @ beta, y, weights)
     return beta
 
 

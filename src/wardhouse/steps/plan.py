@@ -125,4 +125,4 @@ def _read(plan: Plan, cursor: work.Cursor) -> Row:
     how, plan.extract, is_repeatable = recipe.read(cursor, plan)
     if not is_repeatable:
         plan.input_fingerprint = None
-    return plan.extract.model_dump(exclude={"numbered_rows"}) | {"recipe": how}
+    return plan.extract.model_dump(exclude={"relation"}) | {"recipe": how}

@@ -1,6 +1,9 @@
 """Scores for one study's patients, who were cleaned by the same SQL as the training rows."""
 
+import numpy as np
+
 from wardhouse.errors import StudyError
+from wardhouse.evaluation.checks.verdict import at_doubted_horizon
 from wardhouse.modelling.model import Model
 from wardhouse.modelling.refusals import Refusal
 from wardhouse.runtime import sets, work
@@ -79,7 +82,12 @@ class Patients:
     def rows(self, scored: scores.Scored, model: Row) -> list[TableRows]:
         ids = self.frame[":patient_id"].rename("patient_id")
         was_in_training = self.frame[":first_version"].le(model["version"]).fillna(False)
-        tables = {"scores": scored.scores.join(ids).join(was_in_training.rename("was_in_training"))}
+        rows = scored.scores.join(ids).join(was_in_training.rename("was_in_training"))
+        if (is_doubted := rows["horizon_days"].isin(model["doubted_horizons"])).any():
+            rows["verdict"] = np.where(
+                is_doubted, at_doubted_horizon(model["verdict"]), model["verdict"]
+            )
+        tables = {"scores": rows}
         if scored.contributions is not None:
             tables["score_contributions"] = scored.contributions.join(ids)
         about = {
@@ -102,7 +110,7 @@ def _load(inputs: Inputs, night: Row, row: Row) -> Model:
 
 
 def _horizon(inputs: Inputs, model: Model) -> int | None:
-    horizon = inputs.study.listed_horizon(model.horizons)
+    horizon = inputs.study.listed_horizon(model.horizons, model.lead)
     if (
         horizon
         and inputs.study.serve

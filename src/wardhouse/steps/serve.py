@@ -23,7 +23,9 @@ def run(inputs: Inputs) -> Output:
         )
     choice = choose_version(candidates, serve, latest)
     if choice.why in ("stays", "none_usable"):
-        (log.warning if choice.served else log.info)(f"{inputs.name}: {choice.reason}")
+        (log.warning if choice.served or choice.held_back else log.info)(
+            f"{inputs.name}: {choice.reason}"
+        )
 
     checks = rows_of(inputs.cursor, f"from {inputs.written('prospective_checks')}")
     by_model = {(row["analysis"], row["model"], row["model_version"]): row for row in checks}
@@ -36,6 +38,7 @@ def run(inputs: Inputs) -> Output:
         row["verdict"] = amended(model.verdict, model.failures, check.get("status"))
         is_in_service = model is choice.served
         service |= row if is_in_service else {}
+        row["doubted_horizons"] = list(model.doubted_horizons)
         # The latest fit's other models score too, for comparison, unless a fault may have misled them.
         is_compared = model.version == latest and night["is_sound"] and not model.objection
         # Without `serve`, the last list's model is heard of once more, as it leaves.

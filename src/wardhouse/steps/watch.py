@@ -2,37 +2,53 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
 
 import numpy as np
 
 from wardhouse.data.dataset import Dataset
-from wardhouse.data.encoder import Encoder
+from wardhouse.data.encoder import Encoder, Variable
 from wardhouse.errors import StudyError
 from wardhouse.evaluation.checks import ranking
 from wardhouse.evaluation.metrics import Tested
 from wardhouse.modelling.learner import Predictions
-from wardhouse.runtime.nodes import Inputs, Output, stamped
+from wardhouse.runtime.nodes import Inputs, Output, Row, stamped
+from wardhouse.store.history import Damage
 
 N_RECENT_VERSIONS = 30  # in `prospective_performance`, beside the one in service
 Key = tuple[str, str, int]  # analysis, model and version
 
 
 def run(inputs: Inputs) -> Output:
-    promised = {}
+    candidates = {}
     with suppress(StudyError):  # the `serve` step says what is wrong with `serve`
-        for model in inputs.plan.candidates(inputs.cursor):
-            promised[model.analysis, model.model, model.version] = model.headline or 0.5
+        candidates = {
+            (c.analysis, c.model, c.version): c for c in inputs.plan.candidates(inputs.cursor)
+        }
     rows, n_records = [], 0
-    for key, tested in _records(inputs, {version for *_, version in promised}):
+    for key, tested in _records(inputs, {version for *_, version in candidates}):
         n_records += 1
         about = dict(zip(("analysis", "model", "model_version"), key, strict=True))
         rows += stamped([("prospective_performance", list(tested.metrics()))], **about)
-        if key in promised:
-            check = asdict(ranking.prospective(promised[key], tested))
-            del check["variable"], check["horizon_days"]
-            rows += stamped([("prospective_checks", [check])], **about)
+        if model := candidates.get(key):
+            check = ranking.prospective(model.headline or 0.5, tested, model.doubted_horizons)
+            columns = ("check_name", "status", "message", "observed", "threshold")
+            rows += stamped(
+                [("prospective_checks", [{k: getattr(check, k) for k in columns}])], **about
+            )
     return Output([{"n_records": n_records}], rows)
+
+
+def _as_judged(inputs: Inputs, key: Key) -> Row:
+    """The `lead` and `until` of a timed model, so that its record is measured as its headline was."""
+    analysis, model, number = key
+    with suppress(Damage):
+        version = inputs.plan.history.version(number)
+        for row in inputs.plan.stored(inputs.cursor).rows(
+            version.evaluation if version else None, "merits"
+        ):
+            if (row["analysis"], row["model"]) == (analysis, model):
+                return {"lead": row["lead"], "until": row["until"]}
+    return {}
 
 
 def _outcomes(inputs: Inputs) -> str:
@@ -70,17 +86,18 @@ def _records(inputs: Inputs, of_interest: set[int]) -> Iterator[tuple[Key, Teste
     for key, rows in scores.groupby(["analysis", "model", "model_version"]):
         horizons = rows["horizon"].unique()
         patients, is_timed = rows[:: len(horizons)], bool(horizons[0])
+        risks = rows["risk"].to_numpy().reshape(-1, len(horizons))
         followed = Dataset(
-            Encoder(variables=(), terms=()),
-            np.empty((len(patients), 0)),
+            Encoder.of_one(Variable(name="risk")),  # on which losses to follow-up may depend
+            risks[:, -1:],
             event=patients["has_event"].to_numpy(dtype=bool),
             days=patients["days"].to_numpy() if is_timed else None,
             competing=patients["has_competing_event"].to_numpy(dtype=bool) if is_timed else None,
             person=patients["person"].to_numpy(),
         )
-        risks = rows["risk"].to_numpy().reshape(-1, len(horizons))
         are_points = bool(rows["is_points"].any())
         predictions = Predictions(
             "prospective", np.arange(len(risks)), risks, are_points=are_points
         )
-        yield key, Tested(predictions, followed, tuple(int(day) for day in horizons if day))
+        days = tuple(int(day) for day in horizons if day)
+        yield key, Tested(predictions, followed, days, **_as_judged(inputs, key) if days else {})

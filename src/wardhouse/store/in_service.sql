@@ -108,5 +108,5 @@ where
     and (study, analysis, model, model_version) in (select (study, analysis, model, model_version) from checks);
 
 insert into model_checks by name
-select * from checks
+select *, true as is_in_verdict from checks
 anti join withdrawn_versions using (study, model_version);

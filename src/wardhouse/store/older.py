@@ -89,11 +89,17 @@ def _merits(older: OlderRun) -> str | None:
         where figures.is_headline and figures.metric in ('auc', 'concordance')"""
 
 
+def _model_checks(older: OlderRun) -> str | None:
+    """Every check counted in the verdict."""
+    rows = older.of_its_version("model_checks")
+    return rows and f"select * replace (true as is_in_verdict) from ({rows})"
+
+
 def _prospective_checks(older: OlderRun) -> str | None:
     rows = older.judged("model_checks") if older.run.format > 1 else None
-    return (
-        rows
-        and f"select * exclude (variable, horizon_days) from {rows} where check_name = 'prospective'"
+    return rows and (
+        f"select * exclude (variable, horizon_days, is_in_verdict) from {rows} "
+        "where check_name = 'prospective'"
     )
 
 
@@ -230,7 +236,7 @@ CONVERSIONS: dict[str, Callable[[OlderRun], str | None]] = {
     "stored_models": lambda older: older.of_its_version("stored_models"),
     "fitted_models": lambda older: older.of_its_version("fitted_models"),
     "performance": lambda older: older.of_its_version("performance"),
-    "model_checks": lambda older: older.of_its_version("model_checks"),
+    "model_checks": _model_checks,
     "service": lambda older: older.judged("service"),
     "prospective_performance": lambda older: older.judged("prospective_performance"),
     "prospective_checks": _prospective_checks,

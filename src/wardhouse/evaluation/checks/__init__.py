@@ -5,7 +5,7 @@ enough to matter and beyond chance. Sentences reach the report, and hold no coun
 """
 
 from wardhouse.data.cohort import Cohort
-from wardhouse.evaluation.checks import calibration, fit, patients, ranking
+from wardhouse.evaluation.checks import calendar, calibration, fairness, fit, patients, ranking
 from wardhouse.evaluation.checks.calibration import Groups
 from wardhouse.evaluation.checks.verdict import Check
 from wardhouse.evaluation.metrics import Tested
@@ -40,15 +40,19 @@ def check(
     of_results = [
         *calibration.overall(headline),
         *calibration.in_groups(cohort, headline, groups),
+        *fairness.sensitivities(cohort, headline, groups),
+        *calendar.trend(cohort),
         *([] if cohort.study.id else [Check("prospective", "not_applicable", WITHOUT_IDS)]),
         *(Check(name, "caution", message) for name, message in fitted.cautions.items()),
     ]
+    if latest := tested.get("temporal"):
+        of_results.append(calendar.latest_patients(latest, tested["cross_validation"]))
     if fitted.is_given:
         return [
             fit.tested_on_enough(headline),
             ranking.beats_chance(headline),
             *of_results,
-            *patients.left_out(cohort, fitted.model),
+            *patients.left_out(cohort, fitted.model, is_given=True),
         ]
     return [
         *of_fit,

@@ -73,7 +73,7 @@ def _risks(at: AtHorizon) -> str:
 
 
 def overall(headline: Tested) -> Iterator[Check]:
-    """A check at each horizon, allowing for their number."""
+    """A check at each horizon, allowing for their number. Only the lead one can fail."""
     if headline.predictions.are_points:
         yield Check(
             "calibration",
@@ -93,7 +93,7 @@ def overall(headline: Tested) -> Iterator[Check]:
         if misses and misses[0].is_certain:
             words = " and ".join(fault.words for fault in misses if fault.is_certain)
             status, message = "failed", f"are {words} for held-out patients. {advice}"
-        elif misses and (misses[0].is_shown or at is headline.fullest):
+        elif misses and (misses[0].is_shown or at is headline.leading):
             words = " and ".join(fault.words for fault in misses)
             status, message = "caution", f"may be {words} for held-out patients. {advice}"
         elif misses:
@@ -102,9 +102,12 @@ def overall(headline: Tested) -> Iterator[Check]:
             status, message = "not_applicable", f"cannot be checked. {at.calibration.why_null}"
         else:
             status, message = "passed", "agree with what happened to held-out patients."
-        yield Check(
-            "calibration", status, f"{_risks(at)} {message}", observed, limit, None, at.horizon
+        is_aside = at is not headline.leading and at.horizon != headline.lead
+        status, message = (
+            "caution" if is_aside and status == "failed" else status,
+            f"{_risks(at)} {message}",
         )
+        yield Check("calibration", status, message, observed, limit, None, at.horizon, is_aside)
 
 
 def in_groups(cohort: Cohort, headline: Tested, groups: list[Groups]) -> Iterator[Check]:
@@ -115,9 +118,7 @@ def in_groups(cohort: Cohort, headline: Tested, groups: list[Groups]) -> Iterato
         # The published model knows each site's own risk, which a model without that site cannot.
         sites = Groups("site", cohort.study.site or "", headline.by(cohort.site))
         groups = [*(grouping for grouping in groups if grouping.kind != "site"), sites]
-    outcomes = [
-        at for grouping in groups for tested in grouping.tested.values() for at in tested.outcomes
-    ]
+    outcomes = [tested.leading for grouping in groups for tested in grouping.tested.values()]
     z = -ndtri(ALPHA / 2 / max(1, sum(at.has_enough_events for at in outcomes)))
     for grouping in groups:
         yield _of_groups(cohort, grouping, z)
@@ -139,10 +140,10 @@ def _of_groups(cohort: Cohort, groups: Groups, z: float) -> Check:
             # The other sites' model has an error of its own, which is large if they are small.
             n_all = len(cohort.training_rows)
             widening = np.sqrt(n_all / max(1, n_all - len(tested.event)))
-        is_judged |= any(at.has_enough_events for at in tested.outcomes)
-        shown = [(f, at) for at in tested.outcomes for f in faults(at, z, widening) if f.is_shown]
-        if shown:
-            worst[level] = max(shown, key=lambda pair: (pair[0].is_certain, pair[1].n_events))
+        at = tested.leading
+        is_judged |= at.has_enough_events
+        if shown := [fault for fault in faults(at, z, widening) if fault.is_shown]:
+            worst[level] = shown[0], at
     if not worst:
         status, message = (
             "passed",

@@ -34,7 +34,7 @@ def sample_size(cohort: Cohort, fitted: Fitted, held_out: Tested | None) -> Chec
     # Where nearly all have a timed event, it is their number that counts, and not their share.
     prevalence = float(min(data.event.mean(), 0.5) if is_timed else data.event.mean())
     r2 = 0.0
-    if held_out and not is_timed:
+    if held_out and not is_timed and data.weight is None:
         r2 = adequacy.cox_snell(held_out.event, held_out.predictions.risks[:, 0])
     needed = adequacy.riley_minimum(fitted.n_candidates, prevalence, r2)
     n = round(len(data) / clusters.design_effect(data.event - data.event.mean(), data.clusters))
@@ -109,6 +109,7 @@ def form(cohort: Cohort, model: Model, *, is_penalised: bool) -> Iterator[Check]
         return
     # Rows are in the order of a hash, so the first are a random sample.
     sample = cohort.training.take(slice(max(MAX_CELLS // len(model.encoder.terms), 20_000)))
+    sample = sample.until(model.until)
     if is_penalised:
         yield Check(
             "variance_inflation",
@@ -161,9 +162,11 @@ def _linearity(sample: Dataset, model: Model) -> Iterator[Check]:
         np.column_stack([sample.values[:, index], splines.bends(sample.values[:, index], knots)])
         for index, knots in numbers.items()
     )
-    tests = adequacy.bend_tests(
-        standardise(columns).z, sample.event - expected, variance, bases, sample.clusters
-    )
+    residual, units = sample.event - expected, sample.clusters
+    if (counts := sample.counts) is not None:
+        residual, variance = counts * residual, counts * variance
+        units = np.arange(len(sample)) if units is None else units
+    tests = adequacy.bend_tests(standardise(columns).z, residual, variance, bases, units)
     limit = ALPHA / len(numbers)
     for index, (p_value, size) in zip(numbers, tests, strict=True):
         name = model.encoder.variables[index].name

@@ -14,6 +14,7 @@ from wardhouse.stats import clusters
 from wardhouse.stats.tables import fisher
 
 FISHERS_ALPHA = 0.05  # his test of a few patients errs far less often than its level allows
+MIN_CASES, MAX_CONTROLS = 200, 4  # from which an exact ratio is seldom chance
 MAX_NAMED = 3  # suspected leaks. One event shows in a feature for each window
 SHIFT_LIMITS = (0.1, 0.2)  # of the log-odds or log rate of the event, for a caution and a failure
 
@@ -24,10 +25,10 @@ def checks(cohort: Cohort, model: Model) -> Iterator[Check]:
     yield from _out_of_range(cohort)
     for test in cohort.in_two_units:
         yield Check("one_unit", "caution", words.two_units(test), variable=test)
-    yield from left_out(cohort, model)
+    yield from left_out(cohort, model, is_given=False)
 
 
-def left_out(cohort: Cohort, model: Model) -> Iterator[Check]:
+def left_out(cohort: Cohort, model: Model, *, is_given: bool) -> Iterator[Check]:
     """Of what the study leaves out, whoever fitted the model: patients, their follow-up, or who is who."""
     if cohort.dropped.n_patients:
         yield _dropped(cohort, is_timed=bool(model.horizons))
@@ -39,10 +40,27 @@ def left_out(cohort: Cohort, model: Model) -> Iterator[Check]:
         yield Check("follow_up", "caution", message)
     if cohort.person_like:
         message = (
-            f"The column `{cohort.person_like}` repeats like a person's id. If it is one, intervals are "
-            "too narrow and performance is flattered: name it as the study's `patient`."
+            f"The column `{cohort.person_like}` repeats like a person's id. If it is one, name it as the "
+            "study's `patient`: a model that counts one person as many is flattered, and its intervals are "
+            "too narrow."
         )
-        yield Check("independent_rows", "caution", message, variable=cohort.person_like)
+        status = "caution" if is_given else "failed"
+        yield Check("independent_rows", status, message, variable=cohort.person_like)
+    if cohort.sampling_fault:
+        yield Check("sampling", "failed", cohort.sampling_fault)
+    elif cohort.study.sampling is None and (n_controls := _controls_per_case(cohort)):
+        message = (
+            f"For each patient with the event, exactly {n_controls} had none. If they were chosen so, "
+            "every risk is too high: set `sampling: {prevalence: ...}`. If not, set `sampling: false`."
+        )
+        yield Check("sampling", "caution", message)
+
+
+def _controls_per_case(cohort: Cohort) -> int | None:
+    n_events = int(cohort.labelled.event.sum()) + cohort.dropped.n_events
+    n_each, n_left = divmod(len(cohort.labelled) + cohort.dropped.n_patients, n_events)
+    is_exact = not n_left and n_events >= MIN_CASES and 1 <= n_each - 1 <= MAX_CONTROLS
+    return n_each - 1 if is_exact and cohort.labelled.days is None else None
 
 
 def _leaks(cohort: Cohort, model: Model) -> Iterator[Check]:
@@ -55,9 +73,8 @@ def _leaks(cohort: Cohort, model: Model) -> Iterator[Check]:
         or (suspect.is_missingness and suspect.variable == suspect.predictor)
     ]
     for suspect in suspects[:MAX_NAMED]:
-        yield Check(
-            "leak", "caution", suspect.message, suspect.auc, leaks.MAX_AUC, suspect.variable
-        )
+        status = "failed" if suspect.is_grave else "caution"
+        yield Check("leak", status, suspect.message, suspect.auc, leaks.MAX_AUC, suspect.variable)
     if not suspects:
         yield Check("leak", "passed", "No predictor alone comes implausibly close to the outcome.")
 

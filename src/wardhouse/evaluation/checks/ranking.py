@@ -1,5 +1,7 @@
 """Whether a model tells patients apart: held out, and among those that it scored in advance."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from wardhouse.evaluation.checks import calibration
@@ -48,13 +50,17 @@ def optimism(apparent: Tested, held_out: Tested, *, is_tuned: bool) -> Check:
     return Check("optimism", "caution", f"{facts} {advice}", gap, MAX_OPTIMISM)
 
 
-def prospective(promised: float, tested: Tested) -> Check:
-    """Its first scores, against the outcomes that have arrived since, and the headline that it promised."""
+def prospective(promised: float, tested: Tested, doubted: Collection[int] = ()) -> Check:
+    """Its first scores, against the outcomes that have arrived since, and the headline that it promised.
+
+    It promised nothing at the `doubted` horizons.
+    """
     faults = [
         fault._replace(
             words=f"its risks{f' at {at.horizon} days' if at.horizon else ''} were {fault.words}"
         )
         for at in tested.risk_outcomes
+        if at.horizon not in doubted
         for fault in calibration.faults(at, EVERY_NIGHT)
     ]
     is_judged = tested.event.sum() >= MIN_EVENTS and not np.isnan(tested.ranking.std_error)

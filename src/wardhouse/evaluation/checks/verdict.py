@@ -14,12 +14,17 @@ FAILURES = {
     "convergence": "did not converge",
     "sample_size": "too small to rely on",
     "beats_chance": "no better than chance",
+    "leak": "a suspected leak",
+    "independent_rows": "counts one person as many",
+    "sampling": "gives the risks of a sample",
     "calibration": "poorly calibrated",
     "site_calibration": "poorly calibrated at some sites",
     "subgroup_calibration": "poorly calibrated in some subgroups",
     "dropped_patients": "biased by the patients left out",
     "prospective": "failed on new patients",
 }
+# A model that fails one of these reaches a ward only if `serve` names it.
+ONLY_BY_SERVE = ("leak", "sample_size", "independent_rows", "sampling")
 
 
 @dataclass(frozen=True)
@@ -31,11 +36,13 @@ class Check:
     threshold: float | None = None
     variable: str | None = None
     horizon_days: int | None = None
+    is_aside: bool = False  # it is of another horizon than the lead one, and no part of the verdict
 
 
 def verdict(fitted: Fitted, checks: list[Check]) -> str:
     if fitted.model is None:
         return "not fitted"
+    checks = [check for check in checks if not check.is_aside]
     failed = {check.check_name for check in checks if check.status == "failed"}
     if failed:
         return _of_failures(failed)
@@ -50,6 +57,11 @@ def amended(frozen: str, failures: Collection[str], prospective: str | None) -> 
         return _of_failures({*failures, "prospective"})
     is_doubted = prospective == "caution" and frozen == SOUND
     return DOUBTED if is_doubted else frozen
+
+
+def at_doubted_horizon(verdict: str) -> str:
+    """Beside its risks at another horizon than the lead one, where those seemed off."""
+    return f"{DOUBTED if verdict == SOUND else verdict}; risks at this horizon may be off"
 
 
 def _of_failures(failures: Collection[str]) -> str:

@@ -1,5 +1,7 @@
 """Naive Bayes and the SVM as data. scikit-learn fits them; tests hold these risks equal to its."""
 
+from typing import Self
+
 import numpy as np
 from scipy.special import expit
 
@@ -31,6 +33,9 @@ class Calibrated(Model, frozen=True):
 
     def risks(self, data: Dataset) -> np.ndarray:
         return expit(self.shift + self.slope * self.scores(data))[:, None]
+
+    def shifted(self, by: float) -> Self:
+        return self.model_copy(update={"shift": self.shift + by})
 
     def for_export(self) -> Model:
         raise StudyError(

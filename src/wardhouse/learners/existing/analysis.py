@@ -57,11 +57,12 @@ class ExistingScores(Analysis[Existing]):
             fitted.cautions = entry.cautions()
             fitted.label = self.settings.entries[entry.name].file
             splits = [] if learner.name == entry.name else entry.within(self.splits)
-            fits += (
-                validation.refit(entry.cohort, [learner], [fitted], splits)
+            refits = (
+                validation.refit(entry.cohort, [learner], [fitted], splits)[0].refits
                 if splits
-                else [Fit(fitted=fitted, refits=[])]
+                else []
             )
+            fits.append(Fit(fitted=validation.finished(self.cohort, fitted), refits=refits))
         return fits
 
     def predict(self, learner: Learner, fit: Fit) -> list[Predictions]:

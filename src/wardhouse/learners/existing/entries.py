@@ -10,7 +10,6 @@ from wardhouse import environment
 from wardhouse.data.cohort import Cohort
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError, name_rows
-from wardhouse.learners import hazards
 from wardhouse.learners.existing import imports
 from wardhouse.learners.existing.models import GivenModel
 from wardhouse.learners.existing.settings import ExistingScore
@@ -21,6 +20,7 @@ from wardhouse.spec.analysis import GIVEN
 from wardhouse.stats import discrimination
 
 MIN_EVENTS = 10
+BACKWARDS = 0.4  # an AUC or concordance whose interval lies below this is no mere failure to rank
 MAX_UNSCORED = 0.05  # of patients, before it is a caution
 
 
@@ -34,15 +34,17 @@ class Entry:
 
     @classmethod
     def of(cls, name: str, settings: ExistingScore, cohort: Cohort) -> "Entry":
-        file, days = None, cohort.raw_training.days
+        file = None
         try:
             if settings.file:
                 file = ModelFile.read(environment.project() / settings.file, settings.file)
                 imports.check_block(file, cohort.study)
                 model = file.model
             else:
-                asked = (settings.horizon,) if settings.horizon else None
-                horizons = () if days is None else hazards.horizons_within(days, asked)
+                horizons: tuple[int, ...] = ()
+                if cohort.study.outcome.time:
+                    choose = cohort.horizons.own if settings.risk else cohort.horizons.with_shared
+                    horizons = choose([settings.horizon] if settings.horizon else None)
                 model = GivenModel.of(GIVEN + name, horizons, is_risk=bool(settings.risk))
             entry = cls(name, model, file, cohort, cohort.clean_values(model))
             if file:
@@ -97,31 +99,31 @@ class Entry:
                 f"its `risk` is outside 0 to 1 in {name_rows(sorted(outside)[:5], len(outside))}. Divide a "
                 "percentage by 100 or, if it only ranks patients, make it a `score`."
             )
-        training, data = self.cohort.raw_training, self.cohort.labelled
-        if (
-            min(
-                training.event.sum(), MIN_EVENTS if self.model.horizons else (~training.event).sum()
-            )
-            < MIN_EVENTS
-        ):
+        if self.cohort.raw_training.n_telling(is_timed=bool(self.model.horizons)) < MIN_EVENTS:
             raise StudyError(
                 f"it can be worked out for under {MIN_EVENTS} patients with one of the outcomes. Check what it needs."
             )
-        ranking = discrimination.Pairs.of(
+        if self._ranking.interval()[1] < BACKWARDS:
+            raise StudyError(self._runs_backwards)
+
+    @cached_property
+    def _ranking(self) -> discrimination.Estimate:
+        data = self.cohort.labelled
+        pairs = discrimination.Pairs.of(
             data.event, self.model.predict(data)[:, -1], None, data.days
-        ).estimate(data.clusters)
-        if ranking.interval()[1] < 0.5:
-            remedy = (
-                "Check the outcome's codes"
-                if self.file
-                else "Higher must be worse: negate a `score`, or take a `risk` from 1"
-            )
-            raise StudyError(
-                f"it runs backwards, and ranks only {ranking.value:.0%} of pairs rightly. {remedy}."
-            )
+        )
+        return pairs.estimate(data.clusters)
+
+    @property
+    def _runs_backwards(self) -> str:
+        remedy = "Higher must be worse: negate a `score`, or take a `risk` from 1"
+        remedy = "Check the outcome's codes" if self.file else remedy
+        return f"it runs backwards, and ranks only {self._ranking.value:.0%} of pairs rightly. {remedy}."
 
     def cautions(self) -> dict[str, str]:
         cautions = imports.cautions(self.file, self.whole.study, self.clean) if self.file else {}
+        if self._ranking.interval()[1] < 0.5:
+            cautions["direction"] = f"Here {self._runs_backwards}"
         if len(self.clean) - len(self.rows) > MAX_UNSCORED * len(self.clean):
             cautions["unscored_patients"] = (
                 f"It cannot be worked out for over {MAX_UNSCORED:.0%} of patients, so its figures and comparisons "

@@ -1,14 +1,16 @@
 """The two learners of an existing score: one that ignores the patients, and one that recalibrates."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from wardhouse.data import outcomes
 from wardhouse.data.dataset import Dataset
 from wardhouse.learners.existing.models import RecalibratedModel, score_of
 from wardhouse.modelling.learner import Fitted, Learner
 from wardhouse.modelling.model import Model
-from wardhouse.stats import censoring, logistic
+from wardhouse.stats import logistic
 from wardhouse.stats.linear import standardise
 
 
@@ -31,11 +33,14 @@ class Recalibration(Learner):
 
     def fit(self, data: Dataset) -> RecalibratedModel:
         scores = score_of(self.original, self.original.encoder.transform(data))
-        beta = (
-            _at_horizons(scores, data, self.original.horizons)
+        fit = (
+            partial(_at_horizons, horizons=self.original.horizons)
             if self.original.horizons
-            else _once(scores, data)
+            else _once
         )
+        beta = fit(scores, data)
+        if beta[-1] < 0:  # turned round, a score that runs backwards would no longer be that score
+            beta = np.append(fit(0 * scores, data)[:-1], 0)
         return RecalibratedModel(
             encoder=self.original.encoder,
             horizons=self.original.horizons,
@@ -63,18 +68,18 @@ class Recalibration(Learner):
 
 
 def _once(scores: np.ndarray, data: Dataset) -> np.ndarray:
-    design = standardise(scores)
-    beta = logistic.for_prediction(design.z, data.event, logistic.fit(design.z, data.event))
+    design, weight = standardise(scores), outcomes.seen(data, None)[1]
+    fit = logistic.fit(design.z, data.event, counts=weight)
+    beta = logistic.for_prediction(design.z, data.event, fit, weight)
     return np.append(design.to_original() @ beta, [0] * (not len(design.kept)))
 
 
 def _at_horizons(scores: np.ndarray, data: Dataset, horizons: tuple[int, ...]) -> np.ndarray:
     """One logistic regression of the outcomes at all horizons, weighted for censoring."""
-    assert data.competing is not None
     centres, scale = scores.mean(axis=0), scores.std(axis=0).max() or 1
     blocks = []
     for k, horizon in enumerate(horizons):
-        seen, weight = censoring.at_horizon(data.follow_up, data.event, data.competing, horizon)
+        seen, weight = outcomes.seen(data, horizon)
         rows = np.column_stack([(scores[:, k] - centres[k]) / scale, seen, weight])[weight > 0]
         # A trace of each outcome keeps the estimates finite at a horizon without events.
         rows = np.vstack([rows, [[x, y, 0.01] for x in (-1, 1) for y in (0, 1)]])

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import expit
 
 from wardhouse.data.dataset import Dataset
-from wardhouse.data.encoder import Encoder, Factor, Term, Variable
+from wardhouse.data.encoder import Encoder, Variable
 from wardhouse.modelling.formula import Formula, WrittenScore
 from wardhouse.modelling.model import AnyModel, Model
 from wardhouse.modelling.refusals import Refusal
@@ -21,8 +21,7 @@ class GivenModel(Model, frozen=True):
     @classmethod
     def of(cls, name: str, horizons: tuple[int, ...], *, is_risk: bool) -> "GivenModel":
         variable = Variable(name=name, low=0 if is_risk else -1e20, high=1 if is_risk else 1e20)
-        encoder = Encoder(variables=(variable,), terms=(Term(name=name, factors=(Factor(0),)),))
-        return cls(encoder=encoder, horizons=horizons, is_risk=is_risk)
+        return cls(encoder=Encoder.of_one(variable), horizons=horizons, is_risk=is_risk)
 
     @property
     def gives_points(self) -> bool:
@@ -66,9 +65,8 @@ class RecalibratedModel(Model, frozen=True):
         return Formula((WrittenScore(self.intercepts[0] + self.slope * score.constant, parts),))
 
     def contributions(self, data: Dataset) -> np.ndarray:
-        if not self.encoder.features:
-            return super().contributions(data)
-        return self.slope * self.original.contributions(data)
+        original = self.original.model_copy(update={"lead": self.lead})
+        return self.slope * original.contributions(data)
 
     def refusals(self, clean: pd.DataFrame) -> pd.Series:
         return self.original.refusals(clean)

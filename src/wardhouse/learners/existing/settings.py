@@ -1,10 +1,13 @@
 """Settings of the `existing` analysis: scores, equations and models that were not fitted here."""
 
+import json
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from wardhouse import environment
 from wardhouse.spec.analysis import GIVEN, AnalysisSettings
 from wardhouse.spec.base import Block, Text, Texts
 
@@ -32,6 +35,14 @@ class ExistingScore(Block):
         return self
 
 
+def _lead_in(file: str) -> int | None:
+    """An imported model's lead horizon. What is wrong with a file is said when it is read whole."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        model = json.loads((environment.project() / file).read_bytes())["model"]
+        return int(model.get("lead") or model["horizons"][0])
+    return None
+
+
 class Existing(AnalysisSettings):
     """Its keys are the user's own names for them."""
 
@@ -39,6 +50,9 @@ class Existing(AnalysisSettings):
     analysis = f"{__package__}.analysis:ExistingScores"
     presenter = f"{__package__}.report:ExistingPresenter"
     needs_predictors = False
+    takes_weights = True
+    is_of_a_paper = False
+    is_fitted_here = False
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, ExistingScore]
@@ -61,7 +75,10 @@ class Existing(AnalysisSettings):
         return [settings.file for settings in self.entries.values() if settings.file]
 
     def named_horizons(self) -> tuple[int, ...]:
-        return tuple(settings.horizon for settings in self.entries.values() if settings.horizon)
+        days = (
+            _lead_in(entry.file) if entry.file else entry.horizon for entry in self.entries.values()
+        )
+        return tuple(filter(None, days))
 
     def model_names(self) -> list[str]:
         return [name + suffix for name in self.entries for suffix in ("", RECALIBRATED)]

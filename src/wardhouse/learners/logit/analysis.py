@@ -59,7 +59,10 @@ class FormulaLearner(Learner):
     ) -> list[Predictions]:
         """Adds leave-one-out, unless the patient left out would still shape the model, or it is slow."""
         data = cohort.training
-        if data.is_imputed or data.clusters is not None or fitted.status != "fitted":
+        is_plain = all(
+            array is None for array in (data.gaps, data.clusters, data.weight, data.offset)
+        )
+        if not is_plain or fitted.status != "fitted":
             return predictions
         assert isinstance(fitted.model, LogisticModel)
         regression = regress(data, fitted.model.terms)
@@ -75,7 +78,7 @@ class FormulaLearner(Learner):
 def _inference(data: Dataset, regression: Regression) -> dict[str, list[Row]]:
     """Wald's joint tests and, unless they would mislead under separation, intervals for its risks."""
     design, fit, model = regression.design, regression.fit, regression.model
-    covariance = inference.covariance_of(design.z, data.event, fit, data.clusters)
+    covariance = inference.covariance_of(design.z, data.event, fit, data.clusters, data.counts)
     test = partial(inference.joint, fit.beta[1:], covariance[1:, 1:])
 
     def interval(patients: Dataset) -> effects.Interval:

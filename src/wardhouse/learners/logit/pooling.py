@@ -81,17 +81,21 @@ def fit_one_draw(
                 f"`{data.encoder.terms[lost].name}` is determined by other terms in some imputations, so it "
                 "cannot be pooled. Leave it out of the formula."
             )
-        fit = (logistic.firth if is_firth else logistic.fit)(design.z, data.event)
+        weights = 1.0 if data.counts is None else data.counts
+        fit = (
+            logistic.firth(design.z, data.event, weights=weights)
+            if is_firth
+            else logistic.fit(design.z, data.event, counts=data.counts)
+        )
         transform = design.to_original()
-        variances = np.diag(transform @ fit.covariance @ transform.T)
-        variances = variances * clusters.design_effects(
-            design.z, data.event, fit, data.clusters, transform
+        standardised = inference.covariance_of(
+            design.z, data.event, fit, data.clusters, data.counts
         )
-        covariance = (
-            transform
-            @ inference.covariance_of(design.z, data.event, fit, data.clusters)
-            @ transform.T
-        )
+        covariance = transform @ standardised @ transform.T
+        variances = covariance.diagonal()
+        if fit.is_firth:
+            effects = clusters.design_effects(design.z, data.event, fit, data.clusters, transform)
+            variances = np.diag(transform @ fit.covariance @ transform.T) * effects
         results.append(
             (fit.is_firth, fit.is_converged, transform @ fit.beta, variances, covariance)
         )

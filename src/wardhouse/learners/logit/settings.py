@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 class Logit(AnalysisSettings):
+    takes_weights = True
     title = "Logistic regression"
     analysis = f"{__package__}.analysis:Formulas"
     presenter = f"{__package__}.report:FormulaPresenter"

@@ -21,13 +21,14 @@ from wardhouse.stats.sparse import Design
 N_POINTS = 21
 MAX_BENT = 60  # numbers. Of more, those that show the clearest bend get one
 MAX_WAVES, MIN_WAVES, WAVES_IN_ALL = 6, 4, 240
-DECAY = 3  # a wave that turns k times is expected to be k to this power smaller
+SIZES = (1, 0.2, 0.3, 0.03, 0.015)  # expected, of the waves that turn once, twice and so on
 PULL = (
     0.0005  # towards the common penalty, in parameters, for each pair of predictors that share it
 )
-BOWL = 0.3  # the expected size of a U, beside that of the first wave
+FEW = 5  # so many predictors of a kind say nothing of its common penalty
+BOWL = 0.6  # the expected size of a U, beside that of the first wave
 MIN_SHARE = 0.2  # of patients, who must have a feature of a set for it to bend
-RANK_SHARE = 0.6
+RANK_SHARE = 0.57
 NEGLIGIBLE = 0.01  # effective parameters
 MAX_ROUNDS, UPDATES_PER_ROUND = 12, 6
 N_SAMPLED = 5_000  # rows are in the order of a hash, so the first are a random sample
@@ -54,7 +55,7 @@ class Bend:
         if len(distinct) > N_POINTS:
             x = np.interp(np.linspace(0, 1, N_POINTS), place, distinct)
         along, turns = np.interp(x, distinct, place), np.arange(1, n_waves)
-        waves = np.cos(np.pi * np.outer(along, turns)) / turns**DECAY
+        waves = np.cos(np.pi * np.outer(along, turns)) * SIZES[: n_waves - 1]
         # Waves level off at both ends, where a U is steepest.
         waves = np.column_stack([waves, BOWL * (2 * along - 1) ** 2])
         line = (x - values.mean()) / values.std()
@@ -171,7 +172,7 @@ def _updated(sizes: np.ndarray, squares: np.ndarray, kinds: np.ndarray) -> np.nd
     """MacKay's update: each penalty is its effective parameters over its squared weights."""
     kind = np.unique(kinds, return_inverse=True)[1]
     usual = np.bincount(kind, squares) / np.bincount(kind, sizes).clip(1e-12)
-    pull = PULL * np.bincount(kind) ** 2
+    pull = PULL * (np.bincount(kind) - FEW).clip(0) ** 2
     return ((sizes + pull[kind]) / (squares + (pull * usual)[kind]).clip(1e-12)).clip(0.05, 1e9)
 
 

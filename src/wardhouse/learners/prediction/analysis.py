@@ -1,4 +1,4 @@
-"""The best model that the data honestly support, of four families that are each tuned inside the folds."""
+"""The best model that the data honestly support, of families that are each tuned inside the folds."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,22 +9,19 @@ from wardhouse import log
 from wardhouse.errors import StudyError
 from wardhouse.evaluation.analysis import Analysis, Selection
 from wardhouse.evaluation.evaluate import Evaluation
-from wardhouse.learners import hazards
-from wardhouse.learners.prediction.learner import Tuned, log_likelihoods
+from wardhouse.learners.prediction.blend import MAX_ADDITIVE_TERMS
+from wardhouse.learners.prediction.learner import Tuned
 from wardhouse.learners.prediction.settings import FAMILIES, Prediction
 from wardhouse.modelling.learner import Fitted, Learner, Row
 
-MAX_ADDITIVE_TERMS = 1_500  # it inverts a matrix of terms by terms, many times
 MAX_WORK = 2e10  # values in the design times fits, which would take a day on two cores
+MIN_EVENTS = 10
 NEAR_TIE = 0.5  # standard errors of the difference in likelihood
 N_RESAMPLES = 500
 
 
 class BestModel(Analysis[Prediction]):
-    @cached_property
-    def horizons(self) -> tuple[int, ...]:
-        days = self.cohort.raw_training.days
-        return () if days is None else hazards.horizons_within(days, self.settings.horizons)
+    barring = ("convergence", "beats_chance", "leak", "sample_size", "calibration")
 
     @cached_property
     def n_terms(self) -> int:
@@ -36,28 +33,56 @@ class BestModel(Analysis[Prediction]):
             return None
         return (
             f"`additive` takes at most {MAX_ADDITIVE_TERMS:,} terms, and there are {self.n_terms:,}. "
-            "`lasso`, `ridge` and `boosted` take them all."
+            "The other models take them all."
         )
 
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Each family that cannot be fitted, and why."""
+        reasons = {}
+        if self.why_not_additive and not self.settings.models:
+            reasons["additive"] = self.why_not_additive
+        if self.settings.models != ("blend",) and "blend" in self.cohort.study.model_names():
+            reasons["blend"] = (
+                "`prediction` leaves out its `blend`, since a model of yours has that name."
+            )
+        return reasons
+
     def learners(self) -> Sequence[Learner]:
-        usual = [name for name in FAMILIES if name != "additive" or not self.why_not_additive]
-        return [
-            Tuned(name, self.horizons, self.cohort.study.seed)
-            for name in self.settings.models or usual
-        ]
+        study, until = self.cohort.study, None
+        horizons: tuple[int, ...] = ()
+        if study.outcome.time:
+            horizons = self.cohort.horizons.with_shared(self.settings.horizons)
+            until = self.cohort.horizons.until
+        families = (name for name in self.settings.models or FAMILIES if name not in self.left_out)
+        return [Tuned(name, horizons, until, study.seed) for name in families]
 
     def describe(self) -> list[Fitted]:
+        """One after another, so that the blend finds its members fitted."""
         self._refuse_if_too_large()
-        models = super().describe()
+        cohort, cautions = self.cohort, {}
+        if cohort.study.outcome.time:
+            cautions, until = (
+                cohort.horizons.cautions(self.settings.horizons),
+                cohort.horizons.until,
+            )
+            if cohort.raw_training.until(until).event.sum() < MIN_EVENTS:
+                raise StudyError(
+                    f"under {MIN_EVENTS} patients had the event by day {until}, the last of `horizons`, "
+                    "where follow-up ends. Add a later horizon, or use more patients."
+                )
+        notes = list(self.left_out.values())
+        for note in notes:
+            log.info(f"{cohort.name}: {note}")
+        models = [learner.describe(cohort.training) for learner in self.learners()]
         for fitted in models:
-            fitted.cautions |= hazards.horizon_cautions(self.settings.horizons, self.horizons)
+            fitted.cautions |= cautions
+            fitted.note = " ".join(filter(None, [fitted.note, *notes])) or None
         return models
 
     def _refuse_if_too_large(self) -> None:
         if self.why_not_additive and "additive" in (self.settings.models or ()):
             raise StudyError(self.why_not_additive)
-        if self.why_not_additive and not self.settings.models:
-            log.info(f"{self.cohort.name}: {self.why_not_additive}")
         n_patients, n_fits = (
             len(self.cohort.raw_training),
             len(self.learners()) * (1 + len(self.splits)),
@@ -89,9 +114,9 @@ class BestModel(Analysis[Prediction]):
         return Selection(names[chosen], reasons, _optimism(likelihoods, rankings))
 
     def _by_fold(self, evaluation: Evaluation) -> tuple[list[float], list[float]]:
-        """Its log-likelihood, and its AUC or concordance."""
+        """Its log-likelihood at the lead horizon, and its AUC or concordance."""
         tested = evaluation.tested["cross_validation"]
-        fold, by_patient = tested.predictions.fold, log_likelihoods(self.cohort, tested.predictions)
+        fold, by_patient = tested.predictions.fold, tested.leading.log_likelihoods
         folds = [fold == number for number in np.unique(np.asarray(fold))]
         return [by_patient[rows].sum() for rows in folds], [
             tested.take(rows).ranking.value for rows in folds

@@ -1,7 +1,6 @@
-"""From any of the four families of score to a model of a yes/no or a timed outcome."""
+"""From any family of score to a model of a yes/no or a timed outcome."""
 
 from dataclasses import dataclass, replace
-from pkgutil import resolve_name
 
 import numpy as np
 
@@ -10,21 +9,15 @@ from wardhouse.data.dataset import Dataset
 from wardhouse.learners import hazards
 from wardhouse.learners.hazards import Baseline, Cause, ProportionalModel
 from wardhouse.learners.prediction.models import ScoreModel
-from wardhouse.learners.prediction.target import Learnt, Target
+from wardhouse.learners.prediction.target import FAMILIES, Learnt, Target
 from wardhouse.learners.scores import Sum
 from wardhouse.modelling import effects
 from wardhouse.modelling.learner import Coefficients, Fitted, Learner, Predictions
 from wardhouse.modelling.model import Model
+from wardhouse.stats import fading
 from wardhouse.stats.likelihoods import Piecewise, exposure
 from wardhouse.stats.sparse import dense
 
-# Each family's function from a `Target` to what is `Learnt`, and its `method` in the marts.
-FAMILIES = {
-    "lasso": ("regressions:lasso", "l1_penalised"),
-    "ridge": ("regressions:ridge", "l2_penalised"),
-    "additive": ("additive:additive", "penalised_curves"),
-    "boosted": ("boosting:boosted", "boosted_trees"),
-}
 MIN_COMPETING = 10  # events, for that rate to depend on the predictors
 
 
@@ -33,54 +26,50 @@ class Tuned(Learner):
     """Its name is its family."""
 
     horizons: tuple[int, ...]  # none for a yes/no outcome
+    until: int | None  # the last day of follow-up that it learns from
     seed: int
 
-    def _learn(self, data: Dataset) -> tuple[Model, Target, Learnt]:
-        family = resolve_name(f"{__package__}.{FAMILIES[self.name][0]}")
-        target = Target(data, self.horizons, self.seed)
-        learnt = family(target)
-        if not self.horizons:
-            [intercept] = target.likelihood.at(learnt.score.of(data)).baselines
-            return (
-                ScoreModel(encoder=data.encoder, intercept=intercept, score=learnt.score),
-                target,
-                learnt,
-            )
-        causes = [_cause(target, learnt)]
-        if data.competing is not None and data.competing.any():
-            rival = Target(replace(data, event=data.competing), self.horizons, self.seed)
-            causes.append(
-                _cause(
-                    rival, family(rival) if rival.n_telling() >= MIN_COMPETING else Learnt(Sum())
-                )
-            )
-        return (
-            ProportionalModel(encoder=data.encoder, horizons=self.horizons, causes=causes),
-            target,
-            learnt,
-        )
+    def _target(self, data: Dataset, *, is_competing: bool = False) -> Target:
+        by_family = data.memo.setdefault((self.horizons, self.until, self.seed, is_competing), {})
+        data = data.until(self.until)
+        if is_competing and data.competing is not None:
+            data = replace(data, event=data.competing, offset=None)
+        return Target(data, self.horizons, self.seed, by_family)
 
     def fit(self, data: Dataset) -> Model:
-        return self._learn(data)[0]
+        target = self._target(data)
+        learnt = target.learnt(self.name)
+        if not self.horizons:
+            [intercept] = target.likelihood.at(target.scores(learnt)).baselines
+            return ScoreModel(encoder=data.encoder, intercept=intercept, score=learnt.score)
+        causes, rival = [_cause(target, learnt)], self._target(data, is_competing=True)
+        if n_competing := rival.n_telling():
+            learnt = rival.learnt(self.name) if n_competing >= MIN_COMPETING else Learnt(Sum())
+            causes.append(_cause(rival, learnt))
+        return ProportionalModel(encoder=data.encoder, horizons=self.horizons, causes=causes)
 
     def describe(self, data: Dataset) -> Fitted:
-        model, target, learnt = self._learn(data)
+        model, target = self.fit(data), self._target(data)
+        learnt, causes = target.learnt(self.name), getattr(model, "causes", ())
         fitted = Fitted(
             name=self.name,
             method=FAMILIES[self.name][1],
             model=model,
-            n_candidates=len(data.encoder.main_terms()),
+            n_candidates=len(data.encoder.telling_terms),
             is_penalised=True,
             status="fitted" if learnt.is_converged else "not_converged",
-            note=None if learnt.score.terms else "Tuning kept no predictor of the event.",
+            note=_note(learnt, causes[0].slopes if causes else ()),
             n_parameters=None if learnt.n_parameters is None else round(learnt.n_parameters) + 1,
-            log_likelihood=model.log_likelihoods(data).sum(),
+            log_likelihood=model.log_likelihoods(target.data).sum()
+            if data.weight is None
+            else None,
             tables={"penalty_path": learnt.path},
         )
         if self.name in ("lasso", "ridge") and isinstance(learnt.score, Sum):
             fitted.coefficients = _coefficients(model, learnt.score)
-        has_one_cause = not (isinstance(model, ProportionalModel) and len(model.causes) > 1)
-        if learnt.posterior and has_one_cause and not data.is_imputed and data.clusters is None:
+        is_simple = len(causes) < 2 and not any(cause.slopes for cause in causes)
+        is_plain = all(array is None for array in (data.gaps, data.clusters, data.weight))
+        if learnt.posterior and is_simple and is_plain:
             fitted.tables["effect_curves"] = effects.curves(
                 model, data, lambda patients: _interval(model, target, learnt, patients)
             )
@@ -89,29 +78,48 @@ class Tuned(Learner):
     def validate(
         self, cohort: Cohort, fitted: Fitted, predictions: list[Predictions]
     ) -> list[Predictions]:
+        labelled = cohort.labelled.until(self.until)
         return [
-            replace(
-                predicted, metrics={"log_likelihood": log_likelihoods(cohort, predicted).mean()}
-            )
+            replace(predicted, metrics={"log_likelihood": _log_likelihood(labelled, predicted)})
             for predicted in predictions
         ]
 
 
-def log_likelihoods(cohort: Cohort, predictions: Predictions) -> np.ndarray:
-    """Of each patient, under the model that made their prediction."""
-    return np.concatenate(
+def _log_likelihood(labelled: Dataset, predictions: Predictions) -> float:
+    """Per patient, under the model that made each prediction."""
+    by_patient = np.concatenate(
         [
-            model.log_likelihoods(model.encoder.transform(cohort.labelled.take(rows)))
+            model.log_likelihoods(model.encoder.transform(labelled.take(rows)))
             for model, rows in predictions.made_by
         ]
     )
+    weight = None if labelled.weight is None else labelled.weight[predictions.rows]
+    return float(np.average(by_patient, weights=weight))
+
+
+def _note(learnt: Learnt, slopes: tuple[float, ...]) -> str | None:
+    if not learnt.score.terms:
+        return "Tuning kept no predictor of the event."
+    if slopes:
+        return (
+            f"Its effects change with time: the score counts {slopes[0]:.2g} times at first, and "
+            f"{slopes[-1]:.2g} times at last. Any hazard ratio is an average."
+        )
+    return None
 
 
 def _cause(target: Target, learnt: Learnt) -> Cause:
-    assert isinstance(target.likelihood, Piecewise)
-    rates = np.exp(target.likelihood.at(learnt.score.of(target.data)).baselines)
+    likelihood, score = target.likelihood, target.scores(learnt)
+    assert isinstance(likelihood, Piecewise)
+    slopes = fading.slopes(likelihood, score if learnt.held_out is None else learnt.held_out)
+    if slopes is None:
+        rates = np.exp(likelihood.at(score).baselines)
+    else:
+        at_risk = likelihood.exposure * np.exp(np.outer(score, slopes))
+        rates = likelihood.n_events / at_risk.sum(axis=0)
+    baseline = Baseline(cuts=likelihood.cuts, rates=rates.tolist())
     return Cause(
-        score=learnt.score, baseline=Baseline(cuts=target.likelihood.cuts, rates=rates.tolist())
+        score=learnt.score, baseline=baseline, slopes=() if slopes is None else slopes.tolist()
     )
 
 
@@ -132,7 +140,7 @@ def _interval(model: Model, target: Target, learnt: Learnt, patients: Dataset) -
     """From the posterior, as `mgcv`'s are. It covers 95% of a curve on average, and not at each point."""
     assert learnt.posterior is not None
     (design, covariance), likelihood = learnt.posterior, target.likelihood
-    state = likelihood.at(learnt.score.of(target.data))
+    state = likelihood.at(target.scores(learnt))
     if isinstance(likelihood, Piecewise):
         information = likelihood.n_events
         steps = exposure(np.array(model.horizons, float), likelihood.cuts) * np.exp(state.baselines)

@@ -1,14 +1,12 @@
 """A score as the model of a yes/no outcome. For a timed one, see `hazards.ProportionalModel`."""
 
 from collections.abc import Sequence
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 from scipy.special import expit
 
 from wardhouse.data.dataset import Dataset
-from wardhouse.learners.scores import Sum, Trees
+from wardhouse.learners.scores import Score
 from wardhouse.modelling.formula import Formula
 from wardhouse.modelling.model import Model
 from wardhouse.sql import literal
@@ -17,7 +15,7 @@ from wardhouse.sql import literal
 class ScoreModel(Model, frozen=True):
     kind: str = "score"
     intercept: float
-    score: Annotated[Sum | Trees, Field(discriminator="form")]
+    score: Score
 
     def risks(self, data: Dataset) -> np.ndarray:
         return expit(self.intercept + self.score.of(data))[:, None]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wardhouse.data.dataset import Dataset
-from wardhouse.learners.prediction.target import InnerFold, Learnt, Target
+from wardhouse.learners.prediction.target import InnerFold, Learnt, Step, Target
 from wardhouse.learners.scores import Curve, Sum
 from wardhouse.modelling.learner import Row
 from wardhouse.stats import solvers, sparse
@@ -36,7 +36,7 @@ class Lines:
 
     @classmethod
     def of(cls, data: Dataset) -> "Lines":
-        terms = np.array(data.encoder.main_terms(), dtype=int)
+        terms = np.array(data.encoder.telling_terms, dtype=int)
         is_number = np.array([data.encoder.terms[term].factors[0].level is None for term in terms])
         is_scalar = terms < data.encoder.sets.first_term
         low, high, mean, scale = _of_scalars(data, terms[is_scalar], is_number[is_scalar])
@@ -131,20 +131,13 @@ def _tuned(target: Target, path: Path, penalties_for: Callable[[Design], np.ndar
     z = lines.design(target.data)
     penalties = penalties_for(z)
 
-    def held_out_losses(fold: InnerFold) -> Iterator[float]:
-        test = sparse.rows_of(z, fold.is_held)
-        for solution in path(
-            sparse.rows_of(z, ~fold.is_held), fold.learn, penalties, INNER_TOLERANCE
-        ):
-            yield fold.test.losses(test @ solution.weights, solution.baselines).mean()
+    def steps(fold: InnerFold) -> Iterator[Step]:
+        learn, test = (sparse.rows_of(z, rows) for rows in (~fold.is_held, fold.is_held))
+        for solution in path(learn, fold.learn, penalties, INNER_TOLERANCE):
+            yield test @ solution.weights, solution.baselines
 
-    # The folds come down the penalties together, and stop once the loss has clearly turned.
-    losses: list[float] = []
-    for of_folds in zip(*map(held_out_losses, target.inner_folds()), strict=True):
-        losses.append(float(np.mean(of_folds)))
-        if len(losses) - _least(losses) > PATIENCE and len(losses) > 2 * PATIENCE:
-            break
-    chosen = _least(losses or [0])
+    together = zip(*map(steps, target.inner_folds), strict=True)
+    losses, chosen, held_out = target.tune(together, patience=PATIENCE, fewest=2 * PATIENCE)
     # The lasso comes down to it in a few long steps, and the ridge starts there.
     way_down = penalties[chosen::-3][::-1] if path is solvers.lasso_path else penalties[[chosen]]
     *_, solution = path(z, target.likelihood, way_down, 1e-4)
@@ -162,9 +155,5 @@ def _tuned(target: Target, path: Path, penalties_for: Callable[[Design], np.ndar
         solution.is_converged,
         int(np.count_nonzero(solution.weights)),
         rows,
+        held_out,
     )
-
-
-def _least(losses: list[float]) -> int:
-    """The first, of those that differ only by rounding."""
-    return int(np.argmax(np.array(losses) <= min(losses) + 1e-7))

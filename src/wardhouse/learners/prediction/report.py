@@ -9,11 +9,13 @@ DESCRIPTIONS = {
     "lasso": "a lasso regression",
     "ridge": "a ridge regression",
     "additive": "an additive model with a penalised curve for each number",
-    "boosted": "boosted trees of depth 3",
+    "boosted": "boosted trees of depth 3 or, from 400 events, 4",
+    "blend": "a blend (a quarter ridge regression, a quarter additive model and half boosted trees)",
 }
 TUNING = dict.fromkeys(("lasso", "ridge"), "Penalties were tuned in inner folds.") | {
     "additive": "The curves' smoothness was chosen by marginal likelihood.",
-    "boosted": "The number of trees was tuned in inner folds.",
+    "boosted": "The number of trees was tuned in inner folds, whose models were averaged.",
+    "blend": "The blend's weights were fixed beforehand.",
 }
 SHRUNK = (
     "They are shrunk by a penalty, so they have no intervals. The most extreme 1% of each "
@@ -29,7 +31,10 @@ class PredictionPresenter(Presenter):
         families = listing([DESCRIPTIONS[model["model"]] for model in self.models])
         hazards = ""
         if self.results.settings.outcome.time:
-            hazards = " Each cause had proportional hazards, with a piecewise constant baseline."
+            hazards = (
+                " Each cause had a piecewise constant baseline hazard, and proportional hazards unless "
+                "the slope of its score was shown to change with time."
+            )
         tuning = " ".join(dict.fromkeys(TUNING[model["model"]] for model in self.models))
         if len(self.models) == 1:
             return f"The model was {families}.{hazards} {tuning}"

@@ -10,12 +10,15 @@ from wardhouse.spec.base import Horizons, as_list
 if TYPE_CHECKING:
     from wardhouse.spec.study import Study
 
-Family = Literal["lasso", "ridge", "additive", "boosted"]
+Family = Literal["lasso", "ridge", "additive", "boosted", "blend"]
 FAMILIES: tuple[Family, ...] = get_args(Family)  # the simplest first
 
 
 class Prediction(AnalysisSettings):
     title = "Prediction"
+    takes_weights = True
+    is_of_a_paper = False
+    is_tailored = True
     analysis = f"{__package__}.analysis:BestModel"
     presenter = f"{__package__}.report:PredictionPresenter"
 
@@ -36,7 +39,8 @@ class Prediction(AnalysisSettings):
         return self.horizons or ()
 
     def model_names(self) -> list[str]:
-        return list(self.models or FAMILIES)
+        """Ours gives way to a user's model that is named `blend`, unless no other is asked for."""
+        return [name for name in self.models or FAMILIES if name != "blend"] or ["blend"]
 
     def check(self, study: "Study") -> None:
         if self.horizons and not study.outcome.time:

@@ -1,20 +1,43 @@
 """What a score is fitted to: one kind of event among some patients, with its inner folds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pkgutil import resolve_name
+from typing import NamedTuple
 
 import numpy as np
 
 from wardhouse.data.dataset import Dataset
-from wardhouse.learners.scores import Sum, Trees
+from wardhouse.learners.scores import Score
 from wardhouse.modelling.learner import Row
-from wardhouse.stats.likelihoods import Piecewise, YesNo, cuts_with_events
+from wardhouse.stats.likelihoods import Piecewise, YesNo, usual_cuts
 from wardhouse.stats.sparse import Design
 
 N_INNER_FOLDS = 5
 ENOUGH_HELD_OUT = 800  # events. Once the inner folds have tested so many, the rest are not run
-MAX_INTERVALS, EVENTS_PER_INTERVAL = 10, 15
+# Each family's function from a `Target` to what is `Learnt`, and its `method` in the marts.
+FAMILIES = {
+    "lasso": ("regressions:lasso", "l1_penalised"),
+    "ridge": ("regressions:ridge", "l2_penalised"),
+    "additive": ("additive:additive", "penalised_curves"),
+    "boosted": ("boosting:boosted", "boosted_trees"),
+    "blend": ("blend:blend", "blend"),
+}
+
+
+@dataclass
+class Learnt:
+    score: Score
+    is_converged: bool = True
+    n_parameters: float | None = None  # effective ones, without the baselines
+    path: list[Row] = field(default_factory=list)  # rows of `penalty_path`
+    held_out: np.ndarray | None = (
+        None  # each row's score in the inner folds; NaN if it was not tested
+    )
+    # Where its weights have a posterior: what makes any patients' design, and their covariance.
+    posterior: tuple[Callable[[Dataset], Design], np.ndarray] | None = None
+    apparent: np.ndarray | None = None  # see `Target.scores`
 
 
 @dataclass(frozen=True)
@@ -24,51 +47,73 @@ class InnerFold:
     test: YesNo | Piecewise
 
 
+class Tuning(NamedTuple):
+    losses: list[float]  # per patient, at each step that was tried
+    chosen: int
+    held_out: np.ndarray
+
+
+Step = tuple[
+    np.ndarray, np.ndarray
+]  # of a fold's growing model: its held-out scores, and its baselines
+
+
 @dataclass(frozen=True)
 class Target:
     data: Dataset  # whose `event` is the one to fit
     horizons: tuple[int, ...]  # none for a yes/no outcome
     seed: int
+    by_family: dict[str, Learnt] = field(default_factory=dict)
 
-    def _likelihood(
-        self, rows: np.ndarray | slice, learnt_on: np.ndarray | slice
-    ) -> YesNo | Piecewise:
-        """A baseline hazard may change at each horizon, and after each tenth or so of the events."""
-        event = self.data.event
+    def learnt(self, family: str) -> Learnt:
+        """Each family is fitted once, however many models it is a part of."""
+        if family not in self.by_family:
+            self.by_family[family] = resolve_name(f"{__package__}.{FAMILIES[family][0]}")(self)
+        return self.by_family[family]
+
+    def scores(self, learnt: Learnt) -> np.ndarray:
+        """Of its own patients. Hundreds of trees are slow to apply, so they are kept."""
+        if learnt.apparent is None:
+            learnt.apparent = learnt.score.of(self.data)
+        return learnt.apparent
+
+    def _cuts(self, rows: np.ndarray | slice) -> list[float] | None:
         if not self.horizons:
-            return YesNo(event[rows])
-        days = self.data.follow_up
-        times = days[learnt_on][event[learnt_on]]
-        n_intervals = min(MAX_INTERVALS, len(times) // EVENTS_PER_INTERVAL)
-        quantiles = np.quantile(times, np.linspace(0, 1, n_intervals + 1)[1:-1])
-        wanted = np.union1d(quantiles.round(), self.horizons).tolist()
-        return Piecewise(
-            event[rows], days[rows], cuts_with_events(days[learnt_on], event[learnt_on], wanted)
-        )
+            return None
+        return usual_cuts(self.data.follow_up[rows], self.data.event[rows], self.horizons)
 
     @cached_property
     def likelihood(self) -> YesNo | Piecewise:
-        return self._likelihood(slice(None), slice(None))
+        return self.data.likelihood(self._cuts(slice(None)))
 
     def n_telling(self, rows: np.ndarray | slice = slice(None)) -> int:
-        """Events or, for a yes/no outcome, patients with the rarer answer."""
-        event = self.data.event[rows]
-        return int(event.sum() if self.horizons else min(event.sum(), (~event).sum()))
+        return self.data.n_telling(rows, is_timed=bool(self.horizons))
 
-    def inner_folds(self) -> Iterator[InnerFold]:
-        folds, n_tested = self.data.folds(N_INNER_FOLDS), 0
-        for is_held in (folds == number for number in np.unique(folds)):
+    @cached_property
+    def inner_folds(self) -> list[InnerFold]:
+        numbers, n_tested, folds = self.data.folds(N_INNER_FOLDS), 0, []
+        for is_held in (numbers == number for number in np.unique(numbers)):
             if n_tested < ENOUGH_HELD_OUT and self.n_telling(~is_held):
                 n_tested += self.n_telling(is_held)
-                learn, test = (self._likelihood(rows, ~is_held) for rows in (~is_held, is_held))
-                yield InnerFold(is_held, learn, test)
+                cuts = self._cuts(~is_held)
+                learn, test = (self.data.likelihood(cuts, rows) for rows in (~is_held, is_held))
+                folds.append(InnerFold(is_held, learn, test))
+        return folds
 
-
-@dataclass(frozen=True)
-class Learnt:
-    score: Sum | Trees
-    is_converged: bool = True
-    n_parameters: float | None = None  # effective ones, without the baselines
-    path: list[Row] = field(default_factory=list)  # rows of `penalty_path`
-    # Where its weights have a posterior: what makes any patients' design, and their covariance.
-    posterior: tuple[Callable[[Dataset], Design], np.ndarray] | None = None
+    def tune(self, steps: Iterable[Sequence[Step]], *, patience: int, fewest: int = 0) -> Tuning:
+        """The inner folds take their steps together, and stop so many after the best."""
+        folds, held_out = self.inner_folds, np.full(len(self.data), np.nan)
+        losses: list[float] = []
+        chosen = 0
+        for step, of_folds in enumerate(steps):
+            results = list(zip(folds, of_folds, strict=True))
+            losses.append(
+                float(np.mean([fold.test.losses(*each).mean() for fold, each in results]))
+            )
+            if not step or losses[step] < losses[chosen] - 1e-7:  # less is only rounding
+                chosen = step
+                for fold, (score, _) in results:
+                    held_out[fold.is_held] = score - score.mean()
+            if step - chosen >= patience and step >= fewest:
+                break
+        return Tuning(losses, chosen, held_out)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from wardhouse.data.cohort import Cohort
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
 from wardhouse.evaluation.analysis import Analysis, Selection, require_few_terms
 from wardhouse.evaluation.checks.verdict import ALPHA
 from wardhouse.evaluation.evaluate import Evaluation
-from wardhouse.learners import hazards
 from wardhouse.learners.time_to_event import fitting, hazard, tables
 from wardhouse.learners.time_to_event.cox import EVENTS_PER_TERM, Cox
 from wardhouse.learners.time_to_event.fitting import RateFit
@@ -21,7 +21,9 @@ from wardhouse.modelling.learner import (
     Coefficients,
     Fitted,
     Learner,
+    Predictions,
     Row,
+    Tables,
     redundancy_notes,
 )
 from wardhouse.modelling.model import Model
@@ -34,22 +36,25 @@ class RateLearner(tables.TimedLearner):
     """Its name is its form of rate."""
 
     horizons: tuple[int, ...]
+    cuts: tuple[int, ...]  # those of them at which a piecewise rate may change
     penalty: float | str
 
     def _learn(self, data: Dataset) -> tuple[ReturnModel, RateFit]:
         assert data.competing is not None
         terms, competing = data.encoder.main_terms(), None
         terms = data.encoder.without_totals(terms) if self.penalty == 0 else terms
-        fit = fitting.fit(self.name, data, terms, self.horizons, self.penalty)
+        fit = fitting.fit(self.name, data, terms, self.horizons, self.cuts, self.penalty)
         if data.competing.any():
             others = replace(data, event=data.competing)
             # Tuning holds the number of terms down by itself; a set penalty may not.
             n_terms = 1 if isinstance(self.penalty, str) else len(terms)
             if others.event.sum() >= EVENTS_PER_TERM * n_terms:
-                competing = fitting.fit(self.name, others, terms, self.horizons, self.penalty)
+                competing = fitting.fit(
+                    self.name, others, terms, self.horizons, self.cuts, self.penalty
+                )
             if competing is None or not competing.is_converged:
                 form = "log_rate" if self.name == "linear_rate" else self.name
-                competing = fitting.fit(form, others, (), self.horizons, 0)
+                competing = fitting.fit(form, others, (), self.horizons, self.cuts, 0)
         rates = {"event": fit.rate, "competing": competing and competing.rate}
         return ReturnModel(encoder=data.encoder, horizons=self.horizons, **rates), fit
 
@@ -68,9 +73,6 @@ class RateLearner(tables.TimedLearner):
         notes += redundancy_notes(data.encoder, fit.redundant)
         if is_penalised and not fit.rate.terms:
             notes.append("The penalty kept no predictor, so every patient has the same rate.")
-        weights = (
-            dict(zip(rate.terms, rate.weights, strict=True)) for rate in model.causes().values()
-        )
         return Fitted(
             name=self.name,
             method="l1_penalised" if is_penalised else "maximum_likelihood",
@@ -87,24 +89,32 @@ class RateLearner(tables.TimedLearner):
                 has_ratio=self.name != "linear_rate",
                 is_after_selection=is_penalised,
             ),
-            tables={
-                "factor_weights": list(tables.factor_weights(data, weights)),
-                "baseline_rates": list(tables.baseline_rates(model)),
-                "penalty_path": fit.path,
-            },
+            tables={"penalty_path": fit.path},
         )
+
+    def tables(self, cohort: Cohort, fitted: Fitted, predictions: list[Predictions]) -> Tables:
+        assert isinstance(fitted.model, ReturnModel)
+        rates = fitted.model.causes().values()
+        weights = (dict(zip(rate.terms, rate.weights, strict=True)) for rate in rates)
+        yield "factor_weights", list(tables.factor_weights(cohort.training, weights))
+        yield "baseline_rates", list(tables.baseline_rates(fitted.model))
+        yield from super().tables(cohort, fitted, predictions)
 
 
 class Rates(Analysis[TimeToEvent]):
     @property
     def horizons(self) -> tuple[int, ...]:
-        return hazards.horizons_within(self.cohort.raw_training.follow_up, self.settings.horizons)
+        return self.cohort.horizons.with_shared(self.settings.horizons)
+
+    @property
+    def cuts(self) -> tuple[int, ...]:
+        return self.cohort.horizons.own(self.settings.horizons)
 
     def learners(self) -> Sequence[Learner]:
         return [
             Cox(name, self.horizons)
             if name == "cox"
-            else RateLearner(name, self.horizons, self.settings.penalty)
+            else RateLearner(name, self.horizons, self.cuts, self.settings.penalty)
             for name in self.settings.models
         ]
 
@@ -117,11 +127,11 @@ class Rates(Analysis[TimeToEvent]):
         assert models[0].model is not None
         bins = hazard.histogram(training.follow_up[training.event], self.settings.bin_days)
         terms = models[0].model.linear_terms() or ()
-        constancy = hazard.piecewise_test(training, terms, self.horizons)
+        constancy = hazard.piecewise_test(training, terms, self.cuts)
         models[0].tables["return_histogram"] = bins.to_dict("records")
         models[0].tables["hazard_tests"] = [constancy, hazard.g_test(bins)]
         for fitted in models:
-            fitted.cautions |= hazards.horizon_cautions(self.settings.horizons, self.horizons)
+            fitted.cautions |= self.cohort.horizons.cautions(self.settings.horizons)
             if constancy.get("p_value", 1) < ALPHA and fitted.name in ("log_rate", "linear_rate"):
                 fitted.cautions["constant_hazard"] = (
                     "This model takes the rate of events as constant over time, and the data show "
@@ -137,7 +147,7 @@ class Rates(Analysis[TimeToEvent]):
                 f"a rate with {len(terms)} terms cannot be estimated from {n_events} events. Use "
                 f"fewer, {remedy}"
             )
-        runaway = fitting.fit("log_rate", training, terms, self.horizons, 0).runaway
+        runaway = fitting.fit("log_rate", training, terms, self.horizons, (), 0).runaway
         if runaway and self.settings.models != ("linear_rate",):
             raise StudyError(
                 f"the rate ratio of {', '.join(training.encoder.names(runaway[:10]))} has no finite "

@@ -45,7 +45,12 @@ def _problem(
 
 
 def fit(
-    form: str, data: Dataset, terms: Sequence[int], horizons: Sequence[int], penalty: float | str
+    form: str,
+    data: Dataset,
+    terms: Sequence[int],
+    horizons: Sequence[int],
+    wanted_cuts: Sequence[int],
+    penalty: float | str,
 ) -> RateFit:
     x = data.matrix(terms)
     if penalty == 0:
@@ -58,7 +63,9 @@ def fit(
         scale = (x.std(axis=0) if isinstance(penalty, str) else np.ptp(x, axis=0))[kept]
     x = (x[:, kept] - mean) / scale
     cuts = (
-        cuts_with_events(data.follow_up, data.event, horizons) if form == "piecewise_rate" else []
+        cuts_with_events(data.follow_up, data.event, wanted_cuts)
+        if form == "piecewise_rate"
+        else []
     )
     problem = _problem(form, x, data.event, data.follow_up, cuts)
     path: list[Row] = []

@@ -59,7 +59,10 @@ def piecewise_test(data: Dataset, terms: Sequence[int], horizons: tuple[int, ...
     """Unpenalised, with these terms or, if the events cannot carry them, with none."""
     if terms and 2 * len(terms) > data.event.sum():
         return piecewise_test(data, (), horizons)
-    fits = [fitting.fit(form, data, terms, horizons, 0) for form in ("log_rate", "piecewise_rate")]
+    fits = [
+        fitting.fit(form, data, terms, horizons, horizons, 0)
+        for form in ("log_rate", "piecewise_rate")
+    ]
     if terms and not all(fit.is_converged for fit in fits):
         return piecewise_test(data, (), horizons)
     constant, piecewise = (

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from math import exp
+from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -29,6 +31,17 @@ class Rate(BaseModel, frozen=True):
             else linear.clip(self.floor)
         )
 
+    def shifted(self, by: float) -> Self:
+        if self.floor is None:
+            return self.model_copy(update={"baselines": tuple(b + by for b in self.baselines)})
+        factor = exp(by)
+        return type(self)(
+            terms=self.terms,
+            weights=[factor * weight for weight in self.weights],
+            baselines=[factor * baseline for baseline in self.baselines],
+            floor=factor * self.floor,
+        )
+
     def sql(self, effect: str, interval: int) -> str:
         linear = f"({effect} + {literal(self.baselines[interval])})"
         if self.floor is None:
@@ -45,6 +58,9 @@ class ReturnModel(TimedModel, frozen=True):
 
     def causes(self) -> dict[str, Rate]:
         return {"event": self.event} | ({"competing": self.competing} if self.competing else {})
+
+    def shifted(self, by: float) -> Self:
+        return self.model_copy(update={"event": self.event.shifted(by)})
 
     def scores(self, data: Dataset) -> list[np.ndarray]:
         return [data.matrix(rate.terms) @ np.array(rate.weights) for rate in self.causes().values()]
@@ -108,6 +124,13 @@ class CoxModel(ProportionalModel, frozen=True):
     # Its baseline steps up only on the days of training events, so no other patient's event has a
     # likelihood under it. This one is constant between horizons, as `piecewise_rate`'s is.
     smoothed: Baseline
+
+    def shifted(self, by: float) -> Self:
+        event, *competing = self.causes
+        event = event.model_copy(update={"baseline": event.baseline.times(exp(by))})
+        return self.model_copy(
+            update={"causes": (event, *competing), "smoothed": self.smoothed.times(exp(by))}
+        )
 
     def log_likelihoods(self, data: Dataset) -> np.ndarray:
         event = self.causes[0].model_copy(update={"baseline": self.smoothed})

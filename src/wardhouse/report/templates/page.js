@@ -47,8 +47,8 @@ function risksOf(model, values) {
   let [start, free, risk] = [0, 1, 0];
   const risks = [];
   model.ends.forEach((end, k) => {
-    const [rate, competing = 0] = model.scores.map(({ baselines, floor }, cause) =>
-      floor === null ? baselines[k] * Math.exp(within(scores[cause], [-100, 100])) : Math.max(baselines[k] + scores[cause], floor),
+    const [rate, competing = 0] = model.scores.map(({ baselines, floor, slopes }, cause) =>
+      floor === null ? baselines[k] * Math.exp(within((slopes[k] ?? 1) * scores[cause], [-100, 100])) : Math.max(baselines[k] + scores[cause], floor),
     );
     const ended = -Math.expm1(-(rate + competing) * (end - start));
     if (rate) risk += (free * ended * rate) / (rate + competing);

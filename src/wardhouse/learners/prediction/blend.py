@@ -1,0 +1,30 @@
+"""The mean of three families' scores. Their errors differ, so it usually beats each of them."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from wardhouse.learners.prediction.target import Learnt, Target
+from wardhouse.learners.scores import Blend
+
+SHARES = {"ridge": 0.25, "additive": 0.25, "boosted": 0.5}
+MAX_ADDITIVE_TERMS = 1_500  # it inverts a matrix of terms by terms, many times
+
+
+def blend(target: Target) -> Learnt:
+    """A member that is too large, or that fails, is left out."""
+    members = {}
+    for name in SHARES:
+        if name != "additive" or len(target.data.encoder.main_terms()) <= MAX_ADDITIVE_TERMS:
+            with suppress(np.linalg.LinAlgError, FloatingPointError):
+                if (member := target.learnt(name)).is_converged:
+                    members[name] = member
+    weights = np.array([SHARES[name] for name in members])
+    weights /= weights.sum()
+    held_out = [
+        target.scores(member) if member.held_out is None else member.held_out
+        for member in members.values()
+    ]
+    apparent = weights @ [target.scores(member) for member in members.values()]
+    score = Blend(members=[member.score for member in members.values()], weights=weights.tolist())
+    return Learnt(score, held_out=weights @ held_out, apparent=apparent)
