@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from wardhouse.data import trend
 from wardhouse.data.cohort import Dropped
 from wardhouse.evaluation.evaluate import evaluate
 from wardhouse.modelling import validation
@@ -27,7 +28,8 @@ N_POPULATION, N_FRESH = 240_000, 20_000
 LOGIT = {"logit": {}}
 RATE = {"time_to_event": {"models": "log_rate", "penalty": 0}}
 LASSO = {"time_to_event": {"models": "log_rate"}}
-NAMES = {"logit": "logit", "time_to_event": "rate"}
+TUNED, RIDGE = {"prediction": {}}, {"prediction": {"models": "ridge"}}
+NAMES = {"logit": "logit", "prediction": "prediction", "time_to_event": "rate"}
 
 
 @dataclass(frozen=True)
@@ -39,15 +41,20 @@ class Setting:
     rows_each: int = 1
     has_groups: bool = False
     fault: str | None = None
+    is_messy: bool = False  # with dates, gaps, and a subgroup that bears on the outcome
+    has_time: bool = False
+    n_runs: int = N_RUNS
 
     @property
     def is_timed(self):
-        return "time_to_event" in self.analyses
+        return self.has_time or "time_to_event" in self.analyses
 
     def __str__(self):
         kind = "lasso rate" if self.analyses == LASSO else NAMES[next(iter(self.analyses))]
+        kind = "ridge" if self.analyses == RIDGE else kind
         extras = [f"{self.rows_each} rows each"] * (self.rows_each > 1)
         extras += ["sites and subgroups"] * self.has_groups + [self.fault] * bool(self.fault)
+        extras += ["dates and gaps"] * self.is_messy + ["timed"] * self.has_time
         return ", ".join(
             [kind, f"{self.n} x {self.n_predictors}", f"signal {self.signal}", *extras]
         )
@@ -63,6 +70,16 @@ def population(setting):
     frame = pd.DataFrame(x).add_prefix("x")
     columns = {"person": person, "site": random.choice(list("ABCD"), n)}
     columns |= {"sex": random.choice(["f", "m"], n), "band": random.choice(list("abcde"), n)}
+    if setting.is_messy:
+        columns["seen"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(
+            random.integers(1826, size=n), "D"
+        )
+        frame["is_male"] = 1 * (columns["sex"] == "m")
+        effect += 0.3 * frame["is_male"].to_numpy()
+        frame["x0"] = frame["x0"].mask(random.random(n) < 0.1)
+        frame["x1"] = frame["x1"].mask(random.random(n) < expit(x[:, 2] - 2.5))
+    if setting.fault == "a trend":
+        effect += 0.15 * (columns["seen"] - columns["seen"].max()).days.to_numpy() / 365
     if setting.fault == "a bend":
         effect += 0.3 * (x[:, -1] ** 2 - 1)  # in a predictor with no straight effect
     if setting.fault == "a miscalibrated site":
@@ -73,6 +90,7 @@ def population(setting):
         event, columns["days"] = days <= limit, np.minimum(days, limit).clip(0.5)
     keys = {"site": "site", "subgroups": ["sex", "band"]} if setting.has_groups else {}
     keys |= {"patient": "person"} if setting.rows_each > 1 else {}
+    keys |= {"at": "seen", "missing": "impute"} if setting.is_messy else {}
     return Simulation(frame, event, setting.analyses, columns=columns, **keys)
 
 
@@ -87,14 +105,21 @@ def draw(whole, setting, random):
     share = (
         np.where(event, 0.35, 0.05)
         if setting.fault == "biased dropping"
-        else 0.1 * setting.has_groups
+        else 0.1 * (setting.has_groups and not setting.is_messy)
     )
     is_lost = random.random(len(rows)) < share
     days = whole.labelled.days[rows[is_lost]].sum() if setting.is_timed else 0
     rows, dropped = rows[~is_lost], Dropped(is_lost.sum(), event[is_lost].sum(), days)
+    labelled = whole.labelled.take(rows)
+    outcome_trend = None
+    if setting.is_messy:
+        labelled = replace(labelled, offset=None)
+        if outcome_trend := trend.find(labelled, labelled.at):
+            labelled = outcome_trend.applied_to(labelled)
     return replace(
         whole,
-        labelled=whole.labelled.take(rows),
+        labelled=labelled,
+        trend=outcome_trend,
         is_later=np.zeros(len(rows), dtype=bool),
         site=None if whole.site is None else whole.site[rows],
         subgroups={name: levels[rows] for name, levels in whole.subgroups.items()},
@@ -107,14 +132,16 @@ def runs(setting):
     os.environ["WARDHOUSE_JOBS"] = "1"  # the settings share the cores
     study, rows = population(setting), []
     fresh = study.cohort.labelled.take(slice(-N_FRESH, None))
-    for seed in range(N_RUNS):
+    for seed in range(setting.n_runs):
         cohort = draw(study.cohort, setting, np.random.default_rng(seed))
         analysis = replace(study.analysis, cohort=cohort)
-        [fit] = analysis.fit()
-        evaluation = evaluate(
-            cohort, fit.fitted, list(validation.predict(cohort, fit, analysis.splits))
-        )
-        risk = fit.fitted.model.predict(fresh)[:, 0]
+        judged = [
+            evaluate(cohort, fit.fitted, list(validation.predict(cohort, fit, analysis.splits)))
+            for fit in analysis.fit()
+        ]
+        selected = analysis.choose(judged, []).name if len(judged) > 1 else judged[0].name
+        [evaluation] = (each for each in judged if each.name == selected)
+        risk = evaluation.fitted.model.predict(fresh)[:, 0]
         truth = (
             concordance(fresh.days, fresh.event, risk)
             if setting.is_timed
@@ -181,12 +208,21 @@ def sound_models():
         for has_groups in (False, True)
     ]
     settings += [Setting(LASSO, 1500, 5, 0.7, has_groups=True), Setting(LOGIT, 4000, 5, 1, 4)]
+    messy = {"has_groups": True, "is_messy": True}
+    settings = [
+        Setting(TUNED, 2500, 5, 1, n_runs=100, **messy),
+        Setting(TUNED, 2000, 5, 0.7, has_time=True, n_runs=100, **messy),
+        Setting(RIDGE, 2500, 5, 1, **messy),
+        Setting(RIDGE, 2000, 5, 0.7, has_time=True, **messy),
+        *settings,
+    ]
     lines = []
     for name, cohorts in each(settings).items():
         raised = cohorts.concerns.map(lambda checks: list({c.check_name for c in checks})).explode()
         counts = ", ".join(f"{check} {n}" for check, n in raised.value_counts().items())
         lines.append(
-            f"{name}: clear {cohorts.is_clear.mean():.1%}, failed {cohorts.has_failed.mean():.1%} ({counts})"
+            f"{name}: clear {cohorts.is_clear.mean():.1%}, failed {cohorts.has_failed.mean():.1%} ({counts}), "
+            f"covered {cohorts.is_covered.mean():.1%}"
         )
     return "\n".join(lines)
 
@@ -203,6 +239,8 @@ def planted_faults():
         for analyses in (LOGIT, RATE)
         for fault in naming
     ]
+    naming["a trend"] = ("calendar", "has risen")
+    settings.append(Setting(RIDGE, 3000, 6, 0.8, fault="a trend", is_messy=True, n_runs=100))
     lines = []
     for setting, (name, cohorts) in zip(settings, each(settings).items(), strict=True):
         check, words = naming[setting.fault]

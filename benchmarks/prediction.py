@@ -1,11 +1,14 @@
 """The `prediction` analysis: whether it picks well and says so honestly, and what it costs.
 
-python benchmarks/prediction.py [choice against_scikit_learn growth]
+python benchmarks/prediction.py [against_the_strongest choice against_scikit_learn growth]
+
+The first needs the `bench` extra.
 """
 
 import os
 import sys
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +18,9 @@ import numpy as np
 import pandas as pd
 import simulate
 from scipy import special
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold
+from threadpoolctl import threadpool_limits
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from cohorts import Simulation
@@ -26,6 +32,8 @@ from wardhouse.modelling.learner import Predictions
 
 HERE = Path(__file__).parent
 N_POPULATION, N_FRESH = 80_000, 20_000
+N_SPLITS = 5
+FITS_IN_VALIDATION = 10  # one on all the patients, and ten on nine tenths of them
 RUNS = {150: 12, 500: 8, 2_000: 3, 10_000: 1, 50_000: 1}  # for each size and truth
 TRUTHS = {
     "linear": lambda x, flags: x[:, :8].sum(axis=1) * 0.35,
@@ -55,6 +63,58 @@ def population(truth, is_timed):
     return Simulation(frame, event, {"prediction": {}}, columns=columns)
 
 
+def evaluations(analysis):
+    cohort = analysis.cohort
+    return [
+        evaluate(cohort, fit.fitted, list(validation.predict(cohort, fit, analysis.splits)))
+        for fit in analysis.fit()
+    ]
+
+
+@threadpool_limits.wrap(limits=1)
+def on_one_split(table, split):
+    """Each learner's AUC on a fifth of a table, and its CPU seconds with ten folds of validation."""
+    import peer_learners
+    import tables
+
+    os.environ["WARDHOUSE_JOBS"] = "1"  # the splits share the cores
+    frame, y = tables.load(table)
+    _, test = list(StratifiedKFold(N_SPLITS, shuffle=True, random_state=0).split(frame, y))[split]
+    is_test = np.isin(np.arange(len(y)), test)
+    settings = {"columns": {"is_test": is_test}, "train_where": "not is_test"}
+    analysis = Simulation(frame, y, {"prediction": {}}, **settings).analysis
+    started = time.process_time()
+    judged = evaluations(analysis)
+    [selected] = (each for each in judged if each.name == analysis.choose(judged, []).name)
+    rows = [
+        (table, "wardhouse", selected.tested["later"].ranking.value, time.process_time() - started)
+    ]
+    for peer in peer_learners.PEERS:
+        started = time.process_time()
+        area = roc_auc_score(y[is_test], peer_learners.risks(peer, frame, y, is_test))
+        rows.append((table, peer, area, FITS_IN_VALIDATION * (time.process_time() - started)))
+    return pd.DataFrame(rows, columns=["table", "learner", "auc", "seconds"])
+
+
+def against_the_strongest():
+    """The selected model against three peers, on each fifth of ten real tables."""
+    import tables
+
+    tasks = (
+        joblib.delayed(on_one_split)(name, k) for k in range(N_SPLITS) for name in tables.TABLES
+    )
+    results = pd.concat(joblib.Parallel(-1, batch_size=1)(tasks))
+    areas, seconds = (
+        results.pivot_table(measure, "table", "learner", sort=False, margins=True).drop(
+            columns="All"
+        )
+        for measure in ("auc", "seconds")
+    )
+    areas["against the best"] = areas.wardhouse - areas.drop(columns="wardhouse").max(axis=1)
+    times = seconds.div(seconds.wardhouse, axis=0).assign(wardhouse=seconds.wardhouse)
+    return f"{areas.round(4)}\nOur seconds, and each peer's as a multiple:\n{times.round(1)}"
+
+
 def runs(truth, is_timed):
     os.environ["WARDHOUSE_JOBS"] = "1"  # the truths share the cores
     study, rows = population(truth, is_timed), []
@@ -72,10 +132,7 @@ def runs(truth, is_timed):
             study.cohort, labelled=study.cohort.labelled.take(drawn), is_later=np.zeros(n, bool)
         )
         analysis = replace(study.analysis, cohort=cohort)
-        judged = [
-            evaluate(cohort, fit.fitted, list(validation.predict(cohort, fit, analysis.splits)))
-            for fit in analysis.fit()
-        ]
+        judged = evaluations(analysis)
         selection = analysis.choose(judged, [])
         truths = {evaluation.name: on_fresh(evaluation.fitted.model) for evaluation in judged}
         [headline] = (
@@ -95,7 +152,7 @@ def runs(truth, is_timed):
 
 
 def choice():
-    """The selected model's AUC or concordance on fresh patients, against the best of the four and its headline."""
+    """The selected model's AUC or concordance on fresh patients, against the best of the five and its headline."""
     settings = [*((truth, False) for truth in TRUTHS), ("bent", True)]
     table = pd.concat(joblib.Parallel(-1)(joblib.delayed(runs)(*setting) for setting in settings))
     return "\n".join(
@@ -121,7 +178,7 @@ def built(n, n_numbers):
 
 
 def against_scikit_learn():
-    """20,000 x 100: a whole build, against a script that tunes and cross-validates the same four families."""
+    """20,000 x 100: a whole build, against a script that tunes and cross-validates the blend's members and a lasso."""
     ours, _, area, fitting, folder = built(20_000, 100)
     theirs, _ = simulate.measure(
         [sys.executable, HERE / "peer_prediction.py", "cohort.parquet"], folder.name
@@ -144,4 +201,4 @@ def growth():
 
 
 if __name__ == "__main__":
-    simulate.run_named(sys.argv[1:], choice, against_scikit_learn, growth)
+    simulate.run_named(sys.argv[1:], against_the_strongest, choice, against_scikit_learn, growth)
