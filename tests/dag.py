@@ -31,6 +31,7 @@ from wardhouse.store import contracts
 
 ROOT = Path(__file__).parent.parent
 MODELS = {p.stem: p for p in [*ROOT.glob("models/**/*.sql"), *ROOT.glob("python_models/*.py")]}
+DBT_TESTS = list(ROOT.glob("tests/dbt/*.sql"))
 MACROS = ["cleaning", "per_study", "quoting", "statistics"]
 LISTED = """study varchar, run_id varchar, description varchar, defined_in varchar, relation varchar,
     meta varchar, score_relation varchar, score_meta varchar, lineage varchar[], problem varchar,
@@ -161,6 +162,8 @@ class Dag:
         refs = re.findall(r"""\bref\(['"](\w+)['"]\)""", source)
         for ref in refs:
             self._build(ref)
+        for test in DBT_TESTS if name == "published" else []:
+            assert not self.connection.sql(template(test).render(self.context)).fetchall(), test
         if path.suffix == ".py":
             with self.connection.cursor() as session:
                 dbt = SimpleNamespace(ref=lambda ref: session.sql(f"select * from {ref}"))

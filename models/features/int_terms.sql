@@ -75,6 +75,12 @@ singles as (
     select * exclude (takes_the_rest, other_levels) from indicators
 ),
 
+may_have_gap_terms as (
+    select study, position from singles
+    inner join {{ ref('int_training') }} using (study)
+    where reason is null and is_reference is not true and (recipe ->> 'has_gap_terms')::boolean
+),
+
 -- That a value is missing may say as much as the value would.
 gaps as (
     select
@@ -86,8 +92,7 @@ gaps as (
         sum(n_patients) filter (where issue is not null)::bigint as n_missing
     from {{ ref('int_summaries') }}
     inner join variables using (study, position)
-    semi join (from singles where reason is null and is_reference is not true) using (study, position)
-    semi join (from {{ ref('int_training') }} where (recipe ->> 'has_gap_terms')::boolean) using (study)
+    semi join may_have_gap_terms using (study, position)
     where part = 'train'
     group by all
     having n_missing >= least(10, 0.01 * sum(n_patients))

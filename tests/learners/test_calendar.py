@@ -124,6 +124,8 @@ def test_training_follow_up_ends_where_a_test_period_begins(train_where):
     if train_where == "admitted < date '2022-01-01'":
         start = DATES[DATES >= "2022-01-01"].min()
         assert splits[-1].validation == "cross_validation"
+        assert list(study.published("fitted_models").n_events) == [training.event.sum()]
+        assert study.published("patients").outcome.all()
     else:
         assert training.event.all()  # the final model learns from all that is known
         start = pd.Timestamp(training.at[splits[-1].held_out].min(), unit="D")

@@ -9,7 +9,10 @@ carried as not materialized (
     select * from {{ ref('int_earlier_scores') }}
     union all
     select * from {{ wardhouse.written_by(ref('int_plans'), 'earlier_first_scores') }}
-    where study in (select nights.study from nights where not (nights.has_same_outcome or nights.has_tonights_patients))
+    where study in (
+        select nights.study from nights
+        where not (nights.has_same_outcome or nights.has_tonights_patients)
+    )
 ),
 
 previous as not materialized (

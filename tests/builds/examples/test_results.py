@@ -229,7 +229,7 @@ def test_varices_by_firth(built):
         [-0.0327170, 0.4999086, -0.5534407], abs=1e-6
     )
     assert ours[["ci_lower", "ci_upper"]].notna().all(axis=None)
-    assert list(ours.index[ours.p_value.isna()]) == ["(intercept)"]
+    assert list(ours.index[ours.p_value.isna()]) == ["intercept"]
     assert built.one(
         "select method, -2 * log_likelihood from fitted_models where model = 'main'"
     ) == ("firth", approx(46.24216, abs=1e-5))

@@ -75,7 +75,7 @@ def _grow(
             steps.append((scores[k].take(held), state.baselines))
         yield steps
         if not number % TREES_PER_RATE:
-            booster.set_param("eta", min(MAX_RATE, RATE * (1 + number / TREES_PER_RATE / 2)))
+            booster.set_param({"eta": min(MAX_RATE, RATE * (1 + number / TREES_PER_RATE / 2))})
         booster.boost(patients, number, grad=residuals, hess=weights)
 
 
