@@ -135,3 +135,17 @@ def test_training_follow_up_ends_where_a_test_period_begins(train_where):
     )
     assert training.event.sum() == is_known.sum()
     assert pd.Timestamp((training.at + training.days).max(), unit="D") == start
+
+
+@pytest.mark.parametrize(("mean_days", "is_concern"), [(2000, True), (20, False)])
+def test_without_at_follow_up_that_runs_far_into_the_test_period_is_a_concern(
+    mean_days, is_concern
+):
+    study = Simulation(
+        pd.DataFrame({"x": X}),
+        [1] * N,
+        RIDGE,
+        columns={"admitted": DATES, "days": np.ceil(-np.log(CHANCE) * mean_days)},
+        train_where="admitted < date '2022-01-01'",
+    )
+    assert study.statuses("temporal") == ({"": "caution"} if is_concern else {})

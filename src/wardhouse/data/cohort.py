@@ -45,9 +45,8 @@ class Cohort:
     sampling_fault: str | None  # in words: why its risks would be those of a sample
     trend: Trend | None  # of the outcome: along `at` or, without one, along `dated_by`
     dated_by: str | None  # without `at`, a column that could be it
-    is_later_in_time: (
-        bool  # the later rows come after the training rows, whose follow-up ends there
-    )
+    overlap: float  # going by that column, the share of training events in the test period
+    is_later_in_time: bool  # by `at`, so that the training rows' follow-up ends there
     # Reads this study's rows of the `correlations` mart.
     correlations: Callable[[], pd.DataFrame]
     # Reads the labelled rows' clean values as another model takes them, with each `:source_row`.

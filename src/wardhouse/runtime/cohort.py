@@ -89,6 +89,7 @@ def read_cohort(inputs: Inputs) -> Cohort:
         sampling_fault=sampling_fault,
         trend=outcome_trend,
         dated_by=calendar[0] if calendar else None,
+        overlap=gathering.overlap(replace(labelled, at=at), is_later) if calendar else 0,
         is_later_in_time=start is not None,
         correlations=lambda: inputs.frame(f"from {inputs.rows('correlations')}"),
         clean_values=lambda model: (

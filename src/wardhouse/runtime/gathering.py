@@ -66,7 +66,7 @@ class Gathering:
         fault = (
             f"extract seems to be cases and controls, as {sign}, so every risk would be too high."
         )
-        remedy = "`sampling: {prevalence: 0.1}`, with the share of all patients who have the event"
+        remedy = "`sampling.prevalence` to the share of all patients who have the event"
         if all(settings.takes_weights for settings in study.chosen.values()):
             raise StudyError(
                 f"its {fault} Set {remedy} or, if no row was chosen for its outcome, `sampling: false`."
@@ -109,10 +109,21 @@ def start_of_testing(data: Dataset, is_later: np.ndarray) -> float | None:
     return float(later[is_after].min()) if is_after.mean() >= MOSTLY else None
 
 
+def _cut_at(data: Dataset, is_later: np.ndarray, start: float) -> Dataset:
+    assert data.at is not None
+    return data.until(np.where(is_later | np.isnan(data.at), np.inf, start - data.at))
+
+
+def overlap(data: Dataset, is_later: np.ndarray) -> float:
+    """The share of the training rows' events that fall in the test period."""
+    if (start := start_of_testing(data, is_later)) is None:
+        return 0
+    return float(1 - _cut_at(data, is_later, start).event[data.event & ~is_later].mean())
+
+
 def as_known_by(data: Dataset, is_later: np.ndarray, start: float) -> Dataset:
     """The training rows' follow-up ends there, since a model fitted on that day could know no more."""
-    assert data.at is not None
-    known = data.until(np.where(is_later | np.isnan(data.at), np.inf, start - data.at))
+    known = _cut_at(data, is_later, start)
     if known.event[~is_later].sum() < MIN_EVENTS:
         raise StudyError(
             f"under {MIN_EVENTS} training patients had the event before the first `at` outside "

@@ -42,6 +42,7 @@ def check(
         *calibration.in_groups(cohort, headline, groups),
         *fairness.sensitivities(cohort, headline, groups),
         *calendar.trend(cohort),
+        *([] if fitted.is_given else calendar.overlap(cohort)),
         *([] if cohort.study.id else [Check("prospective", "not_applicable", WITHOUT_IDS)]),
         *(Check(name, "caution", message) for name, message in fitted.cautions.items()),
     ]

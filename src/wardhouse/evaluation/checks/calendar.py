@@ -11,6 +11,8 @@ from wardhouse.evaluation.checks.ranking import MAX_OPTIMISM
 from wardhouse.evaluation.checks.verdict import ALPHA, Check
 from wardhouse.evaluation.metrics import Tested
 
+MAX_OVERLAP = 0.2
+
 
 def trend(cohort: Cohort) -> Iterator[Check]:
     column = cohort.dated_by
@@ -37,6 +39,16 @@ def trend(cohort: Cohort) -> Iterator[Check]:
             "further, so refit often. If the latest outcomes are not all in yet, set `known_when`."
         )
     yield Check("calendar", "caution", message, float(-levels.mean()))
+
+
+def overlap(cohort: Cohort) -> Iterator[Check]:
+    if cohort.overlap > MAX_OVERLAP:
+        message = (
+            f"Going by `{cohort.dated_by}`, many of the training patients' events fall in the test period, "
+            "which may flatter its figures there. Set `at` to that column, or to whenever each prediction "
+            "is made, so that their follow-up ends where that period begins."
+        )
+        yield Check("temporal", "caution", message)
 
 
 def latest_patients(latest: Tested, held_out: Tested) -> Check:
