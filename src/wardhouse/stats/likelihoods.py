@@ -14,6 +14,7 @@ from wardhouse.stats import linear, sparse
 from wardhouse.stats.sparse import Design
 
 MAX_INTERVALS, EVENTS_PER_INTERVAL = 10, 15
+FEWEST_EVENTS = 11  # a rate of fewer is mostly noise, and by default may not leave the warehouse
 
 
 @dataclass(frozen=True)
@@ -121,17 +122,23 @@ def exposure(days: np.ndarray, cuts: Sequence[float]) -> np.ndarray:
     return np.clip(days[:, None] - edges[:-1], 0, np.diff(edges))
 
 
-def cuts_with_events(days: np.ndarray, event: np.ndarray, wanted: Sequence[float]) -> list[float]:
-    """Those of the ascending `wanted` that leave an event on each side. An interval with none has no rate."""
-    cuts, times = [0.0], days[event]
+def cuts_with_events(
+    days: np.ndarray, event: np.ndarray, wanted: Sequence[float], fewest: int = 1
+) -> list[float]:
+    """Each of `wanted` in turn, if it leaves so many events on both sides. An interval with none has no rate."""
+    cuts, times = [], np.sort(days[event])
+    so_far = np.array([0, len(times)])
     for day in wanted:
-        if min(((times > cuts[-1]) & (times <= day)).sum(), (times > day).sum()):
+        n_before = np.searchsorted(times, day, "right")
+        if np.abs(so_far - n_before).min() >= fewest:
             cuts.append(day)
-    return cuts[1:]
+            so_far = np.append(so_far, n_before)
+    return sorted(cuts)
 
 
 def usual_cuts(days: np.ndarray, event: np.ndarray, horizons: Sequence[int] = ()) -> list[float]:
     """A baseline hazard may change at each horizon, and after each tenth or so of the events."""
     n_intervals = min(MAX_INTERVALS, int(event.sum()) // EVENTS_PER_INTERVAL)
     quantiles = np.quantile(days[event], np.linspace(0, 1, n_intervals + 1)[1:-1])
-    return cuts_with_events(days, event, np.union1d(quantiles.round(), horizons).tolist())
+    wanted = [*map(float, horizons), *quantiles.round().tolist()]
+    return cuts_with_events(days, event, wanted, FEWEST_EVENTS)
