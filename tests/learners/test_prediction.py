@@ -1,5 +1,7 @@
 """The tuned models, the choice among them, and what is said of each patient's score."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -131,6 +133,18 @@ def test_a_near_tie_goes_to_the_simpler_and_luck_is_taken_off_the_headline():
         0.05 / np.sqrt(10) * np.sqrt(2 / np.pi), rel=0.2
     )
     assert analysis._optimism(rankings + np.array([[0], [1]]), rankings) == approx(0, abs=0.001)
+
+
+def test_the_blend_wins_a_near_tie_with_its_trees(monkeypatch):
+    noise, names = np.array([1.0, -1] * 5), ["ridge", "boosted", "blend"]
+    by_fold = dict(zip(names, [noise - 9, noise + 0.1, 0 * noise], strict=True))
+    monkeypatch.setattr(
+        analysis.BestModel, "_by_fold", lambda _, model: (by_fold[model.name], noise)
+    )
+    selection = Simulation(*simulated(100, 0, u_shape), {"prediction": {}}).analysis.select(
+        [SimpleNamespace(name=name) for name in names], []
+    )
+    assert selection.name == "blend" and "steadier than boosted" in selection.reasons["blend"]
 
 
 def test_a_search_that_is_too_large_is_refused_with_its_size(monkeypatch):

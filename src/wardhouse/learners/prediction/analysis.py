@@ -96,6 +96,8 @@ class BestModel(Analysis[Prediction]):
 
     def select(self, evaluations: Sequence[Evaluation], comparisons: list[Row]) -> Selection:
         """By held-out likelihood. `evaluations` are in order of simplicity."""
+        # Trees alone are no easier to read than the blend, and vary more.
+        evaluations = sorted(evaluations, key=lambda evaluation: evaluation.name == "boosted")
         names = [evaluation.name for evaluation in evaluations]
         likelihoods, rankings = np.array(
             [self._by_fold(evaluation) for evaluation in evaluations]
@@ -107,9 +109,10 @@ class BestModel(Analysis[Prediction]):
         if chosen == best:
             reasons[names[best]] = "Selected: it has the highest held-out likelihood."
         else:
-            reasons[names[best]] = f"Not selected: {names[chosen]} is simpler, and nearly as good."
+            how = "steadier" if names[chosen] == "blend" else "simpler"
+            reasons[names[best]] = f"Not selected: {names[chosen]} is {how}, and nearly as good."
             reasons[names[chosen]] = (
-                f"Selected: it is simpler than {names[best]}, and its held-out likelihood is nearly as high."
+                f"Selected: it is {how} than {names[best]}, and its held-out likelihood is nearly as high."
             )
         return Selection(names[chosen], reasons, _optimism(likelihoods, rankings))
 
