@@ -24,7 +24,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from cohorts import Simulation
 
 N_RUNS = 400
-N_POPULATION, N_FRESH = 240_000, 20_000
+N_POPULATION, N_FRESH = 300_000, 80_000
 LOGIT = {"logit": {}}
 RATE = {"time_to_event": {"models": "log_rate", "penalty": 0}}
 LASSO = {"time_to_event": {"models": "log_rate"}}
@@ -231,7 +231,7 @@ def planted_faults():
     """How often a check names the fault, with its predictor or site."""
     naming = {
         "a bend": ("linearity", "x5 bends"),
-        "a miscalibrated site": ("site_calibration", "site is A"),
+        "a miscalibrated site": ("site_calibration", "the site A"),
         "biased dropping": ("dropped_patients", "more often"),
     }
     settings = [

@@ -82,6 +82,8 @@ def overall(headline: Tested) -> Iterator[Check]:
         )
         return
     z = -ndtri(0.025 / len(headline.outcomes))
+    # A miss that chance could explain counts only if the horizon with most events bears it out.
+    is_borne_out = bool(faults(max(headline.outcomes, key=lambda at: at.n_events), z))
     for at in headline.outcomes:
         misses, slope = faults(at, z), at.calibration.slope.value
         observed, limit = (
@@ -93,7 +95,7 @@ def overall(headline: Tested) -> Iterator[Check]:
         if misses and misses[0].is_certain:
             words = " and ".join(fault.words for fault in misses if fault.is_certain)
             status, message = "failed", f"are {words} for held-out patients. {advice}"
-        elif misses and (misses[0].is_shown or at is headline.leading):
+        elif misses and (misses[0].is_shown or (at is headline.leading and is_borne_out)):
             words = " and ".join(fault.words for fault in misses)
             status, message = "caution", f"may be {words} for held-out patients. {advice}"
         elif misses:
