@@ -7,7 +7,13 @@ from contextlib import contextmanager
 import pytest
 
 PHONE = 390  # pixels
-WIDER = (770, 866)  # just past each width at which the layout changes
+WIDTHS = (
+    320,
+    770,
+    866,
+    1280,
+    PHONE,
+)  # the narrowest, those just past a change of layout, and the usual
 needs_chromium = pytest.mark.skipif(
     not shutil.which("chromium"), reason="Chromium is not installed"
 )
@@ -29,8 +35,12 @@ LABELS = """() => [...document.querySelectorAll("figure img")].flatMap((image) =
         const box = text.getBoundingClientRect();
         const out = Math.max(
             edges.left - box.left, box.right - edges.right, edges.top - box.top, box.bottom - edges.bottom);
-        return {text: text.textContent, pixels: scale * parseFloat(getComputedStyle(text).fontSize), is_cut: out > 2};
+        const pixels = scale * parseFloat(getComputedStyle(text).fontSize);
+        return {text: text.textContent, pixels, box: box.toJSON(), is_cut: out > 2};
     });
+    const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
+        && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 4;
+    for (const label of labels) label.is_cut ||= labels.some((other) => other !== label && meet(label.box, other.box));
     svg.remove();
     return labels;
 })"""
@@ -78,7 +88,7 @@ class Report:
         """Whatever a reader could not read."""
         labels = self.page.evaluate(LABELS)
         overflowing = []
-        for width in (*WIDER, PHONE):
+        for width in WIDTHS:
             self.page.set_viewport_size({"width": width, "height": 800})
             overflowing += self.page.evaluate(OVERFLOWING)
         return [
@@ -88,12 +98,19 @@ class Report:
             *self.console,
         ]
 
+    def is_on_first_screen(self, selector, width, height):
+        self.page.set_viewport_size({"width": width, "height": height})
+        box = self.page.locator(selector).first.bounding_box()
+        self.page.set_viewport_size({"width": PHONE, "height": 800})
+        return box["y"] + box["height"] <= height
+
     @property
     def calculators(self):
         return self.each("#chosen-model option", "element.value")
 
     def calculate(self, model, values):
-        """Its risks, once these values are typed in. Any other field is left blank."""
+        """Its risks, once these values are typed in. Any other field is left blank, and a level that is
+        not offered is taken as the last choice."""
         self.page.evaluate(
             """([model, values]) => {
             const put = (field, value) => {
@@ -101,7 +118,11 @@ class Report:
                 field.dispatchEvent(new Event("input", {bubbles: true}));
             };
             put(document.querySelector("#chosen-model"), model);
-            document.querySelectorAll("[data-input]").forEach((field) => put(field, values[field.dataset.input] ?? ""));
+            document.querySelectorAll("[data-input]").forEach((field) => {
+                const value = values[field.dataset.input] ?? "";
+                const isOffered = !field.options || [...field.options].some((option) => option.value === value);
+                put(field, isOffered ? value : [...field.options].at(-1).value);
+            });
         }""",
             [model, values],
         )

@@ -27,6 +27,18 @@ served as (
     group by all
 ),
 
+evaluated as (
+    select
+        study,
+        nullif(count(distinct person) filter (where part in ('train', 'later')), 0) as n_people,
+        count(predicted_at) as n_dated,
+        -- The later half of the patients, but for the last few, whose dates may be mistyped.
+        quantile_cont(epoch(predicted_at) / 86400, [0.5, 0.95]) as days
+    from {{ ref('int_cohort') }}
+    where is_eligible and study in (select fits.study from {{ ref('fit') }} as fits)
+    group by all
+),
+
 scored as (
     select study, count(distinct patient_id) as n_scored
     from {{ wardhouse.written_by(ref('predict'), 'scores') }}
@@ -49,6 +61,11 @@ select
     fits.fit_seconds,
     measures.n_patients,
     measures.n_patients_with_event as n_events,
+    evaluated.n_people,
+    case
+        when evaluated.days[2] - evaluated.days[1] >= 14
+            then 0.45 * evaluated.n_dated / (evaluated.days[2] - evaluated.days[1])
+    end as patients_a_day,
     measures.n_rows,
     measures.n_eligible,
     studies.data_fingerprint,
@@ -65,5 +82,6 @@ left join {{ ref('int_watched') }} as watched using (study)
 left join {{ ref('fit') }} as fits using (study)
 left join {{ ref('int_serving') }} as nights using (study)
 left join {{ ref('predict') }} as lists using (study)
+left join evaluated using (study)
 left join served using (study)
 left join scored using (study)

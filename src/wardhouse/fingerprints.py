@@ -48,7 +48,9 @@ def _sources(*folders: Path) -> list[Path]:
 
 
 def _is_of_reports(path: Path) -> bool:
-    return path.name == "report.py" or path.is_relative_to(LIBRARY / "report")
+    return path.name == "report.py" or any(
+        path.is_relative_to(LIBRARY / name) for name in ("report", "disclosure")
+    )
 
 
 def _of(libraries: list[str], paths: Iterable[Path]) -> str:

@@ -52,8 +52,9 @@ def wheel(checkout, tmp_path_factory):
 
 
 def test_git_and_the_wheel_hold_no_data_but_the_examples(checkout, wheel):
+    names = sorted([*SEEDS, "hospital_names"])
     assert sorted(git(checkout, "ls-files", "*.csv").split()) == [
-        f"seeds/{name}.csv" for name in SEEDS
+        f"seeds/{name}.csv" for name in names
     ]
     code = (".py", ".sql", ".yml", ".md", ".html", ".css", ".js", "py.typed", "gitignore")
     others = [
@@ -61,7 +62,7 @@ def test_git_and_the_wheel_hold_no_data_but_the_examples(checkout, wheel):
         for name in zipfile.ZipFile(wheel).namelist()
         if not name.endswith(code) and "dist-info" not in name
     ]
-    assert sorted(others) == [f"wardhouse/examples/{name}.csv" for name in SEEDS]
+    assert sorted(others) == [f"wardhouse/examples/{name}.csv" for name in names]
 
 
 def test_from_a_wheel_to_marts_in_three_commands_without_a_network(wheel, tmp_path):

@@ -151,7 +151,7 @@ def test_a_slip_and_a_test_in_two_units_are_left_out_counted_and_reported(fitted
     assert fitted.one("select verdict from fitted_models") == "use with caution"
     page = fitted.report("ward").read_text()
     assert "Results in two units were left out: haemoglobin" in page
-    assert "for the test: sodium (a few patients)" in page
+    assert "for the test: sodium (under 11 patients)" in page
     assert "serum creatinine" in page
     assert "µmol/L" in fitted.one("select string_agg(main_reasons) from ward.worklist")
 

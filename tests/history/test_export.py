@@ -117,15 +117,23 @@ def test_the_manuscript_has_methods_tables_figures_and_the_checklist(county):
     pictures, drawings = (
         {path.stem for path in folder.glob(f"figures/*.{end}")} for end in ("png", "svg")
     )
-    assert pictures == drawings and len(pictures) == len(document.inline_shapes) > 5
-    assert not re.search("MRN|SECRET|143.77", document.element.xml)
+    supplement = docx.Document(folder / "supplement.docx")
+    assert pictures == drawings and len(document.inline_shapes) == 5
+    assert len(pictures) == 5 + len(supplement.inline_shapes) > 10
+    captions = ("Classifier comparison" in file.element.xml for file in (document, supplement))
+    assert list(map(bool, captions)) == [False, True]
+    assert not re.search("MRN|SECRET|143.77", document.element.xml + supplement.element.xml)
 
 
 def test_a_model_that_holds_patients_is_not_exported(county, monkeypatch, capsys):
     monkeypatch.chdir(county.folder)
     assert main(["export", "county", "out/svm", "--model", "svm"]) == 1
     assert "an SVM holds patients' rows" in capsys.readouterr().err
-    assert sorted(path.name for path in Path("out/svm").iterdir()) == ["figures", "manuscript.docx"]
+    assert sorted(path.name for path in Path("out/svm").iterdir()) == [
+        "figures",
+        "manuscript.docx",
+        "supplement.docx",
+    ]
     assert main(["export", "county", "out/main", "--model", "lasso"]) == 1
     assert "holds an earlier export" in capsys.readouterr().err
 

@@ -4,17 +4,22 @@ import base64
 import re
 import zipfile
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from leaving import Released
 from nights import Nights
 from projects import block, clinic
 
 from wardhouse.cli import main
-from wardhouse.report.curves import _coarse_roc
-from wardhouse.report.disclosure import Count, bins, blur, blur_parts
+from wardhouse.disclosure.counts import Count, apart, bins, blur, blur_parts, rough_share, smoothed
+from wardhouse.disclosure.curves import coarse_roc
+from wardhouse.disclosure.marts import QUERIES
+from wardhouse.report.subjects import PublishedStudy
+from wardhouse.store.marts import open_marts
 
 SMALL = range(1, 11)
 
@@ -63,7 +68,8 @@ def everything_shown(folder, secret, **changes):
         lambda match: base64.b64decode(match[1]).decode(),
         project.report("ward").read_text(),
     )
-    manuscript = zipfile.ZipFile(folder / "out/manuscript.docx").read("word/document.xml").decode()
+    files = (zipfile.ZipFile(path) for path in sorted(folder.glob("out/*.docx")))
+    manuscript = "".join(file.read("word/document.xml").decode() for file in files)
     figures = [path.read_text() for path in sorted(folder.glob("out/figures/*.svg"))]
     assert len(figures) > 3
     assert 'data-figure="z_scores"' in page and "<path" in page and "MRN" not in page + manuscript
@@ -152,6 +158,55 @@ def test_every_range_holds_the_truth_and_no_total_settles_a_small_count(groups):
         assert sum(not blurred.is_exact for blurred in shown) != 1
 
 
+@given(st.integers(0, 150), st.sets(st.integers(11, 150), max_size=4))
+@settings(derandomize=True, max_examples=300, deadline=None)
+def test_a_count_kept_apart_leaves_ten_ways_to_differ_from_each_given_one(count, given):
+    shown = apart(count, given, 11)
+    assert shown.low <= count <= shown.high
+    if shown.is_exact:
+        assert count in given or all(abs(count - other) not in SMALL for other in [0, *given])
+    else:
+        alike = [n for n in range(200) if apart(n, given, 11) == shown]
+        assert len(alike) >= 10
+
+
+@given(st.lists(st.integers(0, 12), min_size=2, max_size=40), st.integers(0, 10**6))
+@settings(derandomize=True, max_examples=200, deadline=None)
+def test_a_smoothed_count_stays_near_and_is_the_same_for_any_in_the_same_elevens(steps, seed):
+    counts = np.cumsum(steps)
+    others = np.sort(counts // 11 * 11 + np.random.default_rng(seed).integers(0, 11, len(counts)))
+    line = smoothed(counts, 11)
+    assert np.abs(line - counts).max() <= 11 and (np.diff(line) >= 0).all()
+    assert smoothed(others, 11).tolist() == line.tolist()
+
+
+@pytest.mark.parametrize("total", [60, 1719, 100_000])
+def test_a_rough_share_is_the_same_for_every_small_count_and_the_next_few(total):
+    assert len({rough_share(few / total, total, 11) for few in range(1, 16)}) == 1
+    assert len({rough_share(1 - few / total, total, 11) for few in range(1, 16)}) == 1
+    assert rough_share(0.3, total, 11) == pytest.approx(0.3, abs=0.001 + 6 / total)
+
+
+def test_a_page_can_reach_no_mart_that_disclosure_does_not_let_through(tmp_path):
+    project = Nights(tmp_path, {"ward": block()}, has_gate=False)
+    project.write("seeds/ward.csv", clinic())
+    assert project.night() == {"ward": None}
+    with open_marts(project.warehouse) as marts:
+        [study] = PublishedStudy.all_in(marts, project.warehouse).values()
+        with study.results(study.in_service()) as results:
+            columns = {
+                name for mart in QUERIES for name in results.frame(f"from {results.of(mart)}")
+            }
+            with pytest.raises(duckdb.CatalogException):
+                results.rows("from attrition")
+    assert "ci_lower" in columns and not columns & {
+        "n_patients",
+        "n_events",
+        "patient_id",
+        "std_error",
+    }
+
+
 def test_bins_hold_enough_of_every_kind_and_the_rest_joins_the_last():
     assert bins(11, [20, 5, 6, 11, 3], [11, 20, 0, 11, 50]).tolist() == [0, 1, 1, 2, 2]
 
@@ -162,6 +217,82 @@ def test_no_step_of_a_roc_curve_is_a_few_patients():
     points = pd.DataFrame(
         {"sensitivity": y.cumsum() / y.sum(), "specificity": 1 - (~y).cumsum() / (~y).sum()}
     )
-    x, height = _coarse_roc(points, y.sum(), (~y).sum(), 11)
+    x, height = coarse_roc(points, y.sum(), (~y).sum(), 11)
     steps = np.concatenate([np.diff(x) * (~y).sum(), np.diff(height) * y.sum()]).round()
     assert len(x) > 10 and not ((steps > 0) & (steps < 11)).any()
+
+
+def page_of(folder, patients, **changes):
+    project = Nights(folder, {"ward": block(**changes)}, has_gate=False)
+    project.write("seeds/ward.csv", patients)
+    assert project.night() == {"ward": None}
+    said = project.command("export", "ward", "out").output
+    assert "Wrote manuscript" in said
+    return Released(project.report("ward"), folder / "out")
+
+
+def test_table_1s_shares_and_the_missing_count_allow_for_a_few_gaps(tmp_path):
+    patients = clinic(600, seed=8)
+    events, others = (patients.index[patients.result == outcome] for outcome in ("yes", "no"))
+    patients.loc[[events[0], *others[:28]], "sex"] = None
+    released = page_of(
+        tmp_path,
+        patients,
+        missing="impute",
+        analyses={"logit": {"models": {"main": "age + weight"}}},
+    )
+    assert released.tables("Variable")[0][0][:2] == ["Sex", "29 to 38"]
+    n_with_sex = patients.sex[events].value_counts()
+    for level, cell, *_ in released.tables("Predictor", f"Event (n = {len(events)})")[0][-2:]:
+        ends = [int(percent) for percent in re.findall(r"(\d+)%", cell)]
+        assert ends[0] - 0.5 <= 100 * n_with_sex[level.strip()] / n_with_sex.sum() <= ends[-1] + 0.5
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"analyses": {"prediction": {"models": "lasso"}}},
+        {"train_where": "is_early"},
+        {"analyses": {"logit": {"models": {"main": "age + is_early * unit"}}}},
+    ],
+    ids=["a strong effect under a tuned penalty", "few in training", "few in a product"],
+)
+def test_a_thin_cell_withholds_a_model_wherever_it_is(tmp_path, changes):
+    patients = clinic(900, seed=2).assign(is_early=lambda rows: rows.index < 600, unit="east")
+    events, others = (patients.index[patients.result == outcome] for outcome in ("yes", "no"))
+    is_alone = "prediction" in changes.get("analyses", {})
+    patients.loc[
+        [*events[:3], *others[:60], *others[-40:], *events[-30 : -30 * is_alone or None]], "unit"
+    ] = "west"
+    predictors = {"unit": "categorical", "is_early": "train_where" not in changes and "categorical"}
+    released = page_of(tmp_path, patients, predictors=predictors, **changes)
+    assert (
+        re.search(
+            "formula is withheld, as the effect of (a level of unit|unit|is early)", released.page
+        )
+        and not released.model
+    )
+
+
+def test_a_study_of_a_points_score_alone_has_a_manuscript(tmp_path):
+    assert page_of(tmp_path, clinic(400), analyses={"existing": {"years": {"score": "age"}}}).files
+
+
+def test_a_thin_level_costs_only_its_own_row_and_nothing_where_a_penalty_hides_it(tmp_path):
+    patients = clinic(900, seed=2).assign(unit="east")
+    events, others = (patients.index[patients.result == outcome] for outcome in ("yes", "no"))
+    patients.loc[[*events[:9], *others[:11]], "unit"] = "west"
+    patients.loc[[*events[-150:], *others[-40:]], "unit"] = "north"  # which triples the odds
+    analyses = {"logit": {}, "prediction": {"models": "ridge"}}
+    released = page_of(
+        tmp_path,
+        patients,
+        predictors={"unit": "categorical"},
+        analyses=analyses,
+        serve={"model": "ridge"},
+    )
+    [logit, *_] = released.tables("Predictor", "Odds ratio (95% interval)")
+    assert [row[0] for row in logit if row[0].startswith("Unit")] == ["Unit: north (against east)"]
+    assert released.model and [calculator["model"] for calculator in released.calculators] == [
+        "ridge"
+    ]

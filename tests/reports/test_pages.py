@@ -4,6 +4,7 @@ import math
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from browser import fitted_risks, needs_chromium
@@ -44,14 +45,14 @@ def ward(tmp_path_factory):
 
 def test_a_page_leads_with_the_decision_folds_the_rest_and_keeps_text_as_text(ward, read):
     report = read(ward.report("ward"))
-    assert report.each("details[open]", "element.parentElement.id") == ["answer"]
-    assert report.each("nav ul a", "element.hash.slice(1)") == report.each("section", "element.id")
-    assert re.search(
-        r"“product” model, version 1, is in service.*“age alone” score.*Acting on the 10%.*rely on it",
+    assert report.each("details[open]", "element.parentElement.id") == []
+    assert re.match(
+        r"Verdict: .*“product” model, version 1, is in service.*“age alone” score.*Acting on the 10%",
         report.text("#answer"),
         re.DOTALL,
     )
-    report.page.click("nav a[href='#calculator']")
+    assert report.is_on_first_screen(".verdict", 320, 480)
+    report.page.click("#calculator summary")
     assert report.page.is_visible("output")
     assert HOSTILE in report.unfold().text() and report.faults() == []
     report.page.click("text=All studies")
@@ -75,11 +76,18 @@ def test_the_calculator_warns_outside_the_training_range_and_refuses_nonsense(wa
         report.page.fill("[data-input=age]", age)
         return report.text("output"), report.text(".warnings")
 
+    assert report.text("output") == "Fill in a patient to get their risk."
+    assert report.each("[data-input]", "[element.dataset.input, element.value]") == [
+        ["age", ""],
+        ["sex", ""],
+    ]
+    assert typed("65") == ("No risk can be given.", "Still needed: Sex.")
+    report.page.select_option("[data-input=sex]", "male")
     assert typed("65,5") == typed("65.5") and typed("65.5")[1] == ""
     risk, warning = typed("101")
-    assert risk.startswith("Risk: ") and "outside the training patients' range" in warning
+    assert risk.startswith("Risk: ") and "it is usually 30 to 89" in warning
     for text in ("650", "", "sixty", "1,000"):
-        assert typed(text)[0] == "No risk can be given." and typed(text)[1].startswith("Age is ")
+        assert typed(text)[0] == "No risk can be given." and "Age" in typed(text)[1]
 
 
 def test_the_printed_formula_and_a_products_ratios_are_statsmodels(ward, read):
@@ -184,11 +192,47 @@ def test_many_nights_then_a_failed_one(tmp_path, read):
 
     project.blocks["never_built_with_a_very_long_name_indeed_for_a_phone"] = block()
     project.write("seeds/ward.csv", everyone.drop(columns="age"))
+    project.has_gate = True
     assert list(map(bool, project.night().values())) == [True, True]
     report = read(project.report("ward"))
-    assert "These results are out of date" in report.text() and report.faults() == []
-    index = read(project.report("index"))
-    assert re.search(
-        r"failed.*it has no results.*failed.*the results of \S+ stand", index.text(), re.DOTALL
+    assert re.fullmatch(
+        r"The ward's list is out of date: it is that of \S+ The latest refresh failed: a column is missing "
+        r"from the extract \(age\)\. Version 2 of main is still in service\.",
+        report.text(".notice"),
     )
-    assert index.each("td a", "element.textContent") == ["ward"] and index.faults() == []
+    assert report.is_on_first_screen(".verdict", 320, 568) and report.faults() == []
+    index = read(project.report("index"))
+    never, ward = index.each("article", "element.innerText")
+    assert "It has no results." in never and "the extract could not be read" in never
+    assert all(words in ward for words in ("out of date", "main, version 2", "Safety group"))
+    assert index.each("h2 a", "element.textContent") == ["ward"] and index.faults() == []
+
+
+def test_stays_and_people_a_weeks_workload_and_a_model_that_must_not_be_used(tmp_path, read):
+    stays = clinic(840, seed=5).assign(
+        mrn=lambda rows: rows.index // 2,
+        left=lambda rows: pd.Timestamp("2024-01-01") + pd.to_timedelta(rows.index // 4, "D"),
+        is_due=True,
+    )
+    blocks = {
+        "ward": block(patient="mrn", at="left", outcome=DUE, serve={"model": "main", "version": 1}),
+        "small": block(predictors={"age": None, "sex": None}),
+    }
+    project = Nights(tmp_path, blocks | {"ward": blocks["ward"] | {"serve": False}}, has_gate=False)
+    project.write("seeds/ward.csv", stays)
+    project.write("seeds/small.csv", stays)
+    assert not any(project.night(as_of="2024-07-29").values())
+    project.blocks["ward"] = blocks["ward"]
+    project.write("seeds/ward.csv", stays.assign(result=stays.result.mask(stays.index == 3, "unk")))
+    project.has_gate = True
+    assert project.night("ward", as_of="2024-07-30", is_full_refresh=True)["ward"]
+    report = read(project.report("ward"))
+    # Four stays a day, of which a tenth are flagged.
+    assert (
+        "840 stays of 420 people" in report.text() and "about 2.8 patients a week" in report.text()
+    )
+    assert report.text(".notice").startswith("No new model was fitted. The ward's list is current.")
+    small, _ = read(project.report("index")).each("article", "element.innerText")
+    assert "Must not be used: no better than chance" in small
+    shown = project.command("show", "ward").output.splitlines()
+    assert len(shown) <= 50 and any(line.split()[:2] == ["10%", "2.8"] for line in shown if line)

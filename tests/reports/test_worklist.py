@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from cohorts import Simulation
 from nights import Nights
 from projects import block, clinic
 from pytest import approx
 
+from wardhouse.spec import words
+from wardhouse.spec.study import Study
 from wardhouse.store.worklists import _cell
 
 FITTED = clinic(500, seed=5).assign(bed="", note="", is_today=False)
@@ -185,3 +188,33 @@ def test_a_timed_list_is_for_one_horizon(tmp_path):
     )
     project.blocks["ward"] = study | {"serve": {"horizon": 60}}
     assert "only by day 30, 90" in project.night()["ward"]
+
+
+def test_reasons_lead_with_what_raises_the_risk_however_much_more_lowers_it():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.standard_normal((1500, 7))).add_prefix("x")
+    event = random.logistic(size=1500) < frame.sum(axis=1)
+    low = dict.fromkeys(frame, -2.0)
+    study = Simulation(frame, event, {"logit": {}}, to_score=[low | {"x6": 0.5}, low])
+    assert len(study.scores()) == 2
+    one, none = study["listed_patients"].sort_values("patient_id").main_reasons
+    assert one.startswith("Raised by x6 (0.5). Lowered by ") and one.count("(") == 4
+    assert none.startswith("Nothing raises it above a typical patient's. Lowered by ")
+
+
+@pytest.mark.parametrize(
+    ("days", "window"),
+    [
+        ("0.25", "6 hours"),
+        ("0.0416667", "1 hour"),
+        ("1", "1 day"),
+        ("1.5", "36 hours"),
+        ("0.0208333", "30 minutes"),
+    ],
+)
+def test_a_window_reads_in_the_unit_that_it_is_a_whole_number_of(days, window):
+    study = Study.model_validate(block(predictors={"labs": "measures"}))
+    assert (
+        words.variable(study, f"labs[NA lowest {days}d]", "sodium")
+        == f"labs: lowest sodium in {window}"
+    )

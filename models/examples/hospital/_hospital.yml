@@ -19,6 +19,7 @@ models:
         study:
           id: stay_id
           patient: mrn
+          at: discharged
           where: return_outcome is not null -- discharged alive by the end of 2025
           outcome:
             column: return_outcome
@@ -30,9 +31,9 @@ models:
             age: {type: numeric, unit: years, per: 10}
             episode_days: {type: numeric, label: length of stay, unit: days}
             is_emergency: {type: categorical, label: emergency admission}
-            diagnoses: codes
+            diagnoses: {type: codes, dictionary: hospital_names}
             drugs: codes
-            labs: measures
+            labs: {type: measures, dictionary: hospital_names}
           subgroups: [ward]
           analyses:
             prediction: {horizons: [30, 90, 365]}

@@ -52,8 +52,14 @@ def _parser() -> argparse.ArgumentParser:
     add.add_argument("--notes", choices=["skip", "read"], help="rows that are unlike the rest")
     add.add_argument("--query", metavar="SQL", help="what to read from a PostgreSQL server")
 
-    show = command("show", "Print each study's status, or one study's results.")
+    show = command("show", "Print each study's status, or the decision on one.")
     show.add_argument("study", nargs="?", metavar="STUDY")
+    show.add_argument(
+        "--all",
+        dest="is_in_full",
+        action="store_true",
+        help="with its checks, figures and coefficients",
+    )
 
     export = command(
         "export",

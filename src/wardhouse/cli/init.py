@@ -65,7 +65,8 @@ def _zone() -> str:
 
 def _examples() -> dict[str, bytes]:
     """Their files, without the line that keeps them out of other projects."""
-    seeds = (environment.examples() / f"{name}.{kind}" for name in SEEDS for kind in ("csv", "yml"))
+    names = (*SEEDS, "hospital_names")
+    seeds = (environment.examples() / f"{name}.{kind}" for name in names for kind in ("csv", "yml"))
     paths = {f"seeds/{path.name}": path for path in seeds}
     paths |= {
         f"models/hospital/{path.name}": path for path in environment.simulated_example().iterdir()

@@ -13,10 +13,11 @@ from pydantic import BaseModel
 from scipy import sparse
 
 from wardhouse import environment
-from wardhouse.data.imputation import Imputer
+from wardhouse.data.imputation import Imputer, rounded_outwards
 from wardhouse.data.sets import SetCoding
 from wardhouse.spec.analysis import Part
 from wardhouse.spec.features import FeatureKey
+from wardhouse.spec.study import is_number
 from wardhouse.sql import literal
 from wardhouse.stats import splines
 
@@ -82,11 +83,22 @@ class Variable(BaseModel, frozen=True):
         An age of 650 is a slip of the hand, and would put its patient at the top of a ward's list.
         """
         low, high = self.cleaning.get("range") or (None, None)
-        reach = MAX_SPANS * (self.high - self.low) or np.inf
+        least, most = self.seen
+        reach = MAX_SPANS * (most - least) or np.inf
         return (
-            max((self.low - reach) * self.unit, -1e20) if low is None else low,
-            min((self.high + reach) * self.unit, 1e20) if high is None else high,
+            max(least - reach, -1e20) if low is None else low,
+            min(most + reach, 1e20) if high is None else high,
         )
+
+    @property
+    def seen(self) -> tuple[float, float]:
+        """The training patients' range. It is rounded, as its true ends are two patients' values."""
+        return rounded_outwards(self.low * self.unit, self.high * self.unit)
+
+    @property
+    def missing_codes(self) -> list[float]:
+        """The numbers that stand for no value."""
+        return [float(code) for code in self.cleaning.get("missing", ()) if is_number(code)]
 
 
 class Factor(NamedTuple):

@@ -117,6 +117,11 @@ def draw(
     return current
 
 
+def roughly(mean: float) -> float:
+    """To four digits. An exact mean of whole numbers would tell how many patients had one."""
+    return float(f"{mean:.4g}")
+
+
 def rounded_outwards(low: float, high: float) -> tuple[float, float]:
     """To a tenth or less of the span, so that a model need not hold any patient's extreme value."""
     if not high > low:
@@ -144,7 +149,9 @@ def _typical(values: np.ndarray, encoder: "Encoder") -> np.ndarray:
     for j, variable in enumerate(encoder.scalars):
         seen = values[~np.isnan(values[:, j]), j]
         if len(seen):
-            typical[j] = np.bincount(seen.astype(int)).argmax() if variable.levels else seen.mean()
+            typical[j] = (
+                np.bincount(seen.astype(int)).argmax() if variable.levels else roughly(seen.mean())
+            )
     return typical
 
 
@@ -185,6 +192,7 @@ def _regress(
         x = np.column_stack([np.ones(len(z)), z])
         ridge = np.diag([0.0] + [1.0] * len(scale))
         weights = np.linalg.solve((x.T * w) @ x + ridge, (x.T * w) @ target)[:, None]
+        weights = weights if len(scale) else np.array([[roughly(weights.item())]])
     elif len(codes) == 1 or not len(scale):
         weights = np.zeros((1 + len(scale), len(codes)))
         weights[0] = np.log(np.bincount(target.astype(int), w)[codes])

@@ -163,8 +163,8 @@ def _conclusion(row: Row) -> str:
     )
     return (
         f"{a} ranks patients {how} {b}: {'AUC' if row['metric'] == 'auc' else row['metric']} "
-        f"{row['estimate_a']:.3f} against {row['estimate_b']:.3f}, a difference of {row['difference']:.3f} "
-        f"(95% interval {lower:.3f} to {upper:.3f})."
+        f"{row['estimate_a']:.3f} against {row['estimate_b']:.3f} on the pairs that both can rank, "
+        f"a difference of {row['difference']:.3f} (95% interval {lower:.3f} to {upper:.3f})."
     )
 
 

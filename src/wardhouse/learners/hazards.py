@@ -205,6 +205,16 @@ class ProportionalModel(TimedModel, frozen=True):
     def linear_terms(self) -> Sequence[int] | None:
         return self.causes[0].score.terms if self.causes[0].score.is_straight else None
 
+    def for_export(self, limit: int) -> Model:
+        causes = (
+            cause.model_copy(update={"score": cause.score.for_export(limit)})
+            for cause in self.causes
+        )
+        return self.model_copy(update={"causes": tuple(causes)})
+
+    def baseline_ends(self) -> list[list[float]]:
+        return [[*cause.baseline.cuts, self.until or np.inf] for cause in self.causes]
+
     def formula(self) -> Formula | None:
         steps = [(end, causes) for _, end, causes in self._steps() if end <= self.horizons[-1]]
         scores = []

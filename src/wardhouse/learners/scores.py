@@ -1,9 +1,10 @@
 """A score: what a model adds to its baseline, in log-odds or log hazard, for each patient."""
 
+import json
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -78,6 +79,9 @@ class Sum(BaseModel, frozen=True):
         parts = np.column_stack([straight, *self._along_curves(data)])
         return parts[:, np.argsort([*self.lines, *(curve.term for curve in self.curves)])]
 
+    def for_export(self, limit: int) -> Self:
+        return self
+
     def written(self) -> WrittenScore | None:
         """A curve of two points is a weight, within limits."""
         parts = list(
@@ -131,6 +135,20 @@ class Trees(BaseModel, frozen=True):
     def _columns(self, data: Dataset) -> Design:
         return for_trees(data, self.inputs)
 
+    def for_export(self, limit: int) -> Self:
+        """A node's weight and gain tell how many patients it has. No risk needs them, and `parts` only roughly."""
+        definition = json.loads(self.booster)
+        for tree in definition["learner"]["gradient_booster"]["model"]["trees"]:
+            sizes = [float(limit * max(1, round(size / limit))) for size in tree["sum_hessian"]]
+            children = list(
+                enumerate(zip(tree["left_children"], tree["right_children"], strict=True))
+            )
+            for node, (left, right) in reversed(children):
+                sizes[node] = sizes[node] if left < 0 else sizes[left] + sizes[right]
+            blank = [0.0] * len(sizes)
+            tree |= {"sum_hessian": sizes, "base_weights": blank, "loss_changes": blank}
+        return self.model_copy(update={"booster": json.dumps(definition, separators=(",", ":"))})
+
     def written(self) -> WrittenScore | None:
         return None
 
@@ -162,6 +180,10 @@ class Blend(BaseModel, frozen=True):
         for member, weight in zip(self.members, self.weights, strict=True):
             parts[:, np.searchsorted(terms, member.terms)] += weight * member.parts(data)
         return parts
+
+    def for_export(self, limit: int) -> Self:
+        members = tuple(member.for_export(limit) for member in self.members)
+        return self.model_copy(update={"members": members})
 
     def written(self) -> WrittenScore | None:
         return None

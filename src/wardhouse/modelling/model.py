@@ -43,9 +43,14 @@ class Model(BaseModel, frozen=True):
         """Whether its `risks` only rank patients, and are no probabilities."""
         return False
 
-    def for_export(self) -> "Model":
-        """The same risks from data that may leave the hospital. It raises a StudyError if there is none."""
+    def for_export(self, limit: int) -> "Model":
+        """The same risks, from data that hold no patient's row and count no fewer than `limit`. It raises a
+        StudyError if there are none."""
         return self
+
+    def baseline_ends(self) -> list[list[float]]:
+        """For each cause, the last day of each interval whose events make one of its baseline rates."""
+        return []
 
     def shifted(self, by: float) -> Self:
         """With that added to every patient's log-odds or log rate. One that is fitted with the trend needs none."""

@@ -1,16 +1,15 @@
 """The patients: Table 1, and how their predictors go with the outcome and with each other."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.colors import BoundaryNorm
 from matplotlib.figure import Figure
 
+from wardhouse.disclosure.counts import HIDDEN, Count
+from wardhouse.disclosure.predictors import GROUPS, Described
 from wardhouse.report import drawing
 from wardhouse.report.blocks import INDENT, Table
-from wardhouse.report.counts import GROUPS, NONE, Described
-from wardhouse.report.disclosure import HIDDEN, Count
 from wardhouse.report.drawing import COLOURS, GREY, MAX_LINES, picture
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import capital, listing, number, of_many, p_value
@@ -32,15 +31,10 @@ def blocks(results: Results) -> list[Any]:
 
 
 def _table(results: Results, *, is_timed: bool) -> Table:
-    variables, sizes = results.counts.variables, results.counts.sizes
-
-    def strength(name: str) -> float:
-        cells = (cell for by_group in variables[name].cells.values() for cell in by_group.values())
-        return -max(abs(cell["standardised_difference"] or 0) for cell in cells)
-
-    shown = set(sorted(variables, key=strength)[:MAX_VARIABLES])
-    columns: dict[str, tuple[str, ...]] = {f"All (n = {results.study['n_patients']:,})": GROUPS}
-    caption, tests = "The patients: mean (SD), or number (share).", []
+    variables, sizes = results.disclosed.predictors.described, results.disclosed.predictors.sizes
+    shown = set(sorted(variables, key=lambda name: -variables[name].strength)[:MAX_VARIABLES])
+    columns: dict[str, tuple[str, ...]] = {f"All (n = {results.disclosed.patients.n:,})": GROUPS}
+    caption, tests = f"The {results.counted}: mean (SD), or number (share).", []
     if is_timed:
         caption += " They are not split by outcome, as some were followed too briefly to have had the event."
     else:
@@ -49,7 +43,7 @@ def _table(results: Results, *, is_timed: bool) -> Table:
             f"No event (n = {sizes['no_event']})": GROUPS[1:],
         }
         caption, tests = (
-            "The patients, by outcome: mean (SD), or number (share).",
+            f"The {results.counted}, by outcome: mean (SD), or number (share).",
             ["Standardised difference"],
         )
         if not results.settings.patient:
@@ -78,42 +72,30 @@ def _rows(
         difference = None if described.is_masked else first(level)["standardised_difference"]
         return "" if difference is None else f"{difference:z.2f}"
 
-    about = first(next(iter(described.cells)))
-    title = capital(results.variable_name(name)) + (f", {about['unit']}" if about["unit"] else "")
-    p = HIDDEN if described.is_masked else p_value(about["p_value"])
+    title = capital(results.variable_name(name)) + (f", {described.unit}" if described.unit else "")
+    p = HIDDEN if described.is_masked else p_value(first(next(iter(described.cells)))["p_value"])
     if not described.levels:
-        cells = [
-            [row for group, row in described.cells[None].items() if group in groups]
-            for groups in columns
-        ]
+        by_group = described.cells.get(None, {})
+        moments = (_moments([by_group[g] for g in groups if g in by_group]) for groups in columns)
         return [
-            [
-                title,
-                *(HIDDEN if described.is_masked else _moments(rows) for rows in cells),
-                gap(None),
-                p,
-            ]
+            [title, *([HIDDEN] * len(columns) if described.is_masked else moments), gap(None), p]
         ]
     counts = {level: list(by_column.values()) for level, by_column in described.levels.items()}
-    totals = [_total(column) for column in zip(*counts.values(), strict=True)]
     return [
         [title, *[""] * (len(columns) + 1), p],
         *(
-            [INDENT + words.level(level), *map(_count, row, totals), gap(level), ""]
+            [INDENT + words.level(level), *map(_count, row, described.with_a_value), gap(level), ""]
             for level, row in counts.items()
         ),
     ]
 
 
-def _total(column: Sequence[Count]) -> Count:
-    """Of those with a value. What one range may lack, another has, so their middles add up to it."""
-    if any(count.is_hidden for count in column):
-        return NONE
-    return Count.exactly(sum(count.low + count.high for count in column) // 2)
-
-
 def _count(count: Count, total: Count) -> str:
-    has_share = total.low > 1 and not count.is_hidden and (count.is_exact or count.low > 1)
+    has_share = (
+        total.low > 1
+        and not (count.is_hidden or total.is_hidden)
+        and (count.is_exact or count.low > 1)
+    )
     return f"{count} ({count.share_of(total)})" if has_share else str(count)
 
 
@@ -132,9 +114,7 @@ def _moments(rows: list[Row]) -> str:
 @picture
 def z_scores(results: Results) -> tuple[Figure, str] | None:
     lines = []
-    for described in (
-        variable for variable in results.counts.variables.values() if not variable.is_masked
-    ):
+    for described in results.disclosed.predictors.described.values():
         # Of two levels, each is the mirror of the other.
         pairs = [[pair.get(group) for group in GROUPS] for pair in described.cells.values()][
             len(described.cells) == 2 :
@@ -155,7 +135,7 @@ def z_scores(results: Results) -> tuple[Figure, str] | None:
         )
     axes.axvline(0, color=GREY, linewidth=0.8, zorder=1)
     axes.set_xlabel("Mean, in SDs from that of all patients")
-    figure.legend(loc="outside upper center", ncols=2)
+    figure.legend(loc="upper center", ncols=2)
     caption = "How patients with and without the event differ, one predictor at a time."
     return figure, caption + of_many(len(shown), len(lines), "largest")
 
@@ -163,9 +143,9 @@ def z_scores(results: Results) -> tuple[Figure, str] | None:
 @picture
 def correlations(results: Results) -> tuple[Figure, str] | None:
     terms = results.rows(
-        f"from {results.of('terms')} where is_kept and not contains(variable, ':') order by position"
+        f"from {results.of('terms')} where not contains(variable, ':') order by position"
     )
-    left_out = results.counts.masked | set(results.settings.sets)
+    left_out = results.disclosed.predictors.masked | set(results.settings.sets)
     names = {
         term["term"]: results.term_name(term, is_ratio=False)
         for term in terms
@@ -179,9 +159,8 @@ def correlations(results: Results) -> tuple[Figure, str] | None:
     shown = [term for term in names if term in strongest]
     if len(shown) < 3 or square.abs().max().max() < 0.2:
         return None
-    figure, axes = drawing.panel(1.5 + 0.33 * len(shown))
+    figure, [axes] = drawing.grid(1, 1, 1.5 + 0.33 * len(shown))
     lower = np.where(np.tri(len(shown), k=-1), square.loc[shown, shown], np.nan)
-    # In coarse steps, since an exact correlation of two flags gives the number who have both.
     steps = BoundaryNorm([-1, -0.8, -0.6, -0.4, -0.2, 0.2, 0.4, 0.6, 0.8, 1], 256)
     cells = axes.pcolormesh(lower, cmap="PuOr_r", norm=steps, edgecolors="white", linewidth=0.5)
     ticks = np.arange(len(shown)) + 0.5

@@ -52,7 +52,6 @@ class Section:
     id: str
     title: str
     blocks: list[Any]  # also pictures. Anything false stands for one with nothing to show
-    is_open: bool = False  # on screen, at first
 
     def __post_init__(self) -> None:
         self.blocks = [block for block in self.blocks if block and getattr(block, "rows", True)]

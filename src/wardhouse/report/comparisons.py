@@ -2,8 +2,8 @@
 
 from itertools import combinations
 
+from wardhouse.disclosure.counts import HIDDEN
 from wardhouse.report.blocks import Bullets, Table
-from wardhouse.report.disclosure import HIDDEN
 from wardhouse.report.performance import metric_name
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import capital, interval
@@ -20,27 +20,19 @@ def in_words(results: Results, a: Row, b: Row) -> str:
     """Within an analysis, a difference must also survive Holm's correction."""
     pair = [literal(model["model"]) for model in (a, b)]
     comparisons = results.rows(
-        f"""from {results.of("model_comparisons")} where is_headline and ci_lower is not null
-        and (model_a, model_b) in (({", ".join(pair)}), ({", ".join(pair[::-1])}))"""
+        f"""from {results.of("model_comparisons")}
+        where (model_a, model_b) in (({", ".join(pair)}), ({", ".join(pair[::-1])}))"""
     )
-    if (
-        not comparisons or comparisons[0]["n_patients"] is None
-    ):  # a run may be older than that column
+    if not comparisons:
         return f"{capital(called(a))} was not compared with {called(b)}."
-    if (
-        a["is_hidden"]
-        or b["is_hidden"]
-        or results.is_too_few(comparisons[0]["n_patients"], comparisons[0]["n_events"])
-    ):
+    if (row := comparisons[0])["is_withheld"]:
         return f"Too few patients have each outcome to compare {called(a)} with {called(b)} here."
-    row, figures = comparisons[0], [comparisons[0]["estimate_a"], comparisons[0]["estimate_b"]]
     if row["model_a"] != a["model"]:
-        row = row | {
+        row |= {
             "difference": -row["difference"],
             "ci_lower": -row["ci_upper"],
             "ci_upper": -row["ci_lower"],
         }
-        figures.reverse()
     is_clear = row["ci_lower"] * row["ci_upper"] > 0 and (
         a["analysis"] != b["analysis"] or row["better_model"]
     )
@@ -50,7 +42,7 @@ def in_words(results: Results, a: Row, b: Row) -> str:
         how = "better" if row["difference"] > 0 else "worse"
         finding = f"{subject} ranks patients {how} than {other}"
     return (
-        f"{finding}: {metric_name(row)} {figures[0]:.3f} against {figures[1]:.3f}, a difference of "
+        f"{finding}. On the pairs of patients that both can rank, the difference in {metric_name(row)} is "
         f"{interval(row, DIFFERENCE, 3).replace('(', '(95% interval ')}."
     )
 
@@ -72,17 +64,9 @@ def leaderboard(results: Results) -> Table | None:
     rows = []
     for row in ranked:
         model = models[row["analysis"], row["model"]]
-        gap = (
-            "best"
-            if row["rank"] == 1
-            else interval(row, ("difference", "difference_lower", "difference_upper"), 3)
-        )
-        is_best_hidden = models[ranked[0]["analysis"], ranked[0]["model"]]["is_hidden"]
-        figures = (
-            [HIDDEN] * 2
-            if model["is_hidden"]
-            else [interval(row, places=3), HIDDEN if is_best_hidden else gap]
-        )
+        gap = interval(row, ("difference", "difference_lower", "difference_upper"), 3)
+        gap = HIDDEN if ranked[0]["is_withheld"] else "best" if row["rank"] == 1 else gap
+        figures = [HIDDEN] * 2 if row["is_withheld"] else [interval(row, places=3), gap]
         rows.append(
             [
                 capital(model["name"]) + (" (in service)" if results.is_served(row) else ""),
@@ -96,7 +80,7 @@ def leaderboard(results: Results) -> Table | None:
         "accurate risks and simplicity, so it need not be the first. A difference is measured on the pairs of "
         "patients that both models share, so it may not be quite the gap between two figures."
     )
-    if any(row["selection_allowance"] for row in ranked):
+    if any(row["is_lowered"] for row in ranked):
         caption += " A selected model's figure is lowered to allow for its having been chosen."
     in_service = [k for k, row in enumerate(ranked) if results.is_served(row)]
     header = ["Model", "Verdict", capital(measures), "Against the best"]

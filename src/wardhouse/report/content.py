@@ -1,63 +1,52 @@
 """What a study's page holds: the decision first, and then its evidence."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from wardhouse.report import (
     baseline,
+    calculator,
     comparisons,
     decision,
     flow,
     follow_up,
-    groups,
     limits,
     methods,
     service,
     workload,
-    written,
 )
 from wardhouse.report.blocks import Heading, Section
 from wardhouse.report.presenter import Presenter
 from wardhouse.report.results import Results, Row
+from wardhouse.report.status import Failure
 from wardhouse.report.text import capital
 
-
-@dataclass(frozen=True)
-class Calculator:
-    models: list[dict[str, Any]]
-    kind = "calculator"
+Blocks = Callable[[Results], Iterable[Any]]
 
 
 def title(results: Results) -> str:
     return capital(results.study["study"].replace("_", " "))
 
 
-def notice(results: Results) -> str | None:
+def notice(results: Results) -> Failure | None:
     """What a reader must know before all else."""
-    study, service = results.study, results.service or {}
-    if study["is_stale"]:
-        since = f"{study['published_at']:%Y-%m-%d}"
-        why = f"The latest refresh failed or was withdrawn, so this is the run of {since}."
-        return f"These results are out of date. {why}"
-    if service.get("version") not in (None, study["version"]):
-        return f"This is of the latest fit, and not of version {service['version']}, which is in service."
-    if study["failed_step"]:
-        return "The latest refresh found a fault that stops any new fit. The ward's list is still current."
-    return None
+    serving = (results.service or {}).get("version")
+    if not results.study["failure"] and serving not in (None, results.study["version"]):
+        return Failure("caution", "This is of the latest fit.", f"Version {serving} is in service.")
+    return results.study["failure"]
 
 
 def key_to_counts(results: Results) -> str | None:
-    if results.limit == 1:
+    if (limit := results.settings.min_cell_count) == 1:
         return None
     return (
-        f"To protect patients, counts from 1 to {results.limit - 1} are given as “under {results.limit}”. A number "
-        "that would give one away is given as a range that holds it, or else is “hidden”."
+        f"To protect patients, counts of {results.counted} from 1 to {limit - 1} are given as “under {limit}”. "
+        "A number that would give one away is given as a range that holds it, or else is “hidden”."
     )
 
 
-def sections(results: Results) -> list[Section]:
-    def by_analysis(blocks: Callable[[Presenter, Row], list[Any]]) -> Iterator[Any]:
+def _by_analysis(blocks: Callable[[Presenter, Row], list[Any]]) -> Blocks:
+    def of_each(results: Results) -> Iterator[Any]:
         for leader in results.leaders:
             presenter = results.presenters[leader["analysis"]]
             if kept_blocks := Section("", "", blocks(presenter, leader)).blocks:
@@ -65,54 +54,14 @@ def sections(results: Results) -> list[Section]:
                     yield Heading(presenter.settings.title)
                 yield from kept_blocks
 
-    all_sections = [
-        Section("answer", "The decision", decision.blocks(results), is_open=True),
-        Section(
-            "workload",
-            "Whom it would flag",
-            [workload.table(results, results.lead), *groups.blocks(results, results.lead)],
-        ),
-        Section("follow_up", "Risk over time", follow_up.blocks(results)),
-        Section(
-            "model",
-            "What raises the risk",
-            [*by_analysis(lambda presenter, leader: presenter.effects(leader))],
-        ),
-        Section("calculator", "Risk calculator", _calculator(results)),
-        Section("service", "In service", service.blocks(results)),
-        Section(
-            "choice",
-            "How the model was chosen",
-            [
-                comparisons.leaderboard(results),
-                *by_analysis(lambda presenter, leader: [_why(leader), *presenter.search(leader)]),
-            ],
-        ),
-        Section(
-            "performance",
-            "Performance",
-            [*by_analysis(lambda presenter, leader: presenter.performance(leader))],
-        ),
-        Section("limits", "Limits", [*limits.blocks(results)]),
-        Section("flow", "Patient flow", [flow.flow(results)]),
-        Section("missing", "Missing data", flow.missing(results)),
-        Section("patients", "The patients", baseline.blocks(results)),
-        Section(
-            "formula",
-            "The formula",
-            [*by_analysis(lambda presenter, leader: presenter.equations(leader))],
-        ),
-        Section("methods", "Methods", [*methods.blocks(results)]),
-        Section("definitions", "Definitions", [methods.definitions(results)]),
-    ]
-    return [section for section in all_sections if section.blocks]
+    return of_each
 
 
-def _calculator(results: Results) -> list[Any]:
-    models, first = written.calculator(results), results.lead
-    lacks = not written.Written.of(results, first)
-    note = f"The {first['name']} model has no formula that can go on a page. These are the study's other models."
-    return [lacks and note, Calculator(models)] if models else []
+def _choice(results: Results) -> Iterator[Any]:
+    yield comparisons.leaderboard(results)
+    yield from _by_analysis(lambda presenter, leader: [_why(leader), *presenter.search(leader)])(
+        results
+    )
 
 
 def _why(model: Row) -> str | None:
@@ -122,3 +71,34 @@ def _why(model: Row) -> str | None:
         if note.startswith(start):
             return f"The {model['name']} model {how} in this analysis:{note.removeprefix(start)}"
     return note
+
+
+SECTIONS: dict[str, tuple[str, Blocks]] = {
+    "answer": ("The decision", decision.blocks),
+    "workload": ("Whom it would flag", workload.blocks),
+    "follow_up": ("Risk over time", follow_up.blocks),
+    "model": (
+        "What raises the risk",
+        _by_analysis(lambda presenter, leader: presenter.effects(leader)),
+    ),
+    "calculator": ("Risk calculator", calculator.blocks),
+    "service": ("In service", service.blocks),
+    "choice": ("How the model was chosen", _choice),
+    "performance": (
+        "Performance",
+        _by_analysis(lambda presenter, leader: presenter.performance(leader)),
+    ),
+    "limits": ("Limits", limits.blocks),
+    "flow": ("Patient flow", flow.flow),
+    "missing": ("Missing data", flow.missing),
+    "patients": ("The patients", baseline.blocks),
+    "formula": ("The formula", _by_analysis(lambda presenter, leader: presenter.equations(leader))),
+    "methods": ("Methods", methods.blocks),
+    "definitions": ("Definitions", methods.definitions),
+}
+
+
+def sections(results: Results, names: Iterable[str] = SECTIONS) -> list[Section]:
+    """Those of them that have anything to show."""
+    drawn = (Section(name, SECTIONS[name][0], list(SECTIONS[name][1](results))) for name in names)
+    return [section for section in drawn if section.blocks]

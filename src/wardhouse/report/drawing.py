@@ -94,22 +94,20 @@ def grid(n_rows: int, n_columns: int, height: float, **shared: Any) -> tuple[Fig
     return figure, list(figure.subplots(n_rows, n_columns, squeeze=False, **shared).flat)
 
 
-def panel(height: float = 3.3) -> tuple[Figure, Axes]:
-    figure, [axes] = grid(1, 1, height)
-    return figure, axes
-
-
-def curve_panel(height: float = 3.6) -> tuple[Figure, Axes]:
-    """Axes of shares, whose labels always fit these margins. Measuring them takes half the time."""
+def panel(height: float = 3.6, left: float = 0.19, top: float = 0.1) -> tuple[Figure, Axes]:
+    """Axes whose labels always fit these margins, since measuring them takes half the time. `top` is in inches."""
     figure = Figure(figsize=(WIDTH, height))
-    return figure, figure.add_axes((0.19, 0.48 / height, 0.745, 1 - 0.58 / height))
+    axes = figure.add_axes((left, 0.48 / height, 0.935 - left, 1 - (0.48 + top) / height))
+    axes.xaxis.set_label_coords(0.5 * (left + 0.935), 0.22 / height, figure.transFigure)
+    axes.yaxis.set_label_coords(0.05, 0.5 + (0.48 - top) / 2 / height, figure.transFigure)
+    return figure, axes
 
 
 def by_term(labels: list[str]) -> tuple[Figure, Axes, np.ndarray]:
     """Axes with a line for each label, from the top, and the height of each. A label stands above its line."""
     labels = [wrapped(label, 46) for label in labels]
     heights = np.cumsum([label.count("\n") + 2.1 for label in labels])
-    figure, axes = panel(0.9 + 0.15 * heights[-1])
+    figure, axes = panel(1 + 0.15 * heights[-1], left=0.06, top=0.3)
     place, backing = axes.get_yaxis_transform(), {"color": "white", "pad": 0}
     for label, height in zip(labels, heights, strict=True):
         axes.text(
@@ -120,7 +118,6 @@ def by_term(labels: list[str]) -> tuple[Figure, Axes, np.ndarray]:
             va="bottom",
             size=8.5,
             bbox=backing,
-            in_layout=False,
         )
         axes.axhline(height, color="#e8e8e8", linewidth=0.8, zorder=0)
     axes.set(yticks=[], ylim=(heights[-1] + 0.8, 0.3))

@@ -1,6 +1,7 @@
 """How risk follows each predictor: in words, and as a picture."""
 
 from collections import defaultdict
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -20,14 +21,21 @@ MAX_PANELS, MAX_LEVELS, MAX_IN_WORDS = 8, 5, 8
 BENT = 0.25  # a curve that turns back by this share of its rise has no one direction
 
 
-def _curves(results: Results, model: Row) -> list[pd.DataFrame]:
-    """At the horizon of its worklist, the strongest first."""
+def _curves(
+    results: Results, model: Row, most: int, most_levels: float = np.inf
+) -> tuple[list[pd.DataFrame], int]:
+    """The strongest few at the horizon of its worklist, and how many there are in all."""
     points = results.frame(
-        f"""from {results.of("effect_curves", model)}
-        where horizon_days is not distinct from {literal(results.horizon_of(model))} order by variable, point"""
+        f"""select *, max(risk) over curve - min(risk) over curve as span from {results.of("effect_curves", model)}
+        where horizon_days is not distinct from {literal(results.horizon_of(model))}
+        window curve as (partition by variable) qualify span > 1e-6 order by span desc, variable, point"""
     )
-    curves = [curve for _, curve in points.groupby("variable") if np.ptp(curve["risk"]) > 1e-6]
-    return [] if model["is_hidden"] else sorted(curves, key=lambda curve: -np.ptp(curve["risk"]))
+    curves = (
+        curve
+        for _, curve in points.groupby("variable", sort=False)
+        if curve["level"].count() <= most_levels
+    )
+    return list(islice(curves, most)), points["variable"].nunique()
 
 
 def _typical(results: Results, model: Row) -> str:
@@ -38,15 +46,31 @@ def _typical(results: Results, model: Row) -> str:
     )
 
 
+def hidden(results: Results, model: Row) -> str | None:
+    """Which predictors are left out of its tables and figures."""
+    telling = model["telling"].items()
+    names = listing(
+        [
+            "some levels of " * (None not in levels) + results.variable_name(name)
+            for name, levels in telling
+        ]
+    )
+    few = f"under {results.settings.min_cell_count} patients or events"
+    return (
+        names
+        and f"The {model['name']} model's effects of {names} are hidden, as they rest on {few}."
+    )
+
+
 def in_words(results: Results, model: Row) -> Table:
-    curves, partners = _curves(results, model), defaultdict(list)
+    (curves, n_curves), partners = _curves(results, model, MAX_IN_WORDS), defaultdict(list)
     for row in results.rows(
         f"select distinct variable, given_variable from {results.of('conditional_ratios', model)} "
         "where given_variable is not null order by all"
     ):
         partners[row["variable"]].append(results.variable_name(row["given_variable"]))
     rows = []
-    for curve in curves[:MAX_IN_WORDS]:
+    for curve in curves:
         name, ends = curve["variable"].iloc[0], (curve["risk"].min(), curve["risk"].max())
         rows.append(
             [
@@ -58,7 +82,7 @@ def in_words(results: Results, model: Row) -> Table:
         )
     caption = f"{capital(_typical(results, model))}. These are associations, not causes."
     return Table(
-        caption + of_many(len(rows), len(curves), "strongest"),
+        caption + of_many(len(rows), n_curves, "strongest"),
         ["Predictor", "Risk is highest with", "Risk runs from"],
         rows,
         2,
@@ -79,8 +103,7 @@ def _riskier(results: Results, curve: pd.DataFrame) -> str:
 
 @picture
 def effects(results: Results, model: Row) -> tuple[Figure, str] | None:
-    curves = _curves(results, model)
-    shown = [curve for curve in curves if curve["level"].count() <= MAX_LEVELS][:MAX_PANELS]
+    shown, n_curves = _curves(results, model, MAX_PANELS, MAX_LEVELS)
     if not shown:
         return None
     n_rows = -(-len(shown) // 2)
@@ -93,12 +116,12 @@ def effects(results: Results, model: Row) -> tuple[Figure, str] | None:
     drawing.in_percent(panels[0].yaxis, 4)
     intervals = ", with 95% intervals" * bool(shown[0]["ci_lower"].count())
     caption = f"{capital(_typical(results, model))}{intervals}."
-    return figure, caption + of_many(len(shown), len(curves), "strongest")
+    return figure, caption + of_many(len(shown), n_curves, "strongest")
 
 
 def _draw(axes: Axes, curve: pd.DataFrame, results: Results) -> None:
     name, ends = curve["variable"].iloc[0], (curve["ci_lower"], curve["ci_upper"])
-    unit = name in results.settings.predictors and results.settings.predictors[name].unit
+    unit = results.unit_of(name)
     axes.set_xlabel(
         drawing.wrapped(results.variable_name(name) + (f" ({unit})" if unit else ""), 21), size=8.5
     )

@@ -13,17 +13,17 @@ from wardhouse.report.text import capital, listing
 from wardhouse.report.written import Written
 from wardhouse.spec import words
 
+MAX_PARTS = 150
 MINUS, TIMES = "\N{MINUS SIGN}", "\N{MULTIPLICATION SIGN}"
 
 
 def blocks(results: Results, model: Row) -> list[Any]:
-    if model["is_hidden"]:
+    if model["withheld"] and model["stored"].formula():
+        return [f"The {model['name']} model's formula is withheld, as {model['withheld']}."]
+    written = Written.of(results, model)
+    if not written or written.n_parts > MAX_PARTS:
         return [
-            f"The {model['name']} model's coefficients are hidden, as they would give away a small count."
-        ]
-    if not (written := Written.of(results, model)):
-        return [
-            f"The {model['name']} model has no formula that is short enough, and safe, to print. "
+            f"The {model['name']} model has no formula that can be printed. "
             "Its risks are in the `scores` mart."
         ]
     patient = Dataset.made_up(written.encoder, written.example())

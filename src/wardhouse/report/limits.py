@@ -6,7 +6,6 @@ from typing import Any
 
 from wardhouse.report import nightly
 from wardhouse.report.blocks import Bullets, Heading, Nightly
-from wardhouse.report.disclosure import HIDDEN
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import capital, listing
 from wardhouse.spec import words
@@ -16,21 +15,13 @@ MAX_CHECKS = 15
 
 def _concerns(results: Results, model: Row) -> list[str]:
     """Failures first, each with its variable's label in place of its name."""
-    checks = results.rows(
-        f"from {results.of('model_checks', model)} where status in ('failed', 'caution') "
-        "order by status desc, check_name, horizon_days, variable"
-    )
-    messages, is_telling = [], model["is_hidden"] or not results.counts.sizes["event"].is_exact
-    for check in checks:
+    messages = []
+    for check in results.disclosed.concerns(model):
         message = check["message"]
         if check["variable"] and check["check_name"] != "independent_rows":
             name, label = re.escape(check["variable"]), results.variable_name(check["variable"])
             message = re.sub(
                 rf"(?<![\w`(]){name}(?!\w)", label.replace("\\", r"\\"), message, count=1
-            )
-        if is_telling:
-            message = re.sub(
-                r"(?<![\w.-])-?\d(?:[\d,.]*\d)?(?!\w| is ideal| days)", f"[{HIDDEN}]", message
             )
         messages.append(capital(message))
     return list(dict.fromkeys(messages))
@@ -55,18 +46,18 @@ def blocks(results: Results) -> Iterator[Any]:
         yield Bullets([*concerns[:MAX_CHECKS], *more] or ["No check raised a concern."])
     if general := list(_of_study(results)):
         yield from (Heading("Of the study"), Bullets(general))
-    shifted = results.rows(f"from {results.of('drift')} where is_shifted")
+    shifted = results.rows(f"from {results.of('drift')}")
     yield Nightly("drift", nightly.drift(shifted, results.settings))
 
 
 def _of_study(results: Results) -> Iterator[str]:
     if results.models[0]["validation"] != "later":
         yield "Held-out patients came from the same extract. Another hospital, or next year, may give worse results."
-    if len(results.models) > 1 and set(results.presenters) != {"prediction"}:
+    if len(results.disclosed.models) > 1 and set(results.settings.chosen) != {"prediction"}:
         yield "Models were compared on the same folds, so the figure of the best one is slightly optimistic."
     coded = [
         results.variable_name(name)
-        for name, described in results.counts.variables.items()
+        for name, described in results.disclosed.predictors.described.items()
         if any(words.level(level).startswith("code ") for level in described.levels)
     ]
     if coded:

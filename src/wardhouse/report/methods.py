@@ -5,25 +5,37 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from wardhouse.data.encoder import MISSING
+from wardhouse.fingerprints import XGBOOST
 from wardhouse.report.blocks import Heading, Table
 from wardhouse.report.results import Results
 from wardhouse.report.text import capital, listing
 
-LIBRARIES = ("wardhouse", "duckdb", "statsmodels", "scikit-learn")
+LIBRARIES = {
+    "wardhouse": "Wardhouse",
+    "duckdb": "DuckDB",
+    "statsmodels": "statsmodels",
+    "scikit-learn": "scikit-learn",
+}
 
 
 def blocks(results: Results) -> Iterator[Any]:
     paragraphs: dict[str, Iterable[str]] = {
         "Patients and outcome": _patients(results),
         "Predictors and missing values": _predictors(results),
-        **{
-            presenter.settings.title: [presenter.methods()]
-            for presenter in results.presenters.values()
-        },
+        **of_analyses(results),
         "Validation": _validation(results),
     }
     for title, sentences in paragraphs.items():
         yield from (Heading(title), " ".join(sentences))
+
+
+def of_analyses(results: Results) -> dict[str, list[str]]:
+    """Each that one of its models is from, in full."""
+    whole = results.about(results.disclosed.models)
+    return {
+        whole.presenters[name].settings.title: [whole.presenters[name].methods()]
+        for name in results.presenters
+    }
 
 
 def _patients(results: Results) -> Iterator[str]:
@@ -65,7 +77,7 @@ def _predictors(results: Results) -> Iterator[str]:
         "term if they then reached that."
     )
     if settings.sets:
-        [terms] = results.rows(f"select count(*) as n from {results.of('terms')} where is_kept")
+        [terms] = results.rows(f"select count(*) as n from {results.of('terms')}")
         yield (
             f"With the features of {listing([results.variable_name(name) for name in settings.sets])} that as "
             f"many patients had, there were {terms['n']:,} candidate terms. An absent code counted as 0, and "
@@ -81,10 +93,10 @@ def _predictors(results: Results) -> Iterator[str]:
 
 def _validation(results: Results) -> Iterator[str]:
     settings = results.settings
-    [folds] = results.rows(
-        f"select max(fold) as n from {results.of('predictions')} where validation = 'cross_validation'"
-    )
-    n_folds = f"{folds['n']}-fold " if folds["n"] else ""  # `prune` deletes the predictions
+    [folds] = results.rows(f"from {results.of('predictions')}")
+    n_folds = (
+        f"{folds['n_folds']}-fold " if folds["n_folds"] else ""
+    )  # `prune` deletes the predictions
     yield (
         f"Every step that used the outcome was repeated inside {n_folds}cross-validation, stratified "
         f"by outcome{', with each person in one fold' * bool(settings.patient)} (seed {settings.seed}), "
@@ -98,11 +110,11 @@ def _validation(results: Results) -> Iterator[str]:
             "followed so long, within groups of the predictors where that differed."
         )
     if not settings.sampling:
-        yield "The analysis resampled no class."
+        yield "The extract was analysed as it came, with no class resampled or weighted."
     if results.rows(f"from {results.of('performance')} where validation = 'temporal'"):
         yield "A model of the earlier patients, as they were known then, was also tested on the latest fifth."
-    if settings.at and results.rows(
-        f"from {results.of('model_checks')} where check_name = 'calendar' and status = 'caution'"
+    if settings.at and any(
+        check["check_name"] == "calendar" for check in results.disclosed.concerns(results.lead)
     ):
         yield (
             "The outcome had a trend over the calendar. Risks are at its latest level, and earlier patients "
@@ -115,15 +127,20 @@ def _validation(results: Results) -> Iterator[str]:
     if settings.subgroups:
         yield f"Performance was also judged by {listing([results.variable_name(name) for name in settings.subgroups])}."
     if settings.train_where:
-        yield "Models were fitted on the patients of “Definitions”, and the others gave the headline figures."
+        yield "Models were fitted on the patients of “Definitions”, and those held back gave the headline figures."
     versions = json.loads(results.study["versions"])
+    has_trees = any(
+        model["method"] in ("boosted_trees", "blend") for model in results.disclosed.models
+    )
+    libraries = LIBRARIES | ({XGBOOST: "XGBoost"} if has_trees else {})
+    software = [f"{name} {versions[key]}" for key, name in libraries.items() if key in versions]
     yield (
         "Sample size was judged by Riley's criteria or, for a penalised model, by its stability between folds. "
-        f"Software: {listing([f'{name} {versions[name]}' for name in LIBRARIES])}."
+        f"Software: {listing(software)}."
     )
 
 
-def definitions(results: Results) -> Table:
+def definitions(results: Results) -> list[Table]:
     settings, outcome = results.settings, results.settings.outcome
 
     def among(codes: list[bool | str]) -> str | None:
@@ -141,9 +158,5 @@ def definitions(results: Results) -> Table:
     for name, predictor in settings.inputs.items():
         sql_by_name.setdefault(capital(results.variable_name(name)), predictor.expression)
     rows = [[name, results.quoted(sql)] for name, sql in sql_by_name.items() if sql]
-    return Table(
-        "The definitions over the extract's columns, for whoever repeats this.",
-        ["What", "In SQL"],
-        rows,
-        2,
-    )
+    caption = "The definitions over the extract's columns, for whoever repeats this."
+    return [Table(caption, ["What", "In SQL"], rows, 2)]

@@ -3,7 +3,6 @@
 from typing import Any
 
 from wardhouse.report.blocks import Table
-from wardhouse.report.disclosure import is_small
 from wardhouse.report.text import interval, listing
 from wardhouse.spec import words
 from wardhouse.spec.study import Study
@@ -29,30 +28,22 @@ def drift(shifted: list[dict[str, Any]], study: Study) -> str:
     )
 
 
-def record(figures: list[dict[str, Any]], service: dict[str, Any], limit: int) -> Table | str:
-    """From a study's rows of `prospective_performance` and `service`."""
-    served = service["analysis"], service["model"], service["version"]
-    its = [
-        row for row in figures if (row["analysis"], row["model"], row["model_version"]) == served
-    ]
-    its.sort(
-        key=lambda row: (
-            row["horizon_days"] or 0,
-            row["metric"] not in ("auc", "concordance"),
-            row["metric"],
-        )
+def record(figures: list[dict[str, Any]]) -> Table | str:
+    """From `disclosure.record`."""
+    shown = sorted(
+        (row for row in figures if row["metric"] in NAMES),
+        key=lambda row: (row["horizon_days"] or 0, list(NAMES).index(row["metric"])),
     )
+    if not shown:
+        return TOO_FEW
     rows = [
         [
-            NAMES[row["metric"]]
-            + (f" at {row['horizon_days']} days" if row["horizon_days"] else ""),
+            NAMES[row["metric"]] + f" at {row['horizon_days']} days" * bool(row["horizon_days"]),
             interval(row),
         ]
-        for row in its
-        if row["metric"] in NAMES and row["estimate"] is not None
-        if not is_small(limit, row["n_events"], row["n_patients"] - row["n_events"])
+        for row in shown
     ]
-    if not rows:
-        return TOO_FEW
-    caption = f"How it has done on the {its[0]['n_patients']:,} patients whom it scored in advance."
+    caption = (
+        f"How it has done on the {shown[0]['n_patients']:,} patients whom it scored in advance."
+    )
     return Table(caption, ["Measure", "Value (95% interval)"], rows)

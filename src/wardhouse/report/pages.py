@@ -12,7 +12,10 @@ import duckdb
 import jinja2
 
 from wardhouse import fingerprints
+from wardhouse.disclosure import record
+from wardhouse.report import status
 from wardhouse.report.subjects import PublishedStudy, Subject
+from wardhouse.spec import words
 from wardhouse.sql import rows_of
 from wardhouse.store import folder
 from wardhouse.store.marts import open_marts
@@ -112,21 +115,15 @@ def _nightly(study: PublishedStudy, subject: Subject, name: str) -> str:
 
     block: Any = nightly.drift(study.rows("drift", "is_shifted"), subject.block)
     if name == "record" and study.service:
-        figures = study.rows("prospective_performance")
-        block = nightly.record(figures, study.service, subject.block.min_cell_count)
+        figures, limit = study.rows("prospective_performance"), subject.block.min_cell_count
+        block = nightly.record(record.of_served(figures, study.service, limit))
     macros: Any = _templates().get_template("blocks.html").module
     return str(macros.show(block)) if block else ""
 
 
 def _news(study: PublishedStudy) -> Iterator[Any]:
     """All that the page of the version in service says of the nights since its fit, but for its nightly parts."""
-    state = study.state
-    yield (
-        study.latest.run_id,
-        state["description"],
-        state["failed_step"],
-        state["is_stale"] and state["published_at"],
-    )
+    yield study.latest.run_id, study.state["description"], study.failure
     yield {key: value for key, value in (study.service or {}).items() if key != "run_id"}
     concerns = study.rows(
         "model_checks", "check_name = 'prospective' and status in ('caution', 'failed')"
@@ -137,21 +134,33 @@ def _news(study: PublishedStudy) -> Iterator[Any]:
 def _listings(
     marts: duckdb.DuckDBPyConnection, studies: list[dict[str, Any]], reports: Path
 ) -> Iterator[dict[str, Any]]:
-    """A failure's message may give row numbers and small counts, so only its checks are named."""
-    failed = "select distinct study, expectation from quality_checks where status = 'failed'"
-    checks = rows_of(marts, f"{failed} order by all")
-    services = {
-        row[
-            "study"
-        ]: f"{row['model'].replace('_', ' ')}, version {row['version']}: {row['verdict']}"
-        for row in rows_of(marts, "from service where model is not null")
-    }
+    services = {row["study"]: row for row in rows_of(marts, "from service")}
+    best = rows_of(
+        marts,
+        "select study, arg_min(verdict, (not is_selected, rank)) as verdict from leaderboard group by all",
+    )
+    verdicts = {row["study"]: row["verdict"] for row in best}
     for study in studies:
-        yield study | {
-            "has_report": (reports / f"{study['study']}.html").exists(),
-            "failed_checks": [c["expectation"] for c in checks if c["study"] == study["study"]],
-            "in_service": services.get(study["study"], "none"),
+        name = study["study"]
+        service = services.get(name)
+        listing = {
+            "study": name,
+            "has_report": (reports / f"{name}.html").exists(),
+            "failure": status.failure(marts, study, service),
+            "as_of": study["as_of"],
+            "data_changed_at": study["data_changed_at"],
         }
+        if service and service["model"]:
+            approver = service["approved_by"] or ("yes" if service["is_approved"] else "not yet")
+            in_service = f"{words.model(service['model'])}, version {service['version']}"
+            listing |= {
+                "in_service": in_service,
+                "approver": approver,
+                "verdict": service["verdict"],
+            }
+        else:
+            listing |= {"in_service": "none", "approver": "", "verdict": verdicts.get(name)}
+        yield listing | {"tone": listing["verdict"] and status.advice(listing["verdict"])[0]}
 
 
 @cache

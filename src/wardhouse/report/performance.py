@@ -1,9 +1,12 @@
 """The report's tables of performance."""
 
+from math import isnan
+
+from wardhouse.disclosure.counts import HIDDEN
 from wardhouse.report.blocks import Table
-from wardhouse.report.disclosure import HIDDEN, is_small
 from wardhouse.report.results import VALIDATIONS, Results, Row
-from wardhouse.report.text import capital, interval, percent
+from wardhouse.report.text import capital, interval
+from wardhouse.spec.words import percent
 
 CALIBRATION = {
     "brier": "Brier score",
@@ -25,8 +28,13 @@ def metric_name(model: Row) -> str:
 
 def _why_not(rows: list[Row]) -> str:
     """The reasons for any figure that is not estimable."""
-    notes = dict.fromkeys(row["note"] for row in rows if row["estimate"] is None and row["note"])
+    lacking = (row for row in rows if row["estimate"] is None and not row["is_withheld"])
+    notes = dict.fromkeys(row["note"] for row in lacking if row["note"])
     return f" Where a figure is not estimable: {' '.join(notes)}" if notes else ""
+
+
+def _figure(row: Row, places: int) -> str:
+    return HIDDEN if row["is_withheld"] else interval(row, places=places)
 
 
 def discrimination(results: Results, models: list[Row]) -> Table:
@@ -39,25 +47,24 @@ def discrimination(results: Results, models: list[Row]) -> Table:
         name for name in VALIDATIONS if any(name in by_validation for by_validation in by_model)
     ]
 
-    def cell(model: Row, row: Row | None) -> str:
-        if row is None:
-            return "not tested so"
-        is_few = row["n_patients"] < model["n_patients"] and results.is_too_few(
-            row["n_patients"], row["n_events"]
-        )
-        return HIDDEN if is_few or model["is_hidden"] else interval(row, places=3)
+    def cell(row: Row | None) -> str:
+        return _figure(row, places=3) if row else "not tested so"
 
+    why_not = _why_not([row for by_validation in by_model for row in by_validation.values()])
+    lowered = results.rows(f"select model from {results.of('leaderboard')} where is_lowered")
+    allowance = "".join(
+        f" That of the {model['name']} model is lowered to allow for its having been chosen."
+        for model in models
+        if {"model": model["model"]} in lowered
+    )
     return Table(
         f"{capital(metric_name(models[0]))} with its 95% interval: 0.5 is chance and 1 is perfect. "
-        f"Quote the row in bold.{_why_not([row for by_validation in by_model for row in by_validation.values()])}",
+        f"Quote the row in bold.{allowance}{why_not}",
         ["Tested on", *(capital(model["name"]) for model in models)],
         [
             [
                 capital(VALIDATIONS[name]),
-                *(
-                    cell(m, by_validation.get(name))
-                    for m, by_validation in zip(models, by_model, strict=True)
-                ),
+                *(cell(by_validation.get(name)) for by_validation in by_model),
             ]
             for name in validations
         ],
@@ -76,27 +83,14 @@ def accuracy(results: Results, models: list[Row]) -> Table:
         for query in queries
     ]
 
-    def cell(model: Row, row: Row | None, is_telling: bool = False) -> str:
-        if row is None:
-            return "gives no such risk"
-        # With few events, a Brier score is nearly their share.
-        is_telling |= row["metric"] == "brier" and results.is_too_few(
-            row["n_patients"], row["n_events"]
-        )
-        return (
-            HIDDEN
-            if is_telling or model["is_hidden"]
-            else interval(row, places=2 + (row["metric"] == "brier"))
-        )
+    def cells(metric: str, horizon: int | None) -> list[str]:
+        rows = (by_measure.get((metric, horizon)) for by_measure in by_model)
+        return [
+            _figure(row, 2 + (metric == "brier")) if row else "gives no such risk" for row in rows
+        ]
 
     rows = [
-        [
-            name + (f" at {horizon:,} days" if horizon else ""),
-            *(
-                cell(model, by_measure.get((metric, horizon)))
-                for model, by_measure in zip(models, by_model, strict=True)
-            ),
-        ]
+        [name + (f" at {horizon:,} days" if horizon else ""), *cells(metric, horizon)]
         for metric, name in CALIBRATION.items()
         for key, horizon in dict.fromkeys(key for by_measure in by_model for key in by_measure)
         if key == metric
@@ -106,23 +100,8 @@ def accuracy(results: Results, models: list[Row]) -> Table:
         "and an intercept of 0 are ideal."
     )
     if (threshold := models[0]["threshold"]) is not None:
-        query = "select columns('^n_') from {} where is_headline"
-        counts = (
-            results.rows(query.format(results.of("confusion_counts", model)))[0] for model in models
-        )
-        are_telling = [is_small(results.limit, *confusion.values()) for confusion in counts]
-        for metric, name in MEASURES.items():
-            cells = map(
-                cell,
-                models,
-                (by_measure.get((metric, None)) for by_measure in by_model),
-                are_telling,
-            )
-            rows.append([name, *cells])
-        is_telling = (
-            results.settings.threshold is None and not results.counts.sizes["event"].is_exact
-        )
-        shown = "the share with the event" if is_telling else percent(threshold)
+        rows += [[name, *cells(metric, None)] for metric, name in MEASURES.items()]
+        shown = "the share with the event" if isnan(threshold) else percent(threshold)
         caption += f" A patient is classed as positive at a risk of {shown} or more."
     caption += _why_not(
         [

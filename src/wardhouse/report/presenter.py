@@ -7,13 +7,14 @@ from wardhouse.report import comparisons, curves, effects, equation, performance
 from wardhouse.report.ratios import Wording
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import listing
+from wardhouse.spec import words
 
 MAX_COLUMNS = 3  # models side by side in a table
 
 
 def in_tables(models: list[Row]) -> list[list[Row]]:
     """In as few tables as fit, of like widths."""
-    width = ceil(len(models) / ceil(len(models) / MAX_COLUMNS))
+    width = ceil(len(models) / ceil(len(models) / MAX_COLUMNS)) if models else 1
     return [models[start : start + width] for start in range(0, len(models), width)]
 
 
@@ -29,8 +30,12 @@ class Presenter:
         return self.results.models_of(self.analysis)
 
     def name(self, model: Row) -> str:
-        """A model's name for readers, as in `the ... model`."""
-        return model["model"].replace("_", " ")
+        """As in `the ... model`. It is that of the marts, so that a reader can find it there."""
+        return words.model(model["model"])
+
+    def kind(self, model: Row) -> str | None:
+        """As in `it is ...`, if its name does not say."""
+        return None
 
     def wording(self, model: Row) -> Wording:
         return Wording()
@@ -42,10 +47,19 @@ class Presenter:
     def effects(self, leader: Row) -> list[Any]:
         """How the predictors act."""
         results = self.results
+        beside = (
+            [
+                *ratios.blocks(results, model, self.wording(model), has_plot=False),
+                effects.hidden(results, model),
+            ]
+            for model in self.beside(leader)
+        )
         return [
             effects.in_words(results, leader),
+            effects.hidden(results, leader),
             *ratios.blocks(results, leader, self.wording(leader)),
             leader is results.lead and effects.effects(results, leader),
+            *(block for blocks in beside for block in blocks),
         ]
 
     def search(self, leader: Row) -> list[Any]:

@@ -30,7 +30,7 @@ def blocks(results: Results, model: Row, wording: Wording, *, has_plot: bool = T
         f"from {results.of('coefficients', model)} where variable is not null order by position"
     )
     effects = _effects(results, model, coefficients)
-    if model["is_hidden"] or not any(row["ratio"] is not None for row in effects):
+    if not any(row["ratio"] is not None for row in effects):
         return []
     if len(effects) > MAX_ROWS:
         return [

@@ -1,21 +1,15 @@
-"""One version's evidence, as the sections of a report read it."""
+"""One version's evidence, as the sections of a report read it. All its numbers have passed `disclosure`."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any
 
-import duckdb
-import pandas as pd
-
 from wardhouse.data.encoder import MISSING
-from wardhouse.modelling.model import Model
-from wardhouse.report.counts import Counts
-from wardhouse.report.disclosure import is_small
-from wardhouse.service import stored
+from wardhouse.disclosure.step import Disclosed
 from wardhouse.spec import words
 from wardhouse.spec.study import Study
-from wardhouse.sql import literal
 
 Row = dict[str, Any]
 VALIDATIONS = {
@@ -25,7 +19,7 @@ VALIDATIONS = {
     "holdout": "holdout third",
     "by_site": "each site held out",
     "temporal": "the latest patients, by a model of the earlier ones",
-    "later": "later patients",
+    "later": "held-back patients",
     "external": "all patients, as it stands",
     "prospective": "prospective",
 }
@@ -35,80 +29,38 @@ ON_AN_ID = "a condition on the patient's id"
 class Results:
     def __init__(
         self,
-        marts: duckdb.DuckDBPyConnection,
+        disclosed: Disclosed,
         study: Row,
         settings: Study,
         service: Row | None,
         subject: Row | None,
+        models: Sequence[Row] = (),
     ):
         """`subject` has the `analysis` and `model` to lead with, in place of the one in service."""
-        self.marts, self.study, self.settings = marts, study, settings
+        self.disclosed, self.study, self.settings = disclosed, study, settings
         self.service, self.subject = service, subject
-        self.limit = self.settings.min_cell_count
-        self.counts = Counts(self)
-        chosen = self.settings.chosen
-        self.presenters = {key: resolve_name(chosen[key].presenter)(self, key) for key in chosen}
-
-    def of(self, mart: str, model: Row | None = None) -> str:
-        """A subquery for this study's rows of a mart or, given one, that model's."""
-        condition = f"study = {literal(self.study['study'])}"
-        if model:
-            condition += f" and model = {literal(model['model'])}"
-            columns = self.marts.table(mart).columns
-            if "analysis" in columns:
-                condition += f" and analysis = {literal(model['analysis'])}"
-        return f"(from {mart} where {condition})"
-
-    def rows(self, query: str) -> list[Row]:
-        return self.marts.sql(query).to_arrow_table().to_pylist()
-
-    def frame(self, query: str) -> pd.DataFrame:
-        return self.marts.sql(query).to_arrow_table().to_pandas()
-
-    def is_too_few(self, n_patients: int, n_events: int) -> bool:
-        return is_small(self.limit, n_events, n_patients - n_events)
-
-    @cached_property
-    def models(self) -> list[Row]:
-        """Those that were validated, each with its headline discrimination."""
-        models = self.rows(
-            f"""select models.*, validation, metric, estimate, ci_lower, ci_upper,
-                headline.n_patients as n_tested, headline.n_events as n_tested_events
-            from {self.of("fitted_models")} as models
-            join {self.of("performance")} as headline using (analysis, model)
-            where is_headline and metric in ('auc', 'concordance')
-            order by list_position({list(self.presenters)}, analysis), not is_selected, model"""
-        )
-        for model in models:
-            self._describe(model)
+        self.of, self.rows, self.frame = disclosed.of, disclosed.rows, disclosed.frame
+        self.models = list(models or disclosed.models)
+        self.presenters = {
+            key: resolve_name(analysis.presenter)(self, key)
+            for key, analysis in settings.chosen.items()
+            if self.models_of(key)
+        }
+        for model in self.models:
+            model["name"] = self.presenters[model["analysis"]].name(model)
             if self.service and self.is_served(model):
                 model["verdict"] = self.service["verdict"]  # with its record since
-            model["has_few"] = self.is_too_few(model["n_tested"], model["n_tested_events"])
-            # The whole cohort's discrimination tells no count; that of a few later patients may.
-            model["is_hidden"] |= model["has_few"] and model["validation"] == "later"
-            model["has_few"] |= model["is_hidden"]
-        return models
 
-    def _describe(self, model: Row) -> Row:
-        """Adds its `name` for readers, the `stored` model, and whether that would restate hidden counts."""
-        [row] = self.rows(f"select definition from {self.of('stored_models', model)}")
-        presenter = self.presenters.get(model["analysis"])
-        model["name"] = presenter.name(model) if presenter else model["model"]
-        model["stored"] = stored.load(row["definition"])
-        model["is_hidden"] = self.restates_counts(model, model["stored"])
-        return model
-
-    def restates_counts(self, row: Row, model: Model) -> bool:
-        """A model of levels alone is a table of counts in another form, and so are its figures."""
-        used = [model.encoder.variables[index] for index in model.variables()]
-        if len(used) == 1:
-            return used[0].name in self.counts.masked
-        # In a product of levels, the square of a standard error is the sum of one over each cell.
-        of_few = f"contains(variable, ':') and std_error ^ 2 >= 1 / {self.limit}"
-        is_table = (
-            1 < len(used) <= 3 and all(variable.levels for variable in used) and self.limit > 1
+    def about(self, models: Sequence[Row]) -> "Results":
+        """As if there were no others."""
+        return Results(
+            self.disclosed, self.study, self.settings, self.service, self.subject, models
         )
-        return is_table and bool(self.rows(f"from {self.of('coefficients', row)} where {of_few}"))
+
+    @property
+    def counted(self) -> str:
+        """What its rows are, in the plural."""
+        return "stays" if self.settings.patient else "patients"
 
     def models_of(self, analysis: str) -> list[Row]:
         return [model for model in self.models if model["analysis"] == analysis]
@@ -158,13 +110,17 @@ class Results:
         return self.settings.outcome.label or "the event"
 
     def variable_name(self, name: str) -> str:
-        return words.variable(self.settings, name, self._labels.get(name))
+        return words.variable(self.settings, name, self._dictionary.get(name, {}).get("label"))
+
+    def unit_of(self, name: str) -> str:
+        predictor = self.settings.predictors.get(name)
+        return (predictor.unit if predictor else self._dictionary.get(name, {}).get("unit")) or ""
 
     @cached_property
-    def _labels(self) -> dict[str, str]:
-        """From the sets' dictionaries."""
-        query = f"select term, label from {self.of('terms')} where label is not null"
-        return {row["term"]: row["label"] for row in self.rows(query)}
+    def _dictionary(self) -> dict[str, Row]:
+        """By the term of a set."""
+        query = f"select term, label, unit from {self.of('terms')} where label is not null"
+        return {row["term"]: row for row in self.rows(query)} if self.settings.sets else {}
 
     def quoted(self, sql: str) -> str:
         """SQL on the id column may list patients' ids."""
@@ -179,7 +135,8 @@ class Results:
     def term_name(self, row: Row, *, is_ratio: bool = True) -> str:
         """Such as `age, per 10 years` or `sex: female (against male)`, and products of those."""
         if row["variable"] in self.settings.sets:
-            return self.variable_name(row["term"])
+            unit = is_ratio and not row["term"].endswith(" measured") and self.unit_of(row["term"])
+            return self.variable_name(row["term"]) + f", per {unit}" * bool(unit)
         if row["level"] == MISSING:
             return (
                 f"{self.variable_name(row['variable'])}: missing" + " (against recorded)" * is_ratio

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from wardhouse.report import curves, nightly
+from wardhouse.report import curves, nightly, status
 from wardhouse.report.blocks import Nightly, Table
 from wardhouse.report.results import Results, Row
 from wardhouse.report.text import capital
+from wardhouse.spec import words
 
 N_CHANGES = 8
 
@@ -14,7 +15,7 @@ def blocks(results: Results) -> list[Any]:
     if not results.service:
         return [] if results.subject else [curves.past_runs(results)]
     served = results.served
-    why = results.service["reason"].replace("`serve`", "The study's `serve` setting")
+    why = status.why_it_serves(results.service)
     return [
         f"Version {served['model_version']} of the {served['name']} model is in service. {why}"
         if served
@@ -31,21 +32,17 @@ def _record(results: Results, service: Row, served: Row) -> Nightly | str:
         return "How it is doing cannot be known, since the study has no `id` to match a score with its outcome."
     if served["is_hidden"]:
         return nightly.TOO_FEW
-    figures = results.rows(f"from {results.of('prospective_performance')}")
-    return Nightly("record", nightly.record(figures, service, results.limit))
+    return Nightly("record", nightly.record(results.disclosed.record(service)))
 
 
 def _challengers(results: Results) -> str | None:
     challengers = results.rows(
         f"from {results.of('challengers')} where metric in ('auc', 'concordance')"
     )
-    challengers = [
-        row for row in challengers if not results.is_too_few(row["n_patients"], row["n_events"])
-    ]
-    names = {(model["analysis"], model["model"]): model["name"] for model in results.models}
+    names = {model["model"]: model["name"] for model in results.models}
     if better := sorted(
         {
-            names.get((row["analysis"], row["model"]), row["model"].replace("_", " "))
+            names.get(row["model"], words.model(row["model"]))
             for row in challengers
             if row["is_better"]
         }
@@ -68,9 +65,7 @@ def _changes(results: Results) -> Table | None:
     rows = [
         [
             f"{row['run_at']:%Y-%m-%d %H:%M}",
-            f"{row['model'].replace('_', ' ')}, version {row['version']}"
-            if row["model"]
-            else "none",
+            f"{words.model(row['model'])}, version {row['version']}" if row["model"] else "none",
             capital(row["verdict"] or ""),
             row["approved_by"] or ("yes" if row["is_approved"] else "no"),
         ]

@@ -4,11 +4,13 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from wardhouse.report import status
 from wardhouse.spec.study import Study
 from wardhouse.sql import literal, rows_of
 from wardhouse.store import evidence
@@ -61,6 +63,10 @@ class PublishedStudy:
         of_study = f"study = {literal(self.state['study'])}"
         return rows_of(self.marts, f"from {mart} where {of_study} and {condition} order by all")
 
+    @cached_property
+    def failure(self) -> status.Failure | None:
+        return status.failure(self.marts, self.state, self.service)
+
     def in_service(self) -> Subject:
         """The latest fit stands in if nothing serves, or if an earlier release pruned that version's evidence."""
         number = self.service and self.service["version"]
@@ -106,19 +112,22 @@ class PublishedStudy:
 
     @contextmanager
     def results(self, subject: Subject) -> Iterator["Results"]:
-        from wardhouse.report.results import Results  # slow to import
+        from wardhouse.disclosure.step import Disclosed  # slow to import
+        from wardhouse.report.results import Results
 
         run = subject.run
         fit = self.history.run(run.fit_run_id or run.run_id)
-        about: Row = {
-            "n_patients": run.n_patients,
-            "n_events": run.n_events,
+        about = {
+            "study": run.study,
+            "description": run.description if subject.is_frozen else self.state["description"],
             "fitted_at": fit.finished_at,
+            "versions": fit.versions,
+            "version": run.version,
+            "evidence_run_id": run.run_id,
+            "latest_version": self.latest.version,
+            "failure": None if subject.is_frozen else self.failure,
         }
-        about |= {"versions": fit.versions, "version": run.version, "evidence_run_id": run.run_id}
-        about |= {"latest_version": self.latest.version}
-        if subject.is_frozen:
-            about |= {"is_stale": False, "failed_step": None, "description": run.description}
         with evidence.of_run(self.marts, self.history, run, is_frozen=subject.is_frozen) as cursor:
             service = None if subject.is_frozen else self.service
-            yield Results(cursor, self.state | about, subject.block, service, subject.model)
+            disclosed = Disclosed(cursor, run, subject.block)
+            yield Results(disclosed, about, subject.block, service, subject.model)

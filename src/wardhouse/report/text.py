@@ -16,10 +16,6 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{value:z#.{digits}g}".rstrip(".")
 
 
-def percent(share: float) -> str:
-    return f"{share:.1%}" if 0 < share < 0.02 or 0.98 < share < 1 else f"{share:.0%}"
-
-
 def p_value(p: float | None) -> str:
     return UNDEFINED if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 

@@ -45,7 +45,11 @@ ITEMS: list[tuple[str, tuple[str, ...], str]] = [
         ("methods",),
         "Why these kinds of model, and any earlier analyses of the same data.",
     ),
-    ("Class imbalance", ("methods",), ""),
+    (
+        "Class imbalance",
+        ("methods",),
+        "Whether the extract was sampled or balanced before it came here.",
+    ),
     ("Fairness", (), "Which groups matter here, and what was done to treat them fairly."),
     ("Model output", ("formula", "workload"), "Why any cut-off was chosen."),
     (

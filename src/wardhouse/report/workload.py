@@ -1,62 +1,38 @@
-"""Whom a team would reach with a model's list, at each cut-off."""
+"""Whom a team would reach with a model's list: at each cut-off, and in each site and subgroup."""
 
-from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
-from wardhouse.report.blocks import Table
-from wardhouse.report.disclosure import Count, is_small
+from wardhouse.disclosure.decisions import Rule
+from wardhouse.report.blocks import INDENT, Table
+from wardhouse.report.performance import metric_name
 from wardhouse.report.results import Results, Row
-from wardhouse.report.text import capital, number, percent
-from wardhouse.sql import literal
+from wardhouse.report.text import capital, interval, number
+from wardhouse.spec import words
+from wardhouse.spec.words import percent
 
-USUAL_CAPACITY = 0.1
-
-
-def at_horizon(results: Results, model: Row) -> str:
-    is_at_horizon = f"horizon_days is not distinct from {literal(results.horizon_of(model))}"
-    return f"(from {results.of('capacity_decisions', model)} where {is_at_horizon})"
+MAX_GROUPS = 30
+PERIODS = {"day": 1, "week": 7, "month": 365.25 / 12}
 
 
-def cells(row: Row) -> np.ndarray:
-    """Those with the event who are flagged, and who are not; then the others likewise."""
-    n_caught = round((row["sensitivity"] or 0) * row["n_events"])
-    n_false = max(0, row["n_flagged"] - n_caught)
-    return np.array(
-        [
-            n_caught,
-            row["n_events"] - n_caught,
-            n_false,
-            row["n_patients"] - row["n_events"] - n_false,
-        ]
+def blocks(results: Results) -> list[Any]:
+    return [_cutoffs(results, results.lead), *_groups(results, results.lead)]
+
+
+def in_words(results: Results, model: Row) -> str:
+    if _is_useless(model):
+        return "No cut-off is given, since it is not shown to pick out patients better than chance."
+    if not (rules := _rules(results, model)):
+        return "That cannot be said: no cut-off parts the held-out patients into groups that are large enough to show."
+    rule, pace = rules[0], ""
+    if period := _period(results, rule):
+        pace = f" That is about {_flagged_in(results, rule, period)} patients a {period}."
+    return (
+        f"Acting on the {percent(rule.share_flagged)} of patients with {_cutoff(model, rule)} or more would reach "
+        f"{rule.reached} of those who have the event{_when(results, model)}.{pace} Of the patients acted on, "
+        f"{rule.with_event} would have it, against {percent(rule.observed_risk)} of all."
     )
-
-
-def rules(results: Results, model: Row) -> list[Row]:
-    """The main one first: the study's own threshold or, without one, the capacity nearest to a tenth.
-
-    If a cell is small, or its difference from that of another rule, it has a `rough` count of the events reached.
-    """
-    decisions = results.rows(
-        f"""from {at_horizon(results, model)} where variable is null and n_flagged between 1 and n_patients - 1
-        order by (rule = 'threshold') != {results.settings.threshold is not None}, abs(capacity - {USUAL_CAPACITY})"""
-    )
-    shown: list[Row] = []
-    for row in [] if model["has_few"] or _is_useless(model) else decisions:
-        if any(row["n_flagged"] == other["n_flagged"] for other in shown):
-            continue
-        row_cells = cells(row)
-        gaps = [np.abs(row_cells - cells(other)) for other in shown if not other["rough"]]
-        if not is_small(results.limit, *np.concatenate([row_cells, *gaps])):
-            if row_cells[0]:
-                shown.append(row | {"rough": None})
-            continue
-        fewest = max(0, row["n_flagged"] - (row["n_patients"] - row["n_events"]))
-        rough = Count.between(
-            int(row_cells[0]), fewest, min(row["n_flagged"], row["n_events"]), results.limit
-        )
-        shown += [row | {"rough": rough}] * (not rough.is_hidden)
-    return shown
 
 
 def _is_useless(model: Row) -> bool:
@@ -64,61 +40,95 @@ def _is_useless(model: Row) -> bool:
     return "no better than chance" in model["verdict"] or not model["stored"].variables()
 
 
-def weight(row: Row) -> float:
-    """How many events each one that was seen stands for."""
-    return row["observed_risk"] * row["n_patients"] / row["n_events"] if row["n_events"] else 1
+def _rules(results: Results, model: Row) -> list[Rule]:
+    return [] if _is_useless(model) else results.disclosed.decisions(model).rules
 
 
-def _figures(row: Row) -> tuple[str, str, str]:
-    """The share of events that are reached, that of the flagged who have one, and patients per event."""
-    if not (rough := row["rough"]):
-        return percent(row["sensitivity"]), percent(row["ppv"]), number(1 / row["ppv"], 2)
-    n_flagged = row["share_flagged"] * row["n_patients"]  # as many as they stand for
-    least, most = (
-        number(max(1, n_flagged / weight(row) / max(1, n)), 2) for n in (rough.high, rough.low)
+def _period(results: Results, rule: Rule) -> str | None:
+    """The shortest in which it flags a patient or more."""
+    if not (a_day := results.disclosed.patients.a_day):
+        return None
+    return next(
+        (name for name, days in PERIODS.items() if a_day * days * rule.share_flagged >= 1), "month"
     )
+
+
+def _flagged_in(results: Results, rule: Rule, period: str) -> str:
+    return number((results.disclosed.patients.a_day or 0) * PERIODS[period] * rule.share_flagged, 2)
+
+
+def _cutoff(model: Row, rule: Rule) -> str:
     return (
-        rough.share_of(Count.exactly(row["n_events"])),
-        rough.share_of(Count.exactly(row["n_flagged"]), weight(row) * row["n_flagged"] / n_flagged),
-        f"{least} or more" if rough.low <= 1 else f"{least} to {most}",
+        f"{rule.cutoff:.3g} points"
+        if model["stored"].gives_points
+        else f"a risk of {rule.cutoff:.1%}"
     )
 
 
-def cutoff(model: Row, row: Row) -> str:
-    is_points = model["stored"].gives_points
-    return f"{row['cutoff']:.3g} points" if is_points else f"a risk of {row['cutoff']:.1%}"
+def _when(results: Results, model: Row) -> str:
+    horizon = results.horizon_of(model)
+    return f" within {words.window(horizon)}" if horizon else ""
 
 
-def when(row: Row) -> str:
-    return f" within {row['horizon_days']:,} days" if row["horizon_days"] else ""
+def _per_event(rule: Rule) -> str:
+    fewest, most = rule.per_event
+    if np.isinf(most):
+        return f"{number(fewest, 2)} or more"
+    return " to ".join(dict.fromkeys(number(n, 2) for n in (fewest, most)))
 
 
-def in_words(results: Results, model: Row) -> str:
-    if _is_useless(model):
-        return "No cut-off is given, since it is not shown to pick out patients better than chance."
-    if not (cutoffs := rules(results, model)):
-        return "That cannot be said: no cut-off parts the held-out patients into groups that are large enough to show."
-    row, (sensitivity, ppv, _) = cutoffs[0], _figures(cutoffs[0])
-    return (
-        f"Acting on the {percent(row['share_flagged'])} of patients with {cutoff(model, row)} or more would reach "
-        f"{sensitivity} of those who have the event{when(row)}. Of the patients acted on, "
-        f"{ppv} would have it, against {percent(row['observed_risk'])} of all."
-    )
-
-
-def table(results: Results, model: Row) -> Table:
-    cutoffs = rules(results, model)
+def _cutoffs(results: Results, model: Row) -> Table:
+    rules = _rules(results, model)
+    periods = [period] if rules and (period := _period(results, rules[0])) else []
     rows = [
-        [f"{capital(cutoff(model, row))} or more", percent(row["share_flagged"]), *_figures(row)]
-        for row in sorted(cutoffs, key=itemgetter("n_flagged"))
+        [
+            f"{capital(_cutoff(model, rule))} or more",
+            percent(rule.share_flagged),
+            *(_flagged_in(results, rule, period) for period in periods),
+            rule.reached,
+            rule.with_event,
+            _per_event(rule),
+        ]
+        for rule in sorted(rules, key=lambda rule: rule.share_flagged)
     ]
     header = [
         "Act on",
         "Patients flagged",
+        *(f"Flagged a {period}" for period in periods),
         "Events reached",
         "Flagged who have the event",
         "Patients per event",
     ]
+    when = _when(results, model)
     caption = f"What each cut-off of the {model['name']} model gives among held-out patients"
-    caption += f", for the event{when(cutoffs[0])}." if cutoffs and when(cutoffs[0]) else "."
+    caption += f", for the event{when}." if when else "."
     return Table(f"{caption} Any that concerns too few patients is left out.", header, rows)
+
+
+def _groups(results: Results, model: Row) -> list[Any]:
+    rule = next(iter(_rules(results, model)), None)
+    risks, flags = [], []
+    for variable, groups in results.disclosed.decisions(model).groups(rule).items():
+        title = capital(results.variable_name(variable))
+        risks.append([title, *[""] * 5])
+        flags.append([title, "", ""])
+        for group in groups[:MAX_GROUPS]:
+            ranking = group.ranking if isinstance(group.ranking, str) else interval(group.ranking)
+            counts = [str(group.n_patients), str(group.n_events)]
+            risks.append([INDENT + group.name, *counts, group.predicted, group.observed, ranking])
+            flags.append([INDENT + group.name, group.flagged, group.reached])
+    header = ["Group", capital(results.counted), "Events", "Predicted risk", "Observed risk"]
+    caption = (
+        f"Whether the {model['name']} model's risks{_when(results, model)} hold in each group of held-out "
+        "patients. Predicted and observed should agree."
+    )
+    if results.settings.site and model["validation"] != "external":
+        caption += f" A site's {metric_name(model)} is from a model that never saw that site."
+    tables = [Table(caption, [*header, capital(metric_name(model))], risks)]
+    if rule:
+        caption = (
+            f"Who is flagged at {_cutoff(model, rule)} or more. A group with few of its events reached is "
+            "served less well by one cut-off for all."
+        )
+        tables.append(Table(caption, ["Group", "Patients flagged", "Events reached"], flags))
+    return tables

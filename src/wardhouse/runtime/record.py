@@ -12,7 +12,14 @@ from wardhouse.store.runs import Pulse, Run, Step
 
 # What a run says of the latest fit, of the patients and of the list, if they are an earlier run's.
 INHERITED = {
-    "evaluation": ("version", "fit_fingerprint", "n_patients", "n_events"),
+    "evaluation": (
+        "version",
+        "fit_fingerprint",
+        "n_patients",
+        "n_events",
+        "n_people",
+        "patients_a_day",
+    ),
     "data": (
         "n_rows",
         "n_eligible",
@@ -42,6 +49,8 @@ class Attempt(BaseModel):
     fit_seconds: float | None
     n_patients: int | None
     n_events: int | None
+    n_people: int | None
+    patients_a_day: float | None
     n_rows: int | None
     n_eligible: int | None
     data_fingerprint: str | None

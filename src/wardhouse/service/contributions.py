@@ -13,14 +13,16 @@ from wardhouse.modelling.model import Model
 from wardhouse.spec import words
 from wardhouse.spec.study import Study
 
-N_LISTED, N_IN_WORDS, N_FOR_THE_WARD = 5, 3, 4
+N_LISTED, N_IN_WORDS = 5, 3
+N_FOR_THE_WARD, N_RAISING = 4, 3  # reasons, and those of them that go first to what raises the risk
 NEGLIGIBLE = 1e-9
 NOT_MEASURED = "not measured"
 MAX_CELLS = 3_000_000  # of patients by variables, at a time
 
 
 def largest(model: Model, data: Dataset, is_imputed: np.ndarray) -> pd.DataFrame:
-    """Rows of `score_contributions`, indexed by patient: the largest few, and any whose value is imputed."""
+    """Rows of `score_contributions`, indexed by patient: the largest few, the largest few that raise
+    the score, and any whose value is imputed."""
     used = np.array(model.variables(), dtype=int)
     step, frames = max(1, MAX_CELLS // len(model.encoder.variables)), []
     for rows in np.split(np.arange(len(data)), range(step, len(data), step)):
@@ -35,7 +37,9 @@ def _largest(model: Model, used: np.ndarray, data: Dataset, is_imputed: np.ndarr
     order = np.argsort(-np.abs(parts).round(12), axis=1, kind="stable")
     parts, variables = np.take_along_axis(parts, order, axis=1), used[order]
     is_imputed = np.take_along_axis(is_imputed, variables, axis=1)
+    does_raise = parts > NEGLIGIBLE
     is_listed = is_imputed | (np.arange(len(used)) < N_LISTED)
+    is_listed |= does_raise & (does_raise.cumsum(axis=1) <= N_RAISING)
     rows, places = np.nonzero(is_listed)
     score, [baseline] = model.log_odds(data), model.log_odds(Dataset.typical(model.encoder))
     indices = variables[rows, places]
@@ -67,9 +71,9 @@ def _largest(model: Model, used: np.ndarray, data: Dataset, is_imputed: np.ndarr
     return pd.DataFrame(columns, index=rows)
 
 
-def _main(listed: pd.DataFrame, most: int) -> Iterator[tuple[Any, ...]]:
+def _phrased(listed: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
     """Each one's patient, variable, level or else number, whether that is imputed, and whether it raises."""
-    main = listed[(listed["rank"] <= most) & (listed["contribution"].abs() > NEGLIGIBLE)]
+    main = listed[listed["contribution"].abs() > NEGLIGIBLE]
     values = main["level"].astype(object).where(main["number"].isna(), main["number"])
     columns = (main.index, main["variable"], values, main["is_imputed"], main["contribution"] > 0)
     return zip(*(column.tolist() for column in columns), strict=True)
@@ -78,7 +82,9 @@ def _main(listed: pd.DataFrame, most: int) -> Iterator[tuple[Any, ...]]:
 def in_words(listed: pd.DataFrame, n_patients: int) -> np.ndarray:
     """For each patient, such as `hb 9.9 raises, sex[female] lowers, bmi 27.3 (imputed) raises`."""
     phrases: list[list[str]] = [[] for _ in range(n_patients)]
-    for patient, variable, value, is_imputed, does_raise in _main(listed, N_IN_WORDS):
+    for patient, variable, value, is_imputed, does_raise in _phrased(
+        listed[listed["rank"] <= N_IN_WORDS]
+    ):
         shown = f"[{value}]" if isinstance(value, str) else f" {float(f'{value:.4g}'):g}"
         if variable.endswith("]") and value == NOT_MEASURED:
             shown = f" {NOT_MEASURED}"
@@ -89,7 +95,7 @@ def in_words(listed: pd.DataFrame, n_patients: int) -> np.ndarray:
 
 def for_the_ward(study: Study, model: Model, listed: pd.DataFrame) -> pd.Series:
     """By patient, such as `Raised by age (78 years), sex (male). Lowered by albumin (41 g/L, estimated).`"""
-    by_patient: dict[int, dict[str, list[str]]] = defaultdict(lambda: {"Raised": [], "Lowered": []})
+    by_patient: dict[int, dict[bool, list[Any]]] = defaultdict(lambda: {True: [], False: []})
 
     @cache
     def phrase(variable: str, value: str | float, is_imputed: bool) -> str:
@@ -102,10 +108,17 @@ def for_the_ward(study: Study, model: Model, listed: pd.DataFrame) -> pd.Series:
         shown = words.value(study, variable, value, unit)
         return f"{words.variable(study, variable, label)} ({shown}{mark})"
 
-    for patient, *about, does_raise in _main(listed, N_FOR_THE_WARD):
-        by_patient[patient]["Raised" if does_raise else "Lowered"].append(phrase(*about))
-    sentences = {
-        patient: " ".join(f"{how} by {', '.join(named)}." for how, named in ways.items() if named)
-        for patient, ways in by_patient.items()
-    }
-    return pd.Series(sentences, dtype=object)
+    for patient, *about, does_raise in _phrased(listed):
+        by_patient[patient][does_raise].append(about)
+
+    def sentences(raising: list[Any], lowering: list[Any]) -> str:
+        raising = raising[: N_RAISING if lowering else N_FOR_THE_WARD]
+        raised, lowered = (
+            ", ".join(phrase(*about) for about in reasons)
+            for reasons in (raising, lowering[: N_FOR_THE_WARD - len(raising)])
+        )
+        start = f"Raised by {raised}." if raised else "Nothing raises it above a typical patient's."
+        return f"{start} Lowered by {lowered}." if lowered else start
+
+    by_way = {patient: sentences(ways[True], ways[False]) for patient, ways in by_patient.items()}
+    return pd.Series(by_way, dtype=object)

@@ -8,15 +8,11 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from wardhouse.data.encoder import Variable
-from wardhouse.data.imputation import rounded_outwards
 from wardhouse.errors import StudyError
-from wardhouse.modelling.model import AnyModel, Model
+from wardhouse.modelling.model import AnyModel
 from wardhouse.service import stored
 
 FORMAT = 1
-# The keys of a predictor that say what its values mean, and not where one hospital keeps them.
-SHARED_RULES = ("type", "missing", "if_missing", "range", "at_limit", "cuts", "labels", "levels")
 
 
 class Provenance(BaseModel):
@@ -28,7 +24,7 @@ class Provenance(BaseModel):
     outcome: str
     verdict: str
     n_patients: int
-    share_with_event: float | None  # None if it would tell a small count
+    share_with_event: float | None
     validation: str
     metric: str
     estimate: float | None
@@ -52,18 +48,6 @@ class ModelFile(BaseModel):
     probe_risks: list[
         list[float]
     ]  # for made-up patients, so that a release can see it scores alike
-
-    @classmethod
-    def of(
-        cls, model: Model, provenance: Provenance, population: dict[str, Summary]
-    ) -> "ModelFile":
-        model = _bare(model.for_export())
-        return cls(
-            provenance=provenance,
-            population=population,
-            model=model,
-            probe_risks=stored.probe(model).tolist(),
-        )
 
     def to_json(self) -> str:
         content = self.model_dump(mode="json")
@@ -111,28 +95,3 @@ class ModelFile(BaseModel):
 
 def _checksum(content: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-
-
-def _bare(model: Model) -> Model:
-    """Without SQL, the names of rare levels, or the lowest and highest patient's values."""
-
-    def limits(original: Variable) -> dict[str, float]:
-        return dict(
-            zip(("low", "high"), rounded_outwards(original.low, original.high), strict=True)
-        )
-
-    def variable(original: Variable) -> Variable:
-        if original.feature:  # its limits are round already
-            return original
-        rules = {key: original.cleaning[key] for key in SHARED_RULES if key in original.cleaning}
-        return original.model_copy(
-            update={"merged": (), "unlike": (), "cleaning": rules} | limits(original)
-        )
-
-    encoder = model.encoder
-    changes: dict[str, Any] = {
-        "variables": tuple(map(variable, encoder.variables)),
-        "terms": tuple(term.model_copy(update={"sql": None}) for term in encoder.terms),
-        "idle": (),
-    }
-    return model.model_copy(update={"encoder": encoder.model_copy(update=changes)})

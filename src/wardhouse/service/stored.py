@@ -13,7 +13,7 @@ from wardhouse.modelling.learner import Row
 from wardhouse.modelling.model import Model, from_data
 from wardhouse.modelling.refusals import Refusal
 from wardhouse.spec.features import FeatureKey
-from wardhouse.spec.study import MAX_TERMS, Study, is_number
+from wardhouse.spec.study import MAX_TERMS, Study
 from wardhouse.sql import identifier, literal
 from wardhouse.store import older
 
@@ -104,7 +104,7 @@ def _guards(variable: Variable) -> Iterator[str]:
         return
     if not variable.levels:
         number = f"{identifier(name)}::double"
-        if codes := [float(code) for code in cleaning.get("missing", []) if is_number(code)]:
+        if codes := variable.missing_codes:
             yield f"when {number} in {_listed(codes)} then null"
         low, high = cleaning.get("range") or (None, None)
         limits = f"{literal(-1e20 if low is None else low)} and {literal(1e20 if high is None else high)}"

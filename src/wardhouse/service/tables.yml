@@ -56,7 +56,7 @@ models:
   - name: score_contributions
     description: >-
       What moves each score, against a patient at every mean and reference level. One row per model, version,
-      scored patient and predictor, for the five largest and any that was imputed. A patient's contributions, with
+      scored patient and predictor, for the five largest, the three that raise it most and any that was imputed. A patient's contributions, with
       the baseline and the remainder, add up to their score.
     config: {meta: {stored: service, in_pieces: true, grain: [analysis, model, model_version, patient_id, rank]}}
     columns:

@@ -8,6 +8,7 @@ from wardhouse.spec.features import FeatureKey
 from wardhouse.spec.study import Study
 
 STATISTICS = {"count": "number of {} results", "change": "change in {}", None: "{}"}
+PROPER_NAMES = {"cox": "Cox", "naive_bayes": "naive Bayes", "svm": "SVM"}
 COMPARISONS = {
     ">=": "is at least",
     "<=": "is at most",
@@ -29,10 +30,27 @@ def variable(study: Study, name: str, label: str | None = None) -> str:
         if parts.days:
             wording = STATISTICS.get(parts.statistic, f"{parts.statistic} {{}}")
             what = wording.format("total" if parts.is_total else label or parts.code)
-            key = f"{what} in {parts.days} {'day' if parts.days == '1' else 'days'}"
+            key = f"{what} in {window(float(parts.days))}"
         return f"{variable(study, set_name)}: {key}{rest and f',{rest}'}"
     predictor = study.predictors.get(name)
     return (predictor and predictor.label) or name.removeprefix(GIVEN).replace("_", " ")
+
+
+def window(days: float) -> str:
+    """In the largest unit of which it is a whole number, such as `6 hours`."""
+    for unit, in_a_day in {"days": 1, "hours": 24}.items():
+        if (n := round(days * in_a_day)) and abs(days * in_a_day - n) < 0.002:
+            return amount(n, unit)
+    return amount(round(days * 24 * 60), "minutes") if days < 1 / 6 else amount(days * 24, "hours")
+
+
+def model(name: str) -> str:
+    """Its name in the marts, as a sentence has it."""
+    return PROPER_NAMES.get(name) or name.replace("_", " ")
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.02 or 0.98 < share < 1 else f"{share:.0%}"
 
 
 def two_units(test: str) -> str:

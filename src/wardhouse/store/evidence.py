@@ -13,6 +13,13 @@ from wardhouse.store.tables import StoredTables
 
 # Of tonight in the marts, and here of the night on which the version was judged.
 OF_THAT_NIGHT = ("attrition", "patients")
+OFTEN_ASKED = (
+    "performance",
+    "capacity_decisions",
+    "coefficients",
+    "calibration_curves",
+    "fitted_models",
+)
 
 
 def is_whole(history: StudyHistory, run: Run) -> bool:
@@ -40,7 +47,6 @@ def of_run(
             queries["model_checks"] = f"from marts.main.model_checks where {of_version}"
             del queries["drift"], queries["challengers"]
         for name, query in queries.items():
-            # A page asks the small ones many times.
-            kind = "view" if contracts.tables()[name].has_patients else "table"
+            kind = "table" if name in OFTEN_ASKED else "view"
             cursor.execute(f"create temp {kind} {name} as {query}")
         yield cursor

@@ -61,6 +61,8 @@ class Run(BaseModel):
     n_eligible: int | None = None
     n_patients: int | None = None
     n_events: int | None = None
+    n_people: int | None = None
+    patients_a_day: float | None = None
     n_scored: int | None = None
     description: str | None = None
     settings: str | None = None

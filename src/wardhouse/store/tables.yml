@@ -59,6 +59,8 @@ models:
       - {name: failed_step, data_type: varchar, description: "training or scoring, if either failed."}
       - {name: has_list, data_type: boolean, description: "Whether it made that night's list, or saw that the last one still held."}
       - {name: served_version, data_type: integer, description: "The version that its list is from."}
+      - {name: n_people, data_type: bigint, description: "With `patient`, the different people among `n_patients`."}
+      - {name: patients_a_day, data_type: double, description: "With `at`, the eligible rows a day in the later half of that fit's extract, if it spans a month or so."}
 
   - name: studies
     description: One row per study, with the state of its results.

@@ -86,7 +86,9 @@ print(marts.sql(sys.argv[2]).fetchall()[0][0])"""
 
 
 def test_show(built):
-    shown = built.run("wardhouse", "show", "hypertension").output
+    brief = built.run("wardhouse", "show", "hospital").output
+    assert len(brief.splitlines()) <= 50 and "Verdict on" in brief and "Coefficients" not in brief
+    shown = built.run("wardhouse", "show", "hypertension", "--all").output
     assert re.search(
         r"interaction +1 +cross_validation +auc +0\.79\d \(0\.7\d+ to 0\.8\d+\)", shown
     )

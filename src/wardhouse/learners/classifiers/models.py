@@ -37,7 +37,7 @@ class Calibrated(Model, frozen=True):
     def shifted(self, by: float) -> Self:
         return self.model_copy(update={"shift": self.shift + by})
 
-    def for_export(self) -> Model:
+    def for_export(self, limit: int) -> Model:
         raise StudyError(
             "an SVM holds patients' rows, and naive Bayes their counts, so neither is exported. "
             "Name another with --model."

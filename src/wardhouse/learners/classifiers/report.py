@@ -2,38 +2,19 @@
 
 from typing import Any
 
-from wardhouse.report import ratios
 from wardhouse.report.blocks import Table
 from wardhouse.report.presenter import Presenter
 from wardhouse.report.results import Row
 from wardhouse.report.text import capital, listing
 
-NAMES = {"naive_bayes": "naive Bayes", "svm": "SVM"}
-
 
 class ClassifierPresenter(Presenter):
-    def name(self, model: Row) -> str:
-        return NAMES.get(model["model"]) or super().name(model)
-
-    @property
-    def _logistic(self) -> Row:
+    def beside(self, leader: Row) -> list[Row]:
         """Only it has ratios and a formula."""
-        return next(model for model in self.models if model["model"] == "logistic")
-
-    def effects(self, leader: Row) -> list[Any]:
-        logistic = self._logistic
-        ratios_too = (
-            []
-            if leader is logistic
-            else ratios.blocks(self.results, logistic, self.wording(logistic))
-        )
-        return [*super().effects(leader), *ratios_too]
+        return [model for model in self.models if model["model"] == "logistic" != leader["model"]]
 
     def search(self, leader: Row) -> list[Any]:
         return [self._variables_kept()]
-
-    def equations(self, leader: Row) -> list[Any]:
-        return super().equations(self._logistic)
 
     def _variables_kept(self) -> Table:
         results = self.results

@@ -11,7 +11,7 @@ from wardhouse.errors import StudyError
 from wardhouse.modelling.learner import Row
 from wardhouse.service.exchange import ModelFile, Summary
 from wardhouse.spec import edits
-from wardhouse.spec.study import Study, is_number
+from wardhouse.spec.study import Study
 
 MAX_UNKNOWN = 0.05  # of patients, with a level that the model never met
 MAX_UNUSUAL, MIN_MEASURED = 0.75, 30  # a share and a number of the patients with a measure
@@ -73,9 +73,7 @@ def check_values(file: ModelFile, clean: pd.DataFrame, same_scale: list[str]) ->
                     f"{share:.0%} of patients have a level of `{variable.name}` that it never met. Map yours to "
                     f"its own with `levels`: {', '.join(variable.levels)}."
                 )
-        elif values.isin(
-            [float(code) for code in variable.cleaning.get("missing", ()) if is_number(code)]
-        ).any():
+        elif values.isin(variable.missing_codes).any():
             raise StudyError(
                 f"`{variable.name}` has a value that meant missing where it was fitted: {_rules(variable)}. "
                 "List it under `missing` here too."

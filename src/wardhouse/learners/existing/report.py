@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from wardhouse.learners.existing.settings import RECALIBRATED
 from wardhouse.report import curves, equation, performance
 from wardhouse.report.blocks import Table
 from wardhouse.report.presenter import Presenter, in_tables
@@ -12,10 +11,7 @@ from wardhouse.report.text import number
 
 class ExistingPresenter(Presenter):
     def name(self, model: Row) -> str:
-        name = model["model"]
-        if name in self.settings.entries:
-            return f"“{name.replace('_', ' ')}”"
-        return f"recalibrated “{name.removesuffix(RECALIBRATED).replace('_', ' ')}”"
+        return f"“{super().name(model)}”"
 
     def effects(self, leader: Row) -> list[Any]:
         return super().effects(leader) if leader["label"] else []
@@ -45,8 +41,6 @@ class ExistingPresenter(Presenter):
         differences = self.results.rows(
             f"from {self.results.of('population_differences', {'model': name})}"
         )
-        counts = self.results.counts
-        masked = counts.masked | (set() if counts.sizes["event"].is_exact else {"outcome"})
         rows = [
             [
                 self.results.variable_name(row["variable"])
@@ -58,7 +52,7 @@ class ExistingPresenter(Presenter):
                 f"{row['standardised_difference']:+.2f}",
             ]
             for row in differences
-            if row["variable"] not in masked and row["standardised_difference"] is not None
+            if row["standardised_difference"] is not None
         ]
         caption = f"How these patients differ from those that {name} was fitted on, in standard deviations."
         return (

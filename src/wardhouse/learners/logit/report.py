@@ -1,8 +1,5 @@
 """How a report tells of the user's formulas."""
 
-from typing import Any
-
-from wardhouse.report import ratios
 from wardhouse.report.presenter import Presenter
 from wardhouse.report.results import Row
 from wardhouse.report.text import listing
@@ -10,17 +7,13 @@ from wardhouse.report.text import listing
 
 class FormulaPresenter(Presenter):
     def name(self, model: Row) -> str:
-        return f"“{model['model'].replace('_', ' ')}”" if self.settings.models else "logistic"
+        return f"“{super().name(model)}”"
+
+    def kind(self, model: Row) -> str:
+        return "a logistic regression"
 
     def beside(self, leader: Row) -> list[Row]:
         return [model for model in self.models if model is not leader]
-
-    def effects(self, leader: Row) -> list[Any]:
-        tables = (
-            ratios.blocks(self.results, model, self.wording(model), has_plot=False)
-            for model in self.beside(leader)
-        )
-        return [*super().effects(leader), *(block for blocks in tables for block in blocks)]
 
     def methods(self) -> str:
         formulas = "; ".join(f"{m['name']}: {m['label']}" for m in self.models if m["label"])

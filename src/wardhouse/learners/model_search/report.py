@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 
 from wardhouse.report import drawing
 from wardhouse.report.blocks import Table
-from wardhouse.report.disclosure import bins
 from wardhouse.report.drawing import GREY, picture
 from wardhouse.report.presenter import Presenter
 from wardhouse.report.results import Results, Row
@@ -17,8 +16,8 @@ PRODUCTS = ["", ", with products of two", ", with products of up to three"]
 
 
 class SearchPresenter(Presenter):
-    def name(self, model: Row) -> str:
-        return "searched"
+    def kind(self, model: Row) -> str:
+        return "the logistic regression that the search selected"
 
     def search(self, leader: Row) -> list[Any]:
         results = self.results
@@ -92,7 +91,7 @@ def removals(results: Results, model: Row) -> Table:
         if step["phase"] == "elimination":
             return f"It added least of those left ({p_phrase(step['p_value'])})"
         if step["rule"].startswith("case_"):
-            return f"It nearly repeats {name(step['rival_term'])} (correlation {step['statistic']:.2f})"
+            return f"It nearly repeats {name(step['rival_term'])}"
         return (
             "It is the same for everyone"
             if step["rule"] == "constant"
@@ -125,17 +124,9 @@ def stability(results: Results) -> Table | None:
 @picture
 def residuals(results: Results) -> tuple[Figure, str] | None:
     curves = results.frame(f"from {results.of('residual_curves')} order by point")
-    if curves["risk"].nunique() < 2 or not results.rows(f"from {results.of('residuals')} limit 1"):
+    kinds, groups = ("ordinary", "pearson", "deviance"), results.disclosed.curves.mean_residuals()
+    if curves["risk"].nunique() < 2 or groups.empty:
         return None
-    kinds = ("ordinary", "pearson", "deviance")
-    slices = results.frame(
-        f"""select count(*) as n, sum(outcome)::bigint as n_events, sum(columns({["risk", *kinds]}))
-        from (select *, ntile(30) over (order by risk) as slice from {results.of("residuals")})
-        group by slice order by slice"""
-    )
-    groups = slices.groupby(
-        bins(results.limit, slices["n_events"], slices["n"] - slices["n_events"])
-    ).sum()
     figure, panels = drawing.grid(3, 1, 6, sharex=True)
     for axes, kind in zip(panels, kinds, strict=True):
         axes.axhline(0, color=GREY, linewidth=0.8)
@@ -145,8 +136,8 @@ def residuals(results: Results) -> tuple[Figure, str] | None:
             )
         if len(groups) > 1:
             axes.plot(
-                groups["risk"] / groups["n"],
-                groups[kind] / groups["n"],
+                groups["risk"],
+                groups[kind],
                 "o",
                 color="black",
                 markersize=3,

@@ -30,6 +30,9 @@ class ScoreModel(Model, frozen=True):
         moves = self.score.parts(data) - self.score.parts(Dataset.typical(self.encoder))
         return self.encoder.by_variable(self.score.terms, moves)
 
+    def for_export(self, limit: int) -> Model:
+        return self.model_copy(update={"score": self.score.for_export(limit)})
+
     def formula(self) -> Formula | None:
         score = self.score.written()
         return score and Formula((score._replace(constant=score.constant + self.intercept),))

@@ -9,8 +9,8 @@ DESCRIPTIONS = {
     "lasso": "a lasso regression",
     "ridge": "a ridge regression",
     "additive": "an additive model with a penalised curve for each number",
-    "boosted": "boosted trees of depth 3 or, from 400 events, 4",
-    "blend": "a blend (a quarter ridge regression, a quarter additive model and half boosted trees)",
+    "boosted": "boosted trees (XGBoost) of depth 3 or, from 400 events, 4",
+    "blend": "a blend (a quarter ridge regression, a quarter additive model and half XGBoost's boosted trees)",
 }
 TUNING = dict.fromkeys(("lasso", "ridge"), "Penalties were tuned in inner folds.") | {
     "additive": "The curves' smoothness was chosen by marginal likelihood.",
@@ -24,6 +24,9 @@ SHRUNK = (
 
 
 class PredictionPresenter(Presenter):
+    def kind(self, model: Row) -> str | None:
+        return "a blend of two regressions and boosted trees" if model["model"] == "blend" else None
+
     def wording(self, model: Row) -> Wording:
         return Wording("Hazard ratio" if model["metric"] == "concordance" else "Odds ratio", SHRUNK)
 

@@ -88,6 +88,12 @@ class ReturnModel(TimedModel, frozen=True):
     def linear_terms(self) -> Sequence[int]:
         return self.event.terms
 
+    def baseline_ends(self) -> list[list[float]]:
+        return [
+            [*np.array(self.horizons)[np.diff(rate.baselines) != 0].tolist(), np.inf]
+            for rate in self.causes().values()
+        ]
+
     def formula(self) -> Formula:
         scores = []
         for rate in self.causes().values():
@@ -139,9 +145,12 @@ class CoxModel(ProportionalModel, frozen=True):
         ).log_likelihoods(data)
 
     def formula(self) -> Formula | None:
-        return ProportionalModel.formula(self.for_export()) if len(self.causes) == 1 else None
+        return ProportionalModel.formula(self.for_export(1)) if len(self.causes) == 1 else None
 
-    def for_export(self) -> "CoxModel":
+    def baseline_ends(self) -> list[list[float]]:
+        return [list(self.horizons)]
+
+    def for_export(self, limit: int) -> "CoxModel":
         """Its baseline's steps are the days of patients' events. Only their sums to each horizon may leave."""
         if len(self.causes) > 1:
             raise StudyError(

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from wardhouse.report import drawing, ratios
-from wardhouse.report.disclosure import bins
+from wardhouse.report import drawing
 from wardhouse.report.drawing import COLOURS, GREY, MAX_LINES, picture
 from wardhouse.report.presenter import Presenter
 from wardhouse.report.ratios import Wording
@@ -21,11 +20,6 @@ PENALTIES = {
 
 
 class RatePresenter(Presenter):
-    def name(self, model: Row) -> str:
-        return {"log_rate": "log-linear rate", "cox": "Cox"}.get(model["model"]) or super().name(
-            model
-        )
-
     def wording(self, model: Row) -> Wording:
         if model["model"] == "cox":
             return Wording("Hazard ratio")
@@ -38,14 +32,7 @@ class RatePresenter(Presenter):
         return [model for model in self.models if model["model"] == "cox" != leader["model"]]
 
     def effects(self, leader: Row) -> list[Any]:
-        tables = (
-            ratios.blocks(self.results, model, self.wording(model)) for model in self.beside(leader)
-        )
-        return [
-            *super().effects(leader),
-            weights(self.results, leader),
-            *(block for blocks in tables for block in blocks),
-        ]
+        return [*super().effects(leader), weights(self.results, leader)]
 
     def search(self, leader: Row) -> list[Any]:
         return [histogram(self.results), actual_against_fitted(self.results, leader)]
@@ -80,31 +67,21 @@ class RatePresenter(Presenter):
 
 @picture
 def histogram(results: Results) -> tuple[Figure, str] | None:
-    narrow = results.frame(f"from {results.of('return_histogram')} order by bin")
-    if len(narrow) < 2:
+    bins = results.disclosed.curves.event_times()
+    if bins.empty:
         return None
-    width = narrow["start_days"][1]
-    joined = (
-        narrow.assign(n_bins=1)
-        .groupby(bins(results.limit, narrow["n_observed"]))
-        .agg({"start_days": "min", "n_observed": "sum", "n_bins": "sum"})
-    )
-    if len(joined) < 2:
-        return None
-    figure, axes = drawing.panel()
-    axes.bar(
-        joined["start_days"],
-        joined["n_observed"] / joined["n_bins"],
-        joined["n_bins"] * width,
-        align="edge",
+    starts, width = bins["start_days"].to_numpy(), bins["start_days"][1]
+    figure, axes = drawing.panel(3.3)
+    axes.stairs(
+        bins["observed"],
+        [*starts, starts[-1] + width],
+        fill=True,
         color=COLOURS[5],
-        edgecolor="white",
-        linewidth=0.4,
         label="Observed",
     )
     axes.plot(
-        narrow["start_days"][:-1] + width / 2,
-        narrow["expected"][:-1],
+        starts[:-1] + width / 2,
+        bins["expected"][:-1],
         color=COLOURS[1],
         label="Expected at a constant rate",
     )
@@ -115,7 +92,7 @@ def histogram(results: Results) -> tuple[Figure, str] | None:
         for row in results.rows(f"from {results.of('hazard_tests')}")
     }
     return figure, (
-        "When events happened; sparse bins are joined. A small p says that the rate changes over "
+        "When events happened, smoothed over several. A small p says that the rate changes over "
         f"time: {tests['piecewise_against_constant']} allowing for censoring, and "
         f"{tests['g_test']} by the G-test, which does not."
     )
@@ -127,7 +104,7 @@ def weights(results: Results, model: Row) -> tuple[Figure, str] | None:
         f"""from {results.of("factor_weights", model)} join (select term, level from {results.of("terms")}) using (term)
         where cause = 'event' and rank is not null order by rank"""
     )
-    if len(rows) < 2 or model["is_hidden"]:
+    if len(rows) < 2:
         return None
     shown = sorted(rows[:MAX_LINES], key=lambda row: -row["weight_per_range"])
     figure, axes, heights = drawing.by_term(
@@ -146,10 +123,7 @@ def weights(results: Results, model: Row) -> tuple[Figure, str] | None:
 
 @picture
 def actual_against_fitted(results: Results, model: Row) -> tuple[Figure, str] | None:
-    n_groups = min(10, model["n_tested_events"] // (2 * results.limit))
-    if n_groups < 2 or model["is_hidden"]:
-        return None
-    figure, axes = drawing.panel()
+    figure, axes = drawing.panel(3.3)
     r_squared = {
         row["is_headline"]: row["estimate"]
         for row in results.rows(
@@ -160,12 +134,7 @@ def actual_against_fitted(results: Results, model: Row) -> tuple[Figure, str] | 
     for k, (condition, label) in enumerate(
         [("is_headline", "Held-out"), ("validation = 'apparent'", "Training")]
     ):
-        groups = results.frame(
-            f"""select median(mean_days) as fitted, avg(days) as actual from (
-                select *, ceil({n_groups} * cume_dist() over (order by mean_days)) as slice
-                from {results.of("return_times", model)} where {condition} and outcome = 1 and mean_days > 0
-            ) group by slice having count(*) >= {results.limit}"""
-        )
+        groups = results.disclosed.curves.mean_times(model, condition)
         if len(groups) < 2:
             return None
         fit = "" if r_squared[not k] is None else f", R² {r_squared[not k]:.2f}"

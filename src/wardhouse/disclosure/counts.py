@@ -4,13 +4,13 @@ A small count is known only as a range, and whatever would tell of it is worked 
 So the page is the same whichever small count it was, and each range holds the truth.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import ceil, floor
 
 import numpy as np
 
-from wardhouse.report.text import percent
+from wardhouse.spec.words import percent
 
 HIDDEN = "hidden"
 
@@ -45,7 +45,7 @@ class Count:
             return cls(low, low + limit - 1)
         if high - count < limit:
             return cls(high - limit + 1, high)
-        return cls.exactly(count).roughly()
+        return cls.exactly(count).roughly(limit)
 
     @property
     def is_exact(self) -> bool:
@@ -61,12 +61,13 @@ class Count:
             self.low - other.high, self.high - other.low, self.is_hidden or other.is_hidden
         )
 
-    def roughly(self) -> "Count":
-        """To its ten."""
+    def roughly(self, limit: int) -> "Count":
+        """To its ten, under the usual limit."""
         if not (self.is_exact and self.low):
             return self
-        start = self.low // 10 * 10
-        return Count(start, start + 9)
+        width = max(1, limit - 1)
+        start = self.low // width * width
+        return Count(start, start + width - 1)
 
     def __str__(self) -> str:
         if self.is_hidden:
@@ -81,9 +82,29 @@ class Count:
             return HIDDEN
         if self.is_exact and whole.is_exact:
             return percent(weight * self.low / whole.low)
-        low = floor(100 * weight * self.low / whole.high)
-        high = min(100, ceil(100 * weight * self.high / whole.low))
+        least, most = weight * self.low / whole.high, min(1, weight * self.high / whole.low)
+        if self.low > 1 and percent(least) == percent(most):
+            return percent(least)
+        low, high = floor(100 * least), ceil(100 * most)
         return f"up to {high}%" if self.low <= 1 else f"{low}% to {high}%"
+
+
+NONE, WITHHELD = Count.exactly(0), Count(0, 0, is_hidden=True)
+
+
+def apart(count: int, given: Collection[int], limit: int) -> Count:
+    """Of a count whose difference from 0, or from any of those that are `given` exactly, may be a count too."""
+    ends = np.array(sorted({0, *given}))
+    if count in ends:
+        return Count.exactly(count)
+    # Between two that lie close, being near one and not the other would tell too much.
+    for run in np.split(ends, np.flatnonzero(np.diff(ends) >= 2 * limit) + 1):
+        first, last = int(run[0]), int(run[-1])
+        if first - limit < count < last:
+            return Count(max(1, first - limit + 1), last - 1)
+        if last < count < last + limit:
+            return Count(last + 1, last + limit - 1)
+    return Count.exactly(count)
 
 
 def blur(counts: Sequence[int], limit: int) -> list[Count]:
@@ -138,3 +159,31 @@ def bins(limit: int, *counts: Sequence[float] | np.ndarray) -> np.ndarray:
         if (filled >= limit - 1e-6).all():
             number, filled = number + 1, filled * 0
     return np.minimum(bin_numbers, max(number - 1, 0))  # what is left over joins the last full bin
+
+
+def smoothed(rising: np.ndarray, limit: int, given: Collection[int] = ()) -> np.ndarray:
+    """A count that rises from 0, as a line that knows only between which places it passes each multiple of `limit`.
+
+    Multiples near a `given` count are passed over, since a range that ends at that count must stay as wide.
+    """
+    if limit == 1:
+        return rising
+    levels = np.arange(limit, rising[-1] + 2 * limit, limit)
+    for count in given:
+        levels = np.union1d(levels[np.abs(levels - count) >= limit], [count])
+    passed = levels[(levels > 0) & (levels <= rising[-1])]
+    places = np.searchsorted(rising, passed)
+    # Those that it passes in one step are spread evenly over that step.
+    first, after = np.searchsorted(places, places), np.searchsorted(places, places, "right")
+    places = places - 1 + (np.arange(len(places)) - first + 0.5) / (after - first)
+    last = passed[-1] if len(passed) else 0
+    end = rising[-1] if rising[-1] in given else last + limit / 2
+    return np.interp(np.arange(len(rising)), [-1, *places, len(rising) - 1], [0, *passed, end])
+
+
+def rough_share(share: float, n_patients: int, limit: int) -> float:
+    """In steps of `limit` patients. It is the same for every count, or remainder, from 1 to over the limit."""
+    if share > 0.5:
+        return round(1 - rough_share(1 - share, n_patients, limit), 6)
+    n_steps = max(1, round(share * n_patients / limit)) if share > 0 else 0
+    return float(f"{min(0.5, n_steps * limit / n_patients):.3g}")
