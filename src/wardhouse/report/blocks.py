@@ -33,9 +33,8 @@ class Table:
         """Whether a phone has no room for its columns side by side."""
         columns = list(zip(self.header, *self.rows, strict=True))[self.n_text_columns :]
         pieces = (" ".join(column).replace(" to ", "_to_").split() for column in columns)
-        return (
-            len(self.header) > 3 or sum(max(map(len, column_words)) for column_words in pieces) > 24
-        )
+        n_letters = sum(max(map(len, column_words)) for column_words in pieces)
+        return len(self.header) > 3 or n_letters + 9 * self.n_text_columns > 33
 
 
 @dataclass(frozen=True)
