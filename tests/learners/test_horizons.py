@@ -79,7 +79,9 @@ def test_the_lead_horizon(analyses, keys, lead, shared, until):
     data = Dataset(Encoder(variables=(), terms=()), np.empty((500, 0)), event=days > 0, days=days)
     horizons = Horizons.of(block(analyses, **keys), data)
     assert (horizons.lead, horizons.shared, horizons.until) == (lead, shared, until)
-    assert horizons.own(None) == ((183,) if "outcome" in keys else (30, 90, 365, 1096, 1826, 3653))
+    assert horizons.reached(None) == (
+        (183,) if "outcome" in keys else (30, 90, 365, 1096, 1826, 3653)
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from wardhouse.data.imputation import Imputer, rounded_outwards
 from wardhouse.data.sets import SetCoding
 from wardhouse.spec.analysis import Part
 from wardhouse.spec.features import FeatureKey
-from wardhouse.spec.study import is_number
+from wardhouse.spec.study import numbers_among
 from wardhouse.sql import literal
 from wardhouse.stats import splines
 
@@ -69,6 +69,11 @@ class Variable(BaseModel, frozen=True):
     def predictor(self) -> str:
         return self.feature.predictor if self.feature else self.name
 
+    @property
+    def unpooled_levels(self) -> list[str]:
+        """All its levels but `other`."""
+        return [level for index, level in enumerate(self.levels) if index != self.other]
+
     def level_name(self, level: int) -> str:
         """Of a factor's `level`."""
         return "missing" if level == GAP else "measured" if self.feature else self.levels[level]
@@ -98,7 +103,7 @@ class Variable(BaseModel, frozen=True):
     @property
     def missing_codes(self) -> list[float]:
         """The numbers that stand for no value."""
-        return [float(code) for code in self.cleaning.get("missing", ()) if is_number(code)]
+        return numbers_among(self.cleaning.get("missing", ()))
 
 
 class Factor(NamedTuple):

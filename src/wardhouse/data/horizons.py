@@ -43,7 +43,7 @@ class Horizons:
         is_cut = any(a.is_tailored and a.named_horizons() for a in chosen)
         return cls(usual, shared, lead, max(shared) if is_cut else None, longest)
 
-    def own(self, asked: Sequence[int] | None) -> tuple[int, ...]:
+    def reached(self, asked: Sequence[int] | None) -> tuple[int, ...]:
         """Of an analysis's own horizons, those that somebody was followed to."""
         asked = asked or self.usual
         if asked[0] > self.longest:
@@ -55,7 +55,7 @@ class Horizons:
 
     def with_shared(self, asked: Sequence[int] | None) -> tuple[int, ...]:
         return tuple(
-            sorted({*self.own(asked), *(day for day in self.shared if day <= self.longest)})
+            sorted({*self.reached(asked), *(day for day in self.shared if day <= self.longest)})
         )
 
     def cautions(self, asked: Sequence[int] | None) -> dict[str, str]:

@@ -58,7 +58,7 @@ def _provenance(evidence: Evidence, row: Row, fit: Row) -> Provenance:
         f"from {evidence.of('model_versions', row)} where version = {row['model_version']}"
     )
     share = rough_share(fit["n_events"] / n, n, limit)
-    is_near_all = 0 < evidence.n_patients - n < limit
+    is_near_all = is_small(limit, evidence.n_patients - n)
     return Provenance(
         **{key: row[key] for key in ("model", "verdict", "validation", "metric")},
         study=evidence.run.study,

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from wardhouse.disclosure.counts import Count, apart, blur, is_small
+from wardhouse.disclosure.counts import NONE, Count, apart, blur, is_small
 from wardhouse.disclosure.evidence import Evidence, Row
 from wardhouse.disclosure.predictors import Predictors
 from wardhouse.spec.features import FeatureKey
@@ -17,7 +17,7 @@ class Step(NamedTuple):
     remaining: Count
 
 
-class Patients:
+class Population:
     def __init__(self, evidence: Evidence, predictors: Predictors):
         self._evidence, self._predictors, self._limit = evidence, predictors, evidence.limit
         self.n = evidence.n_patients
@@ -29,10 +29,11 @@ class Patients:
     @cached_property
     def held_back(self) -> Count:
         """By `train_where`."""
+        if not self._evidence.settings.train_where:
+            return NONE
         query = f"select max(n_patients) as n from {self._evidence.of('fitted_models')} where method <> 'as_it_stands'"
         n_training = self._evidence.rows(query)[0]["n"] or self.n
-        is_split = bool(self._evidence.settings.train_where)
-        return Count.of((self.n - n_training) * is_split, self._limit)
+        return Count.of(self.n - n_training, self._limit)
 
     @cached_property
     def flow(self) -> list[Step]:
@@ -41,7 +42,7 @@ class Patients:
         for row in self._attrition:
             steps.append(Step(row["reason"], Count.of(row["n_removed"], self._limit), remaining))
             remaining += steps[-1].removed
-        return [Step("", Count.exactly(0), remaining), *reversed(steps)]
+        return [Step("", NONE, remaining), *reversed(steps)]
 
     @cached_property
     def _attrition(self) -> list[Row]:

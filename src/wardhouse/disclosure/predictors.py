@@ -80,11 +80,11 @@ class Predictors:
         cells = self._cells.get(variable.name, {})
         if None in cells:
             return {None: [_n_unusual(cells[None].get(group)) for group in GROUPS]}
-        own = [level for k, level in enumerate(variable.levels) if k != variable.other]
-        members = {level: [level] for level in own if level in cells}
+        unpooled = variable.unpooled_levels
+        members = {level: [level] for level in unpooled if level in cells}
         if variable.other is not None:
             members[variable.levels[variable.other]] = [
-                level for level in cells if level not in own
+                level for level in cells if level not in unpooled
             ]
         return {
             term: [_size(cells, levels, [group]) for group in GROUPS]

@@ -12,7 +12,7 @@ from wardhouse.disclosure.curves import Curves
 from wardhouse.disclosure.decisions import Decisions
 from wardhouse.disclosure.evidence import Evidence, Row
 from wardhouse.disclosure.horizons import EventsInTime
-from wardhouse.disclosure.patients import Patients
+from wardhouse.disclosure.patients import Population
 from wardhouse.disclosure.predictors import Predictors
 from wardhouse.service.exchange import ModelFile
 from wardhouse.spec.study import Study
@@ -33,7 +33,7 @@ class Disclosed:
     def __init__(self, cursor: duckdb.DuckDBPyConnection, run: Run, settings: Study):
         evidence = self._evidence = Evidence(cursor, run, settings)
         self.predictors = Predictors(evidence)
-        self.patients = Patients(evidence, self.predictors)
+        self.patients = Population(evidence, self.predictors)
         self.models = models.validated(evidence, self.predictors)
         stored = self.models[0]["stored"]
         lead = settings.listed_horizon(stored.horizons, stored.lead)

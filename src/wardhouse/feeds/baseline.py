@@ -80,7 +80,7 @@ class Values(BaseModel):
         return days.total(events, weights * scores), days.total(events, weights)
 
 
-class Baseline(BaseModel):
+class FeedBaseline(BaseModel):
     source: str = ""  # a fingerprint of the SQL that reads the table
     clock: datetime  # the latest `at` then
     edge: datetime  # up to which the table was whole then. The difference is its usual delay

@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import betainc, log_ndtr
 
-from wardhouse.feeds.baseline import Baseline, Values, Volume
+from wardhouse.feeds.baseline import FeedBaseline, Values, Volume
 from wardhouse.feeds.days import DAY, Days
 
 MAX_STRETCH = 14
@@ -39,7 +39,7 @@ class Change:
 
 
 def changes(
-    baseline: Baseline, days: Days, codes: Collection[str], has_totals: bool
+    baseline: FeedBaseline, days: Days, codes: Collection[str], has_totals: bool
 ) -> list[Change]:
     """Those of these codes, and of the whole table if its totals matter. The widest come first."""
     known = sorted(code for code in codes if code in baseline.volumes)
@@ -49,7 +49,7 @@ def changes(
 
 
 def _of_volumes(
-    baseline: Baseline, days: Days, codes: list[str], has_totals: bool
+    baseline: FeedBaseline, days: Days, codes: list[str], has_totals: bool
 ) -> Iterator[Change | None]:
     total, usual = days.count(days.events), baseline.total.on(days.weekdays)
     busy = np.ones(days.n_days)
@@ -117,7 +117,7 @@ def _shortfall(
     return Change("fewer", codes, best + 1, evidence[best], observed[best], expected[best])
 
 
-def _of_values(baseline: Baseline, days: Days, codes: list[str]) -> Iterator[Change]:
+def _of_values(baseline: FeedBaseline, days: Days, codes: list[str]) -> Iterator[Change]:
     """Sicker patients move many tests a little, where a fault moves one. So each is allowed the others' drift."""
     moves = {code: _shifts(usual, days, code) for code, usual in baseline.values.items()}
     beyond_chance = {code: shifts**2 - errors**2 for code, (shifts, errors, _) in moves.items()}
@@ -142,7 +142,7 @@ def _shifts(usual: Values, days: Days, code: str) -> tuple[np.ndarray, np.ndarra
     return shifts, np.sqrt(effects / np.maximum(counts, 1)), shifts[np.argmax(counts >= 5)]
 
 
-def _of_repeats(baseline: Baseline, days: Days) -> Change | None:
+def _of_repeats(baseline: FeedBaseline, days: Days) -> Change | None:
     events = days.events
     repeats, counts = (
         days.total(events, events[name].to_numpy())[:MAX_STRETCH].cumsum()
@@ -156,7 +156,7 @@ def _of_repeats(baseline: Baseline, days: Days) -> Change | None:
     return Change("repeats", (), best + 1, evidence[best], shares[best], baseline.share_repeated)
 
 
-def delay(baseline: Baseline, days: Days) -> int:
+def delay(baseline: FeedBaseline, days: Days) -> int:
     """For how many of the last days events are still to come, as when codes are backdated."""
     counts, usual = days.count(days.events), baseline.total.on(days.weekdays)
     most = min(MAX_DELAY, days.n_days // 2)
@@ -168,7 +168,7 @@ def delay(baseline: Baseline, days: Days) -> int:
     return n_days if is_short and evidence > 2 else 0
 
 
-def accept(baseline: Baseline, days: Days) -> None:
+def accept(baseline: FeedBaseline, days: Days) -> None:
     """Makes usual what the last days show, so that a true change stops the list only once."""
     n_late = delay(baseline, days)
     if 0 < n_late < MAX_STRETCH and not days.count(days.events)[0]:
@@ -190,10 +190,10 @@ def accept(baseline: Baseline, days: Days) -> None:
                 volume.scale(min(1, observed[: change.n_days].sum() / max(expected, 1e-9)))
 
 
-def learn(days: Days, clock: datetime) -> Baseline | None:
+def learn(days: Days, clock: datetime) -> FeedBaseline | None:
     """From days that end with the table's last event."""
-    if (baseline := Baseline.of(days, clock)) and (n_days := delay(baseline, days)):
-        baseline = Baseline.of(days := days.ending_sooner(n_days), clock)
+    if (baseline := FeedBaseline.of(days, clock)) and (n_days := delay(baseline, days)):
+        baseline = FeedBaseline.of(days := days.ending_sooner(n_days), clock)
     if baseline:
         accept(baseline, days)
     return baseline

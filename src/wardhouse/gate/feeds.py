@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from wardhouse.feeds import changes
-from wardhouse.feeds.baseline import MIN_EVENTS, Baseline
+from wardhouse.feeds.baseline import MIN_EVENTS, FeedBaseline
 from wardhouse.feeds.changes import Change
 from wardhouse.feeds.days import Days
 from wardhouse.gate.nights import Measure
@@ -37,7 +37,7 @@ def watch(inputs: Inputs) -> Watch:
     served = plan.served_model[0] if plan.served_model else None
     stored = plan.stored(inputs.cursor).rows(plan.source_of("data"), "feed_baselines")
     kept = {
-        (row["version"], row["events"]): Baseline.model_validate_json(row["baseline"])
+        (row["version"], row["events"]): FeedBaseline.model_validate_json(row["baseline"])
         for row in stored
         if row["version"] in (served, plan.latest_version) and row["events"] in tables
     }
@@ -73,7 +73,7 @@ def _by_name(tables: list[events.EventTable]) -> dict[str, events.EventTable]:
     return named
 
 
-def _watch_one(inputs: Inputs, name: str, feed: Feed, usual: Baseline, result: Watch) -> None:
+def _watch_one(inputs: Inputs, name: str, feed: Feed, usual: FeedBaseline, result: Watch) -> None:
     days, reliance = feed.tonight(usual), Reliance(inputs, feed.table)
     if inputs.plan.listing.is_change_accepted:
         changes.accept(usual, days)
@@ -95,7 +95,7 @@ def _watch_one(inputs: Inputs, name: str, feed: Feed, usual: Baseline, result: W
     result.tables += stamped([("feed_measures", rows)], events=name, is_published=False)
 
 
-def _words(change: Change, usual: Baseline, days: Days) -> str:
+def _words(change: Change, usual: FeedBaseline, days: Days) -> str:
     """With no value of any one patient's."""
     since = f"since {days.date(change.n_days - 1)}"
     named = ", ".join(f"`{usual.names[code]}`" for code in change.codes[:MAX_NAMED])
@@ -126,7 +126,7 @@ def _words(change: Change, usual: Baseline, days: Days) -> str:
     return f"{what}. That feed has stopped, or is late"
 
 
-def _rows(usual: Baseline, days: Days, code: str | None) -> Iterator[dict[str, Any]]:
+def _rows(usual: FeedBaseline, days: Days, code: str | None) -> Iterator[dict[str, Any]]:
     """Of `feed_measures`."""
     of_code, volume = days.of(code), usual.total if code is None else usual.volumes[code]
     counts, repeats = days.count(of_code), days.count(of_code, "n_repeats")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wardhouse.data.dataset import Dataset
-from wardhouse.feeds.baseline import Baseline
+from wardhouse.feeds.baseline import FeedBaseline
 from wardhouse.feeds.changes import Change
 from wardhouse.modelling.model import Model
 from wardhouse.names import folded
@@ -78,7 +78,7 @@ class Reliance:
         """Also if SQL takes the whole set, as an index of comorbidity does."""
         return None in self._looked_up or any(key.is_total for key in self._keys)
 
-    def is_harmed(self, change: Change, usual: Baseline) -> bool:
+    def is_harmed(self, change: Change, usual: FeedBaseline) -> bool:
         """By making that change to some patients' features. What SQL makes of a feature is not known."""
         if change.kind == "fewer" and len(change.codes) != 1:
             return True

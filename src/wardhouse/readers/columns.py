@@ -10,7 +10,7 @@ import duckdb
 from wardhouse.errors import StudyError, name_rows
 from wardhouse.readers import dates, headers
 from wardhouse.spec.extract import Extract
-from wardhouse.spec.study import is_number
+from wardhouse.spec.study import is_number, numbers_among
 from wardhouse.sql import identifier, literal
 
 Kind = Literal["number", "date", "text", "empty", "typed"]
@@ -152,7 +152,7 @@ class Column:
         """Codes match by value: 999 is 999.0, and 1900-01-01 is that day's midnight."""
         listed = ", ".join(f"wardhouse_text.missing_code({literal(code)})" for code in codes)
         matches = [f"wardhouse_text.missing_code({self.raw}) in ({listed})"]
-        if numbers := _numbers_among(codes):
+        if numbers := _numbers_in_sql(codes):
             # Where commas are the decimal mark, 999.000 is no 999.
             if self.table.settings.decimal != "," and not self.table.has_decimal_commas:
                 matches.append(
@@ -260,7 +260,7 @@ class Column:
             "a number",
             "List such codes under `extract.missing`, or read them with an `expression`.",
         )
-        if codes := _numbers_among(missing):
+        if codes := _numbers_in_sql(missing):
             number = f"if({number} in ({codes}), null, {number})"
         # Whole numbers can be added to dates, and read `1` and not `1.0` when cast to text.
         [is_whole] = self.table.one(f"bool_and({number} % 1 = 0 and abs({number}) < 9e15)")
@@ -349,8 +349,8 @@ def is_nested(kind: str) -> bool:
     return kind.endswith("]") or kind.startswith(("MAP", "STRUCT"))
 
 
-def _numbers_among(codes: Sequence[str]) -> str:
-    return ", ".join(literal(float(code)) for code in codes if is_number(code))
+def _numbers_in_sql(codes: Sequence[str]) -> str:
+    return ", ".join(map(literal, numbers_among(codes)))
 
 
 def as_text(value: str, kind: str) -> str:

@@ -12,7 +12,7 @@ from wardhouse.report.text import capital
 from wardhouse.report.written import Written
 from wardhouse.spec import words
 from wardhouse.spec.features import FeatureKey
-from wardhouse.spec.study import is_number
+from wardhouse.spec.study import numbers_among
 
 MAX_FIELDS, MAX_PARTS = 60, 1_000  # codes are no fields until they are searched for
 Tests = dict[tuple[str, str], list[Feature]]
@@ -105,8 +105,7 @@ def _of_feature(
         return about | counts | {"isTotal": key.is_total, "isSearched": not key.is_total}
     lasts = tests.get((feature.predictor, key.code), [])
     about |= {"limits": test_results.limits_of(lasts), "ifBlank": "not measured"}
-    codes = results.settings.predictors[feature.predictor].missing
-    about["missing"] = [float(code) for code in codes if is_number(code)]
+    about["missing"] = numbers_among(results.settings.predictors[feature.predictor].missing)
     if not key.statistic:
         return about | {
             "range": [variable.low, variable.high],

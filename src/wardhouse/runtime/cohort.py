@@ -114,7 +114,7 @@ def as_it_takes(inputs: Inputs, model: Model, clean: pd.DataFrame) -> pd.DataFra
     code = "wardhouse_text.answer(wardhouse_text.code({}, false), true)"
     changed: dict[str, object] = {}
     for variable in (*model.encoder.scalars, *model.encoder.idle):
-        known = [level for index, level in enumerate(variable.levels) if index != variable.other]
+        known = variable.unpooled_levels
         if variable.name not in clean or bool(known) == pd.api.types.is_float_dtype(
             clean[variable.name]
         ):

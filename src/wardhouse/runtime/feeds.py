@@ -13,7 +13,7 @@ import pandas as pd
 from wardhouse import fingerprints
 from wardhouse.clock import Clock
 from wardhouse.feeds import baseline, changes
-from wardhouse.feeds.baseline import Baseline
+from wardhouse.feeds.baseline import FeedBaseline
 from wardhouse.feeds.days import DAY, Days
 from wardhouse.runtime import work
 from wardhouse.runtime.events import EventTable
@@ -58,7 +58,7 @@ class Feed:
         last = self._last_event(as_of)
         return last if last and as_of - last > LIVE else as_of
 
-    def learn(self, fit: Run | None = None) -> Baseline | None:
+    def learn(self, fit: Run | None = None) -> FeedBaseline | None:
         """From the days before tonight or, with hindsight, from those before a fit."""
         as_of = self._as_of(self.clock)
         if fit:
@@ -75,7 +75,7 @@ class Feed:
         usual = changes.learn(self._days(edge, n_days, edge), now)
         return usual and usual.model_copy(update={"source": self.source})
 
-    def tonight(self, usual: Baseline) -> Days:
+    def tonight(self, usual: FeedBaseline) -> Days:
         """Up to the hour by which the table was whole in the baseline, as many days on as the rows are."""
         as_of = self._as_of(self.clock)
         edge = usual.edge + floor((self._now(as_of) - usual.clock + EARLY) / DAY) * DAY

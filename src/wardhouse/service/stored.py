@@ -113,7 +113,7 @@ def _guards(variable: Variable) -> Iterator[str]:
         yield _refuse(f"{number} not between {limits}", Refusal("far_out", name).words)
         return
     text = f"{identifier(name)}::varchar"
-    known = [level for index, level in enumerate(variable.levels) if index != variable.other]
+    known = variable.unpooled_levels
     if variable.merged and variable.other is None:
         yield _refuse(f"{text} in {_listed(variable.merged)}", Refusal("rare_level", name).words)
     is_unknown = f"{text} not in {_listed([*variable.levels, *variable.merged])}"

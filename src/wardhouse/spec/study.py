@@ -1,6 +1,7 @@
 """The study block. docs/study-block.md describes each key."""
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 from pkgutil import resolve_name
@@ -162,6 +163,10 @@ def is_number(code: bool | str) -> bool:
         return not isinstance(code, bool) and abs(float(code)) < float("inf")
     except ValueError:
         return False
+
+
+def numbers_among(codes: Iterable[bool | str]) -> list[float]:
+    return [float(code) for code in codes if is_number(code)]
 
 
 class Expression(Block):

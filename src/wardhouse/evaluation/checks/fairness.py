@@ -16,7 +16,7 @@ from wardhouse.stats.discrimination import Z_95
 MIN_RATIO = 0.8  # of one subgroup's sensitivity to another's
 
 
-class Found(NamedTuple):
+class Sensitivity(NamedTuple):
     """A subgroup's sensitivity, with its interval."""
 
     level: str
@@ -25,7 +25,7 @@ class Found(NamedTuple):
     lower: float
     upper: float
 
-    def is_far_below(self, other: "Found", z: float) -> bool:
+    def is_far_below(self, other: "Sensitivity", z: float) -> bool:
         margin = np.hypot(self.upper - self.share, other.share - other.lower) * z / Z_95
         return bool(self.share < MIN_RATIO * other.share and other.share - self.share > margin)
 
@@ -50,7 +50,7 @@ def sensitivities(cohort: Cohort, headline: Tested, groups: list[Groups]) -> Ite
     )
     by_variable = {
         grouping.variable: [
-            Found(level, at.n_events, *at.share(at.is_flagged(threshold), at.observed == 1))
+            Sensitivity(level, at.n_events, *at.share(at.is_flagged(threshold), at.observed == 1))
             for level, tested in grouping.tested.items()
             if (at := tested.outcomes[column]).n_events >= fewest and at.weight.any()
         ]

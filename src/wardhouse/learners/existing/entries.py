@@ -43,7 +43,9 @@ class Entry:
             else:
                 horizons: tuple[int, ...] = ()
                 if cohort.study.outcome.time:
-                    choose = cohort.horizons.own if settings.risk else cohort.horizons.with_shared
+                    choose = (
+                        cohort.horizons.reached if settings.risk else cohort.horizons.with_shared
+                    )
                     horizons = choose([settings.horizon] if settings.horizon else None)
                 model = GivenModel.of(GIVEN + name, horizons, is_risk=bool(settings.risk))
             entry = cls(name, model, file, cohort, cohort.clean_values(model))

@@ -108,7 +108,7 @@ class Rates(Analysis[TimeToEvent]):
 
     @property
     def cuts(self) -> tuple[int, ...]:
-        return self.cohort.horizons.own(self.settings.horizons)
+        return self.cohort.horizons.reached(self.settings.horizons)
 
     def learners(self) -> Sequence[Learner]:
         return [
