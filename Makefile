@@ -21,6 +21,7 @@ bench: .venv/dev-installed
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/overheads.py
 	$(BIN)/python benchmarks/serving.py
+	$(BIN)/python benchmarks/servers.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/validity.py
 	$(BIN)/python benchmarks/prediction.py

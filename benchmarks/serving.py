@@ -43,6 +43,11 @@ LOOK_BACK = """{{ config(materialized='table') }}
     labs={'from': "'labs.parquet'", 'known_at': 'discharged', 'code': 'test', 'value': 'value', 'days': 7}
 ) }}"""
 SERVE = {"serve": {"model": "ridge", "version": 1}}
+N_FEW = 10_000  # past stays
+TRIAL = BLOCK | {
+    "subgroups": ["sex", "ward"],
+    "serve": SERVE["serve"] | {"flag": {"risk": 0.3}, "control_share": 0.1},
+}
 
 
 @cache
@@ -81,10 +86,10 @@ def events():
     }
 
 
-def deliver(project, night, block):
+def deliver(project, night, block, size=N_PAST):
     """Writes that night's tables and block, and returns the vars of its build."""
     n_stays, has_events = N_PAST + N_NEW * night, "labs" in block["predictors"]
-    stays()[:n_stays].to_parquet(project / "stays.parquet")
+    stays()[N_PAST - size : n_stays].to_parquet(project / "stays.parquet")
     if has_events:
         for name, table in events().items():
             table.loc[: n_stays - 1].to_parquet(project / f"{name}.parquet", index=False)
@@ -100,9 +105,14 @@ def deliver(project, night, block):
     }
 
 
-def build(project, night, block):
+def build(project, night, block, size=N_PAST):
     """Seconds, less those of the user's own model."""
-    command = [simulate.BIN / "dbt", "build", "--vars", yaml.dump(deliver(project, night, block))]
+    command = [
+        simulate.BIN / "dbt",
+        "build",
+        "--vars",
+        yaml.dump(deliver(project, night, block, size)),
+    ]
     return simulate.measure(command, project)[0] - simulate.node_seconds(project).get("stays", 0)
 
 
@@ -145,20 +155,52 @@ def with_events():
         return against_no_study(*approved(folder, WITH_SETS), 2, WITH_SETS | SERVE)
 
 
+def a_year_of_nights(project, block, size=N_PAST):
+    """With monthly refits. They run the same models without dbt."""
+    settings = (project / "dbt_project.yml").read_text()
+    nights = Nights(project, {"stays": block})
+    nights.write("dbt_project.yml", settings)
+    nights.extract = "{}.parquet"
+    for night in range(2, 366):
+        as_of = deliver(project, night, block, size)["as_of"]
+        assert nights.night(as_of=as_of) == {"stays": None}
+    build(project, 366, block, size)  # the reports catch up
+
+
 def after_a_year():
-    """From the 365th night, with monthly refits. The nights between run the same models without dbt."""
+    """From the 365th night."""
     with tempfile.TemporaryDirectory() as folder:
         project, empty = approved(folder, BLOCK)
-        settings = (project / "dbt_project.yml").read_text()
-        nights = Nights(project, {"stays": BLOCK | SERVE})
-        nights.write("dbt_project.yml", settings)
-        nights.extract = "{}.parquet"
-        for night in range(2, 366):
-            as_of = deliver(project, night, BLOCK | SERVE)["as_of"]
-            assert nights.night(as_of=as_of) == {"stays": None}
-        build(project, 366, BLOCK | SERVE)  # the reports catch up
+        a_year_of_nights(project, BLOCK | SERVE)
         return against_no_study(project, empty, 367, BLOCK | SERVE)
 
 
+def with_and_without_history(old, new):
+    """`new` takes the same extracts, and has only the night before."""
+    build(new, 365, TRIAL | {"serve": None}, N_FEW)
+    build(new, 366, TRIAL, N_FEW)
+    pairs = [
+        [build(project, night, TRIAL, N_FEW) for project in (old, new)]
+        for night in range(367, 367 + REPEATS)
+    ]
+    ratios, (seconds, without) = (
+        [a / b for a, b in pairs],
+        map(statistics.median, zip(*pairs, strict=True)),
+    )
+    return (
+        f"{seconds:.1f} s against {without:.1f} s: {statistics.median(ratios):.2f} times "
+        f"({min(ratios):.2f} to {max(ratios):.2f})"
+    )
+
+
+def a_year_of_trial():
+    """What a year of lists, arms and months adds to a night, with a cut-off, controls and two subgroups."""
+    with tempfile.TemporaryDirectory() as folder:
+        old, new = (simulate.new_project(Path(folder) / name) for name in ("old", "new"))
+        build(old, 0, TRIAL | {"serve": None}, N_FEW)
+        a_year_of_nights(old, TRIAL, N_FEW)
+        return with_and_without_history(old, new)
+
+
 if __name__ == "__main__":
-    simulate.run_named(sys.argv[1:], first_nights, with_events, after_a_year)
+    simulate.run_named(sys.argv[1:], first_nights, with_events, after_a_year, a_year_of_trial)

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import acting
 import duckdb
 import honesty
 import numpy as np
@@ -141,6 +142,9 @@ if __name__ == "__main__":
         honesty.intervals,
         honesty.sound_models,
         honesty.planted_faults,
+        acting.trials,
+        acting.drifts,
+        acting.whole_nights,
         ordinary_nights,
         sound_feeds,
         search_noise,

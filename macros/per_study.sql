@@ -3,8 +3,8 @@
        {% call(study) wardhouse.for_each_study(ref('int_studies')) %} ... {% endcall %}
 
    The compiled file shows all of it. `study` is a row of that relation, with its `recipe`. #}
-{% macro for_each_study(studies) %}
-    {%- for study in wardhouse.rows_of(studies, 'recipe is not null order by study') %}
+{% macro for_each_study(studies, condition='true') %}
+    {%- for study in wardhouse.rows_of(studies, 'recipe is not null and ' ~ condition ~ ' order by study') %}
 
 {{ wardhouse.study_marker() }}{{ study.study }}
 {{ caller(study) | trim }}

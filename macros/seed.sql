@@ -40,10 +40,25 @@
     {% if node.config.get('delimiter', ',') != ',' and meta.get('extract', true) is sameas true %}
         {% do meta.update(extract={'delimiter': node.config.delimiter}) %}
     {% endif %}
-    {# A password is refused later. Until then it must not reach the SQL that dbt logs. #}
-    {% set server = meta.extract.get('postgres') if meta.get('extract') is mapping else none %}
-    {% if server is string or (server is mapping and 'password' in server) %}
-        {% do meta.update(extract=dict(meta.extract, postgres='' if server is string else {'password': ''})) %}
-    {% endif %}
+    {% for key in ('extract', 'study') if key in meta %}
+        {% do meta.update({key: wardhouse.without_password(meta[key])}) %}
+    {% endfor %}
     {{ return(meta) }}
+{% endmacro %}
+
+
+{# A server's password is refused later. Until then it must not reach the SQL that dbt logs. #}
+{% macro without_password(block) %}
+    {% if block is not mapping %}{{ return(block) }}{% endif %}
+    {% set kept = dict(block) %}
+    {% for key, value in block.items() if key in ('postgres', 'odbc', 'score', 'deliver') and value is not none %}
+        {% if key in ('score', 'deliver') %}
+            {% do kept.update({key: wardhouse.without_password(value) if value is mapping else ''}) %}
+        {% elif value is not mapping %}
+            {% do kept.update({key: ''}) %}
+        {% elif 'password' in value or modules.re.search('(?i)(pwd|password|secret|token)\\s*=', value | string) %}
+            {% do kept.update({key: {'password': ''}}) %}
+        {% endif %}
+    {% endfor %}
+    {{ return(kept) }}
 {% endmacro %}

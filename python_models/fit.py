@@ -19,5 +19,6 @@ def model(dbt, session):
         impossible=dbt.ref("int_impossible_results"),
         set_terms=dbt.ref("int_set_terms"),
         design=dbt.ref("int_design"),
+        first_scores=dbt.ref("int_earlier_scores"),
         correlations=dbt.ref("tonight_correlations"),
     )

@@ -9,7 +9,7 @@ COLUMNS = """
     has_new_serve boolean, as_of timestamp, peak_n_rows bigint, peak_n_eligible bigint,
     withdrawn_data varchar[], ended_in_line_break boolean, ends_in_line_break boolean,
     n_passed_over bigint, n_invalid_stays bigint, n_undated_events bigint, undated_events varchar,
-    doubts json
+    doubts json, is_acted_on boolean, feed_moved_on date
 """
 
 

@@ -1,5 +1,6 @@
 from wardhouse.sql import typed_rows
 from wardhouse.steps import publish
+from wardhouse.store import contracts
 
 
 def model(dbt, session):
@@ -23,8 +24,13 @@ def model(dbt, session):
         dropped_patients=dbt.ref("tonight_dropped_patients"),
         first_scores=dbt.ref("tonight_first_scores"),
         fitted_models=dbt.ref("tonight_fitted_models"),
+        list_entries=dbt.ref("tonight_list_entries"),
+        list_rows=dbt.ref("tonight_worklists")
+        .select(contracts.tables()["list_rows"].names)
+        .order("patient_id"),
         missing_patterns=dbt.ref("tonight_missing_patterns"),
         missing_values=dbt.ref("tonight_missing_values"),
+        monitoring=dbt.ref("tonight_monitoring"),
         patients=dbt.ref("tonight_patients"),
         performance=dbt.ref("tonight_performance"),
         quality_checks=dbt.ref("tonight_quality_checks"),

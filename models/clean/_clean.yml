@@ -10,3 +10,4 @@ models:
   - {name: int_members, description: "A table for each study with sets, with a row for each feature of each row that needs them."}
   - {name: int_patients, description: "A view for each study of its clean values, with each row's id, part and outcome."}
   - {name: int_summaries, description: "One row per variable, level and kind of patient, with counts and moments."}
+  - {name: int_exposures, description: "One row per patient whose outcome the list may have changed, or who stands for those."}

@@ -3,6 +3,7 @@
 -- forward what earlier nights knew of its id.
 {{ config(materialized='per_study') }}
 {% set rows, values, issues = ref('stg_rows'), ref('int_values'), ref('int_issues') %}
+{% set exposures = ref('int_exposures') %}
 {% set earlier = wardhouse.written_by(ref('int_plans'), 'earlier_patients') %}
 
 create table {{ this }} (
@@ -10,7 +11,8 @@ create table {{ this }} (
     outcome integer, has_competing_event boolean, days double, part varchar, rule varchar,
     is_from_score_extract boolean, is_eligible boolean, is_due boolean, is_scored boolean,
     days_followed double, predicted_at timestamp, doubt varchar, was_seen boolean, was_scored boolean,
-    had_outcome boolean, first_seen_at timestamp, first_version integer, has_members boolean
+    had_outcome boolean, first_seen_at timestamp, first_version integer, has_members boolean,
+    is_treated boolean, trial_weight double, is_confounded boolean, is_late boolean
 );
 
 {% call(study) wardhouse.for_each_study(ref('int_studies')) %}
@@ -81,6 +83,7 @@ judged as (
             when {{ study.has_time }} and time_in_days is null then 'time missing'
             else 'predictor ' || first_gap || ' missing'
         end as rule,
+        case when is_due and trial_weight = 0 then 'listed' when is_due and is_confounded then 'confounded' end as exposure,
         coalesce(rule in ('outcome not due', 'outcome missing', 'time missing'), false) as is_waiting,
         doubt is not null and (failed_condition is null or is_condition_unknown or is_added_to_score) as is_in_doubt,
         -- A value that cannot be read neither brings an old patient back to the list, nor keeps a new one off it.
@@ -94,6 +97,7 @@ judged as (
     left join gaps using (source_row)
     left join refused using (source_row)
     left join earlier using (patient_id)
+    left join (select * exclude (study) from {{ exposures }} where study = {{ wardhouse.sql_text(study.study) }}) using (patient_id)
 ),
 
 timed as (
@@ -125,14 +129,14 @@ select
     ending = 'competing' and not is_cut_short as has_competing_event,
     if(is_cut_short, {{ study.recipe.within_days or 'null' }}, days) as days,
     case
-        when rule is null then if(is_later, 'later', 'train')
+        when coalesce(exposure, rule) is null then if(is_later, 'later', 'train')
         when is_scored then 'score'
         else 'excluded'
     end as part,
-    rule,
+    coalesce(exposure, rule) as rule,
     is_from_score_extract,
     is_eligible,
-    is_due,
+    is_due and exposure is null as is_due,
     is_scored,
     time_in_days as days_followed,
     predicted_at,
@@ -143,6 +147,17 @@ select
     if(timed.was_seen, first_seen_at, if(is_eligible or is_scored, {{ wardhouse.tonight() }}, null)) as first_seen_at,
     -- The next version's number stands here whether or not it is fitted tonight.
     coalesce(first_version, if(part = 'train', {{ study.unseen_version }}, null)) as first_version,
+    is_treated,
+    trial_weight,
+    is_confounded,
+    -- They would have been scored in time but for a night without a list, and with the same predictors.
+    coalesce(
+        {{ study.has_same_rows and study.has_same_ids and study.recipe.has_steady_inputs }}
+        and is_eligible and timed.was_seen is not true
+        and predicted_at >= {{ wardhouse.sql_text(study.feed_moved_on or 'infinity') }}::date
+        and predicted_at < {{ wardhouse.sql_text(study.as_of) }}::date - 1,
+        false
+    ) as is_late,
     -- Whose sets are unpacked. A night that only serves needs few of the old patients', to compare with.
     is_needed and (
         {{ study.occasion is not none }} or is_scored or was_scored

@@ -23,6 +23,10 @@ rules (study, step, rule, reason, is_always_shown) as (
     union all
     select study, [2], 'outcome not due', 'outcome not known yet', false from studies
     union all
+    select study, [2, 1], 'listed', 'listed in a trial, where the controls stand for them', false from studies
+    union all
+    select study, [2, 2], 'confounded', 'scored while the list was acted on, with no controls', false from studies
+    union all
     select study, [3], 'outcome missing', 'outcome missing', true from studies
     union all
     select study, [4], 'time missing', 'time missing', true from studies

@@ -41,7 +41,7 @@ evaluated as (
 
 scored as (
     select study, count(distinct patient_id) as n_scored
-    from {{ wardhouse.written_by(ref('predict'), 'scores') }}
+    from {{ ref('tonight_scores') }}
     where reason is null
     group by all
 )

@@ -5,3 +5,5 @@ models:
   - {name: int_watched, description: "One row per study that may be served, with whether tonight's outcomes are trusted."}
   - {name: int_serving, description: "One row per study whose list is made tonight, and from which patients."}
   - {name: tonight_scores, description: "The rows of `scores` that this build made, before they are published."}
+  - {name: int_earlier_entries, description: "One row per patient who was due on an earlier list."}
+  - {name: int_groups, description: "One row per patient who was ever scored, and site or subgroup."}

@@ -1,4 +1,4 @@
--- One row per patient to score, with any reason that no model may.
+-- One row per patient to score, or to add to the prospective record after a missed night, with any reason that no model may.
 with cohort as (
     select * from {{ ref('int_cohort') }}
 ),
@@ -12,9 +12,9 @@ repeats as (
 chosen as (
     select * replace (coalesce(patient_id, 'row ' || source_row) as patient_id), patient_id is null as lacks_id
     from cohort
-    where is_scored
+    where is_scored or is_late
     qualify lacks_id or row_number() over (
-        partition by study, cohort.patient_id order by not is_from_score_extract, is_eligible, source_row
+        partition by study, cohort.patient_id order by not is_scored, not is_from_score_extract, is_eligible, source_row
     ) = 1
 ),
 
@@ -25,7 +25,15 @@ people as (
 ),
 
 ids as (
-    select study, patient_id, min(first_version) as first_version from cohort
+    select
+        study,
+        patient_id,
+        min(first_version) as first_version,
+        bool_or(is_late) as is_late,
+        bool_or(outcome = 1 or has_competing_event or (outcome = 0 and days is null)) as has_ended,
+        -- A score foretells nothing once the outcome, or some of the time to it, is known.
+        has_ended or bool_or(outcome = 0 and days > 1) as is_known
+    from cohort
     semi join chosen using (study, patient_id)
     group by all
 )
@@ -35,6 +43,11 @@ select
     source_row,
     patient_id,
     least(ids.first_version, people.first_version) as first_version,
+    coalesce(person, if(lacks_id, null, patient_id)) as person,
+    ids.has_ended is true as has_ended,
+    ids.is_known is true as is_known,
+    ids.is_late is true as is_late,
+    not is_scored as is_only_for_the_record,
     was_scored,
     days_followed,
     predicted_at,

@@ -25,6 +25,8 @@ gaps as (
 select
     patients.patient_id as ":patient_id",
     patients.source_row as ":source_row",
+    patients.person as ":person",
+    patients.is_only_for_the_record as ":is_only_for_the_record",
     patients.first_version as ":first_version",
     case
         {% for doubt in study.recipe.readings | sum('doubts', []) if doubt.variable %}
@@ -33,7 +35,9 @@ select
         {% endfor %}
         when patients.refusal is not null then { 'code': patients.refusal, 'variable': patients.doubt }
     end as ":refusal",
-    case when shown is not null then map({{ wardhouse.sql_texts(study.recipe.show) }}, shown) end as ":show",
+    case
+        when shown is not null and not is_only_for_the_record then map({{ wardhouse.sql_texts(study.recipe.show) }}, shown)
+    end as ":show",
     {% for variable in inputs %}
     {% if variable.role == 'set' %}
     case when clean.{{ wardhouse.value_of(variable) }} is not null then coalesce((

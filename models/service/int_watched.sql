@@ -13,6 +13,6 @@ select
     study in (
         select first_scores.study from {{ ref('int_earlier_scores') }} as first_scores
         where first_scores.is_prospective
-    ) as has_record
+    ) or is_acted_on as has_record
 from {{ ref('int_studies') }}
 where (recipe is not null and study not in (select stopped.study from wardhouse_work.stopped)) or has_new_serve

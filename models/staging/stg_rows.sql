@@ -50,6 +50,11 @@ create table {{ wardhouse.wide(this, study) }} as
             coalesce({{ reading.flags.get('score.where', reading.is_to_score) }}, false) as ":is_to_score",
             -- In doubt, a patient stays on the worklist.
             coalesce({{ reading.flags.get('score.list_where', true) }}, true) as ":is_listed",
+            {% if 'outcome.treated' in reading.flags %}
+            coalesce({{ reading.flags['outcome.treated'] }}, false) as ":is_treated",
+            {% else %}
+            null::boolean as ":is_treated",
+            {% endif %}
             coalesce({{ reading.flags.get('outcome.competing', false) }}, false) as ":is_competing"
         from typed
     ),
@@ -86,6 +91,7 @@ create table {{ wardhouse.wide(this, study) }} as
         ":is_later" as is_later,
         ":is_to_score" as is_added_to_score,
         ":is_competing" as is_competing,
+        ":is_treated" as is_treated,
         ({{ reading.at }})::timestamp as predicted_at,
         -- The first column, or place in the block, that this row has an unreadable value in.
         case

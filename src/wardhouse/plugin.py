@@ -81,7 +81,7 @@ class Plugin(BasePlugin):
         if settings.path:
             paths = files.find(settings.path, environment.project())
             key = load.fingerprint(paths, settings)
-        elif settings.postgres:
+        elif settings.server:
             paths, key = [], get_invocation_id()  # a server is asked once a build
         else:
             raise StudyError("give the file's `extract: {path: ...}` in its meta.")

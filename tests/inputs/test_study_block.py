@@ -4,8 +4,8 @@ import pytest
 from projects import ROOT, block
 
 from wardhouse.errors import StudyError
-from wardhouse.spec.analysis import AnalysisSettings
 from wardhouse.spec.base import Block
+from wardhouse.spec.servers import Server
 from wardhouse.spec.study import Study
 
 
@@ -87,15 +87,19 @@ def test_the_reference_has_every_key_with_its_default_and_no_other():
     import wardhouse.spec.extract  # noqa: F401
 
     page = (ROOT / "docs/study-block.md").read_text()
-    kinds = [*Block.__subclasses__(), *AnalysisSettings.__subclasses__()]
+    kinds = Block.__subclasses__()
+    for kind in kinds:
+        kinds += kind.__subclasses__()
     assert len(kinds) > 10
     for kind in kinds:
-        if kind.__name__ in ("Expression", "AnalysisSettings", "Existing"):
+        if kind.__name__ in ("Expression", "AnalysisSettings", "Existing", "InService", "OnServer"):
             continue
         section = page.split(f"<!-- {kind.__name__} -->")[1].split("\n\n")[1]
         documented = dict(re.findall(r"^\| `(\w+)` \| (.*?) ?\|", section, re.MULTILINE))
-        assert list(documented) == list(kind.model_fields), kind
-        for key, field in kind.model_fields.items():
+        shared = Server.model_fields if Server in kind.__bases__ else {}
+        fields = {key: field for key, field in kind.model_fields.items() if key not in shared}
+        assert list(documented) == list(fields), kind
+        for key, field in fields.items():
             if field.is_required():
                 assert documented[key] == "required"
             elif isinstance(field.default, bool | int | float | str):

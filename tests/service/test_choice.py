@@ -8,7 +8,7 @@ import pytest
 from wardhouse.errors import StudyError
 from wardhouse.service.choice import Candidate, choose_version
 from wardhouse.service.schedule import SinceTheFit, next_due, occasion_to_train
-from wardhouse.spec.study import Serve
+from wardhouse.spec.serve import Serve
 
 OLD = Candidate("logit", "main", 1, was_serving=True, log_likelihood=-0.1)
 MAIN = Candidate("logit", "main", 3, log_likelihood=-0.5)

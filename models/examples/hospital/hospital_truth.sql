@@ -25,7 +25,7 @@ patients as (
         sum(log_ratio * is_present::integer) as chronic_log_ratio
     from (
         select *, {{ wardhouse.uniform('code', 'numbers.number') }} < prevalence as is_present
-        from range(1, 1001) as numbers (number)
+        from range(1, {{ var('hospital_patients', 1000) | int + 1 }}) as numbers (number)
         cross join chronic_conditions
     )
     group by number

@@ -27,6 +27,9 @@ models:
       - {name: is_scored, data_type: boolean, description: "Whether it is due a row in `scores`."}
       - {name: first_seen_at, data_type: timestamp, description: "When a build first found this id eligible or scored it, in UTC."}
       - {name: first_version, data_type: integer, description: "The first version that was, or may have been, fitted on it."}
+      - {name: is_treated, data_type: boolean, description: "Whether `outcome.treated` holds. Null without it."}
+      - {name: trial_weight, data_type: double, description: "In a trial of the list: how many patients a control stands for in fits and checks, and 0 for a listed one."}
+      - {name: is_confounded, data_type: boolean, description: "True if it was scored while the team acted on the list with no controls, so that it is not fitted and can fail no model."}
 
   - name: tonight_baseline_characteristics
     description: >-

@@ -24,6 +24,9 @@ select
     cohort.part = 'later' as is_later,
     cohort.is_scored,
     cohort.first_seen_at,
-    if(is_yet_to_fit, null, cohort.first_version) as first_version
+    if(is_yet_to_fit, null, cohort.first_version) as first_version,
+    cohort.is_treated,
+    cohort.trial_weight,
+    cohort.is_confounded
 from cohort
 left join {{ ref('int_rules') }} as rules using (study, rule)

@@ -32,6 +32,7 @@ models:
       - {name: is_stale, data_type: boolean, description: "Whether tonight's list is missing, so that this is an older one."}
       - {name: checked_at, data_type: timestamp, description: "When a build last found this list current, in UTC."}
       - {name: as_of, data_type: timestamp, description: "The local time that this list is for."}
+      - {name: is_flagged, data_type: boolean, description: "Whether `serve.flag` picks this patient, or they could not be scored. Null without that key."}
 
   - name: tonight_first_scores
     description: >-
@@ -51,6 +52,55 @@ models:
       - {name: scored_by, data_type: varchar, description: "The run that gave it."}
       - {name: is_prospective, data_type: boolean, description: "Whether it was given as the patient's follow-up began. Only these are judged."}
       - {name: points, data_type: double, description: "In place of a risk, from an existing score that only ranks."}
+      - {name: predicted_at, data_type: timestamp, description: "The patient's `at` or, without one, the local time that the build was for."}
+      - {name: was_in_service, data_type: boolean, description: "Whether this model made that night's list."}
+      - {name: is_flagged, data_type: boolean, description: "As it was in `scores`."}
+      - {name: arm, data_type: varchar, description: "silent, control or listed. Null if the list was live, with no controls."}
+
+  - name: tonight_list_entries
+    description: >-
+      One row per patient who was ever due on the list, controls too, as they entered it. It is kept once a
+      study with an `id` has `flag`, `silent`, `control_share` or `treated`.
+    config: {meta: {stored: service, in_pieces: true, grain: [patient_id]}}
+    columns:
+      - *study
+      - *run_id
+      - *patient_id
+      - {name: as_of, data_type: timestamp, description: "The local time of that list."}
+      - {name: predicted_at, data_type: timestamp, description: "The patient's `at` or, without one, `as_of`."}
+      - {name: days_followed, data_type: double, description: "The follow-up that had passed by then, if the extract said."}
+      - {name: horizon_days, data_type: integer, description: "That list's horizon."}
+      - {name: arm, data_type: varchar, description: "listed, control or silent."}
+      - {name: control_share, data_type: double, description: "As `serve` had it then, or 0."}
+      - *analysis
+      - {name: model, data_type: varchar, description: "The model that was in service."}
+      - *model_version
+      - {name: has_score, data_type: boolean, description: "Whether it could score the patient."}
+      - {name: is_flagged, data_type: boolean, description: "Whether `serve.flag` picked them then, with the controls taking their places too."}
+      - {name: is_ever_flagged, data_type: boolean, description: "Whether `scores` flagged them on any night that they were due."}
+
+  - name: tonight_monitoring
+    description: >-
+      How the model in service did, month by month. One row per version, month, site or subgroup, and metric,
+      of the patients whom it scored in advance.
+    config: {meta: {stored: service, grain: [analysis, model, model_version, month, variable, level, metric]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - *model_version
+      - {name: month, data_type: date, description: "The first day of the month of `first_scores.predicted_at`."}
+      - {name: variable, data_type: varchar, description: "The site or subgroup. Null for all patients."}
+      - *level
+      - {name: metric, data_type: varchar, description: "The counts patients, flagged and not_scored; or observed_risk, expected_risk, observed_to_expected, auc, sensitivity or ppv."}
+      - {name: horizon_days, data_type: integer, description: "The list's horizon. Null for a count, or a yes/no outcome."}
+      - {name: estimate, data_type: double, description: "The count or metric. In a trial, a metric is of the controls."}
+      - {name: ci_lower, data_type: double, description: "{{ doc('ci_lower') }}"}
+      - {name: ci_upper, data_type: double, description: "{{ doc('ci_upper') }}"}
+      - {name: n_patients, data_type: bigint, description: "Patients whose outcome the metric rests on."}
+      - {name: n_events, data_type: bigint, description: "Those of them who had the event."}
+      - {name: note, data_type: varchar, description: "Says if treatment confounds it."}
 
   - name: tonight_drift
     description: >-

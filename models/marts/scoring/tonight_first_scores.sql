@@ -4,6 +4,10 @@ with nights as (
     inner join {{ ref('int_studies') }} using (study)
 ),
 
+service as (
+    select study, is_silent, control_share from {{ wardhouse.written_by(ref('serve'), 'service') }}
+),
+
 -- An edit of the outcome ends them, but only once it has taken effect.
 carried as not materialized (
     select * from {{ ref('int_earlier_scores') }}
@@ -21,29 +25,36 @@ previous as not materialized (
     inner join nights using (study)
 ),
 
--- A score foretells nothing once the outcome, or some of the time to it, is known.
-already_known as (
-    select study, patient_id from {{ ref('int_cohort') }}
-    where outcome = 1 or has_competing_event or (outcome = 0 and coalesce(days > 1, true))
-),
-
 -- A patient who has waited for some days is known not to have had an early event. Without a time, those are
 -- all who wait on the first night, or when an edit of the block brings them in, unless `at` says otherwise.
+-- Those of a missed night all count, whatever has become of them, for a version that cannot have seen them.
 tonight as (
     select
         scores.*,
         {{ wardhouse.learner() }} as learner,
         scores.run_id as scored_by,
-        not patients.was_scored and coalesce(
+        scores.is_in_service as was_in_service,
+        coalesce(patients.predicted_at, nights.as_of) as predicted_at,
+        case
+            when service.is_silent then 'silent'
+            when service.control_share > 0 then if(scores.is_control, 'control', 'listed')
+        end as arm,
+        patients.is_late and scores.model_version < nights.next_version as is_caught_up,
+        (is_caught_up or not patients.was_scored and coalesce(
             patients.days_followed <= 1,
             nights.has_same_rows or patients.predicted_at::date >= nights.as_of::date - 1,
             false
-        ) and (study, patient_id) not in (select (study, patient_id) from previous) as is_prospective
+        )) and not exists (
+            select 1 from carried
+            where carried.study = scores.study and carried.patient_id = scores.patient_id
+        ) as is_prospective
     from {{ wardhouse.written_by(ref('predict'), 'scores') }} as scores
     inner join nights using (study)
+    inner join service using (study)
     inner join {{ ref('int_rows_to_score') }} as patients using (study, patient_id)
-    anti join already_known using (study, patient_id)
-    where scores.reason is null and nights.has_id and nights.has_tonights_patients
+    where
+        scores.reason is null and nights.has_id and nights.has_tonights_patients
+        and (is_caught_up or not (patients.is_known or patients.is_only_for_the_record))
 ),
 
 together as (
@@ -65,5 +76,9 @@ select
     model_version,
     scored_by,
     is_prospective,
-    points
+    points,
+    predicted_at,
+    was_in_service,
+    is_flagged,
+    arm
 from together

@@ -1,6 +1,6 @@
 -- Each listed patient's score from the model in service, at the list's horizon.
 with served as (
-    select scores.*
+    select scores.* exclude (is_flagged)
     from {{ wardhouse.written_by(ref('predict'), 'scores') }} as scores
     inner join {{ ref('predict') }} as lists
         on scores.study = lists.study and scores.horizon_days is not distinct from lists.horizon_days
@@ -28,6 +28,8 @@ select
     -- These change without the list, so the marts fill them in.
     null::boolean as is_stale,
     null::timestamp as checked_at,
-    null::timestamp as as_of
+    null::timestamp as as_of,
+    listed.is_flagged
 from {{ wardhouse.written_by(ref('predict'), 'listed_patients') }} as listed
 left join served using (study, patient_id)
+where listed.arm = 'listed'

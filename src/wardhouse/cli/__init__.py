@@ -30,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
     add.add_argument(
         "file",
         metavar="FILE",
-        help="CSV, Parquet, Excel, SAS, SPSS or Stata; a quoted glob; or postgresql://user@host/database",
+        help="CSV, Parquet, Excel, SAS, SPSS or Stata; a glob; postgresql://user@host/database; or odbc:DSN=name",
     )
     add.add_argument(
         "--outcome", metavar="COLUMN", help="without it, the extract is only registered"
@@ -50,7 +50,11 @@ def _parser() -> argparse.ArgumentParser:
     add.add_argument("--delimiter")
     add.add_argument("--encoding", help="such as cp1252; by default UTF-8")
     add.add_argument("--notes", choices=["skip", "read"], help="rows that are unlike the rest")
-    add.add_argument("--query", metavar="SQL", help="what to read from a PostgreSQL server")
+    add.add_argument("--query", metavar="SQL", help="what to read from a server")
+    add.add_argument("--user", help="who logs in there")
+    add.add_argument(
+        "--password-variable", metavar="NAME", help="the variable that has the password"
+    )
 
     show = command("show", "Print each study's status, or the decision on one.")
     show.add_argument("study", nargs="?", metavar="STUDY")

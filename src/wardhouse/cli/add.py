@@ -34,10 +34,14 @@ def add(
         for key in ("seed", "model")
     }
     reading = {key: value for key, value in options.items() if value is not None}
+    login = {key: reading.pop(key) for key in ("user", "password_variable") if key in reading}
     paths, is_seed = [], False
     if file.startswith(("postgresql://", "postgres://")):
-        reading = {"postgres": _server(file)} | reading
+        reading = {"postgres": _server(file) | login} | reading
         name = name or slug(reading["postgres"]["database"], set())
+    elif file.lower().startswith("odbc:"):
+        reading = {"odbc": {"connection": file[5:]} | login} | reading
+        name = name or "extract"
     else:
         given, paths = Path(os.path.abspath(Path(file).expanduser())), files.find(file, Path.cwd())
         # dbt makes a seed of every CSV in that folder, whether we ask it to or not.

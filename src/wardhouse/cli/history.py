@@ -22,6 +22,10 @@ def remove(study: str, yes: bool) -> None:
     if study in history.studies() or not removed.is_dir():
         n_runs = len(_of(history, study).run_ids)
         _confirm(f"Delete all {n_runs} runs of {study}, its results and its report?", yes)
+        if delivery := worklists.destination(history.of(study)):
+            print(
+                f"Its delivered table, {delivery.table}, will not be marked stale again. Drop it."
+            )
         if removed.is_dir():
             folder.remove(history.warehouse, removed)
         os.replace(history.root / study, removed)
@@ -73,7 +77,7 @@ def withdraw(study: str, runs: list[str], yes: bool) -> None:
         what = f"{', '.join(run_ids)} of {of_study.study}"
         _confirm(f"Withdraw {what}, with its scores and any models it fitted?", yes)
     of_study.withdraw(run_ids)
-    _republish(history)
+    _republish(history, of_study.study)
     standing = of_study.last_good()
     outcome = f"The marts hold run {standing.run_id}." if standing else "No run stands."
     print(outcome if is_done else f"Withdrawn. {outcome}")
@@ -116,9 +120,9 @@ def _confirm(question: str, yes: bool) -> None:
         raise StudyError("nothing was changed.")
 
 
-def _republish(history: History) -> None:
+def _republish(history: History, *delivered: str) -> None:
     """Afresh, since a copy of the old file would keep deleted rows in its free space."""
-    warnings, unwritten = republish(history.warehouse, afresh=True)
+    warnings, unwritten = republish(history.warehouse, list(delivered), afresh=True)
     for warning in warnings:
         print(warning, file=sys.stderr)
     if unwritten:

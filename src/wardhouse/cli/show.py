@@ -16,6 +16,7 @@ from wardhouse.store.marts import open_marts
 Row = dict[str, Any]
 WIDTH = 100
 INTERVAL = "printf('%{0}', {1}) || coalesce(printf(' (%{0} to %{0})', {2}, {3}), '')"
+IN_A_HUNDRED = [f"100 * {column}" for column in ("risk_difference", "ci_lower", "ci_upper")]
 LATEST_ATTEMPT = "qualify is_published = min(is_published) over ()"
 HEADLINE = "('auc', 'concordance', 'brier', 'calibration_slope')"
 STUDIES = """
@@ -39,8 +40,13 @@ DECISION = {
         """select coalesce(model, 'none') as model, version, approved_by as "approved by", reason as message
         from service where study = $study""",
     ),
+    "Effect of the list": (
+        2,
+        f"""select concat_ws(' ', conclusion, 'In each 100: ' || {INTERVAL.format("+.1f", *IN_A_HUNDRED)}) as message
+        from intervention_effects where study = $study""",
+    ),
     "Concerns": (
-        8,
+        6,
         f"""select message from model_checks {OF_LEAD} and status in ('failed', 'caution') and is_in_verdict
         order by status desc, check_name, variable""",
     ),
@@ -63,7 +69,7 @@ DECISION = {
         order by abs(capacity - 0.1) limit 1""",
     ),
     "Leaderboard (* selected)": (
-        10,
+        8,
         f"""select analysis, model || if(is_selected, ' *', '') as model, metric,
             {INTERVAL.format(".3f", "estimate", "ci_lower", "ci_upper")} as "held out (95% interval)", verdict
         from leaderboard where study = $study order by not is_in_service, metric desc, rank""",

@@ -106,6 +106,10 @@ class Dataset:
         """For whatever is slow to work out of exactly these rows, and is asked for again."""
         return {}
 
+    def weights(self, rows: Any = slice(None)) -> np.ndarray:
+        """A copy of these rows' own, which are 1 if there are none."""
+        return np.ones(len(self.event[rows])) if self.weight is None else self.weight[rows].copy()
+
     @cached_property
     def counts(self) -> np.ndarray | None:
         """The weights as a fit takes them: scaled so that its likelihood claims as much as the rows tell."""
@@ -121,7 +125,7 @@ class Dataset:
         counts, offset = (None if a is None else a[rows] for a in (self.counts, self.offset))
         if cuts is None:
             return YesNo(self.event[rows], counts, offset)
-        return Piecewise(self.event[rows], self.follow_up[rows], cuts, offset)
+        return Piecewise(self.event[rows], self.follow_up[rows], cuts, offset, counts)
 
     def n_telling(self, rows: Any = slice(None), *, is_timed: bool) -> int:
         """Events or, for a yes/no outcome, patients with the rarer answer."""

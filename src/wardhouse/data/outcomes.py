@@ -27,15 +27,15 @@ def seen(data: Dataset, horizon: int | None, rows: Any = slice(None)) -> tuple[n
 
 def _as_it_was(data: Dataset, horizon: int | None, rows: Any) -> tuple[np.ndarray, np.ndarray]:
     event = data.event[rows]
-    observed, weight = event.astype(float), np.ones(len(event))
+    observed, weight = event.astype(float), data.weights(rows)
     if horizon:
         assert data.competing is not None
         days, competing = data.follow_up[rows], data.competing[rows]
         for alike in strata(data, horizon, rows):
             observed[alike], weight[alike] = censoring.at_horizon(
-                days[alike], event[alike], competing[alike], horizon
+                days[alike], event[alike], competing[alike], horizon, weight[alike]
             )
-    return observed, weight if data.weight is None else weight * data.weight[rows]
+    return observed, weight
 
 
 def strata(data: Dataset, horizon: int, rows: Any) -> list[np.ndarray]:

@@ -71,7 +71,7 @@ class Effects:
     def _little_shrunk(self, variable: Variable) -> list[Level]:
         """Of its thin levels. A tuned penalty draws a weak effect to what anyone would guess, but not a strong one."""
         thin = self.predictors.thin(variable)
-        penalty = getattr(self.evidence.settings.chosen[self.row["analysis"]], "penalty", "tuned")
+        penalty = getattr(self.evidence.settings.possible[self.row["analysis"]], "penalty", "tuned")
         if not (thin and self.row["method"] in SHRUNK and isinstance(penalty, str)):
             return thin
         curve = self.evidence.frame(

@@ -10,8 +10,9 @@ from wardhouse.disclosure.evidence import Evidence, Row
 from wardhouse.disclosure.predictors import Predictors
 from wardhouse.service import stored
 from wardhouse.spec import words
+from wardhouse.spec.analysis import RECALIBRATION
 
-FROM_ELSEWHERE = ("as_it_stands", "recalibrated")
+FROM_ELSEWHERE = ("as_it_stands", "recalibrated", "recalibrated_in_service")
 
 
 def validated(evidence: Evidence, predictors: Predictors) -> list[Row]:
@@ -30,7 +31,7 @@ def validated(evidence: Evidence, predictors: Predictors) -> list[Row]:
         join {evidence.of("performance")} as headline using (analysis, model)
         join {evidence.of("stored_models")} using (analysis, model)
         where is_headline and metric in ('auc', 'concordance')
-        order by list_position({list(evidence.settings.chosen)}, analysis), not models.is_selected, model"""
+        order by list_position({list(evidence.settings.possible)}, analysis), not models.is_selected, model"""
     )
     for row in models:
         row["stored"] = stored.load(row.pop("definition"))
@@ -43,6 +44,10 @@ def validated(evidence: Evidence, predictors: Predictors) -> list[Row]:
         row["has_few"] = has_few or is_a_table
         row["telling"] = effects.telling() if is_guarded else {}
         row["withheld"] = next(_reasons(evidence, predictors, row), None) if is_guarded else None
+        if row["analysis"] == RECALIBRATION and evidence.limit > 1:
+            row["withheld"] = (
+                f"its parameters are those of {row['label']}, which had other patients"
+            )
         row |= dict.fromkeys(["estimate", "ci_lower", "ci_upper"] * row["is_hidden"])
         if evidence.settings.threshold is None and not predictors.sizes["event"].is_exact:
             row["threshold"] = row["threshold"] and np.nan  # it is the share with the event

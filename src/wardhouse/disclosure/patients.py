@@ -50,6 +50,10 @@ class Population:
             f"from {self._evidence.of('attrition')} where is_published and n_removed > 0 order by step desc"
         )
 
+    @property
+    def has_trial(self) -> bool:
+        return any(row["reason"].startswith("listed in a trial") for row in self._attrition)
+
     @cached_property
     def eligible(self) -> Count:
         """Those whose missing values are counted."""

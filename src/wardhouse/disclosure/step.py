@@ -6,7 +6,7 @@ from functools import cached_property
 import duckdb
 import pandas as pd
 
-from wardhouse.disclosure import marts, model_file, models, record
+from wardhouse.disclosure import marts, model_file, models
 from wardhouse.disclosure.counts import HIDDEN, is_small
 from wardhouse.disclosure.curves import Curves
 from wardhouse.disclosure.decisions import Decisions
@@ -62,10 +62,6 @@ class Disclosed:
             if model["is_hidden"] or (is_blurred and check["check_name"] not in OF_RANKING):
                 check["message"] = _without_figures(check["message"])
         return checks
-
-    def record(self, service: Row) -> list[Row]:
-        figures = self._evidence.rows(f"from {self._evidence.of('prospective_performance')}")
-        return record.of_served(figures, service, self._evidence.limit)
 
     def model_file(self, model: Row) -> ModelFile:
         return model_file.of(self._evidence, self.predictors, model)

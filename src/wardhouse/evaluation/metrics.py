@@ -145,7 +145,7 @@ class Tested:
     @cached_property
     def outcomes(self) -> list[AtHorizon]:
         data, rows, fold = self.labelled, self.predictions.rows, self.predictions.fold
-        stands_for = np.ones(len(rows)) if data.weight is None else data.weight[rows]
+        stands_for = data.weights(rows)
         by_horizon = []
         for horizon, risk in zip(self.horizons or [None], self.predictions.risks.T, strict=True):
             observed, weight = outcomes.seen(data, horizon, rows)
@@ -187,11 +187,14 @@ class Tested:
         assert data.competing is not None
         days = np.where(data.competing, np.inf, data.follow_up)[predictions.rows]
         event, risk = data.event[predictions.rows], predictions.risks[:, -1]
+        weight = None if data.weight is None else data.weight[predictions.rows]
         return self._widened(
-            discrimination.concordance(days, event, risk, predictions.fold, self.person)
+            discrimination.Pairs.of(event, risk, predictions.fold, days, weight).estimate(
+                self.person
+            )
         )
 
-    def _auc_at(self, at: AtHorizon) -> Estimate:
+    def auc_at(self, at: AtHorizon) -> Estimate:
         """Those with the event by then, against all others who are known not to have had it."""
         observed, risk, weight = at.known()
         if not len(observed):
@@ -216,6 +219,10 @@ class Tested:
         at = self.outcomes[self.horizons.index(self.lead) if self.lead in self.horizons else 0]
         fullest = max(self.outcomes, key=attrgetter("n_rarer"))
         return fullest if fullest.n_rarer > at.n_rarer and not at.has_enough_events else at
+
+    @property
+    def leading_column(self) -> int:
+        return next(column for column, at in enumerate(self.outcomes) if at is self.leading)
 
     def counts(self) -> Row:
         return {"n_patients": len(self.event), "n_events": self.event.sum()}
@@ -244,7 +251,7 @@ class Tested:
         about = self.counts() | {"horizon_days": at.horizon, "n_events": at.n_events}
         if at.horizon:
             why = "No pair of patients is known to differ by then."
-            yield about | _row("time_dependent_auc", self._auc_at(at), why, 0, 1)
+            yield about | _row("time_dependent_auc", self.auc_at(at), why, 0, 1)
         if self.predictions.are_points:
             return
         brier = calibration.brier(*at.known(), at.known_people) if at.weight.any() else UNDEFINED

@@ -153,7 +153,7 @@ def _incidence_by_risk(tested: Tested) -> pd.DataFrame:
     for name, rows in groups.items():
         if rows.any():
             days, event = data.days[rows], data.event[rows]
-            means = predictions.risks[rows].mean(axis=0)
+            means = np.average(predictions.risks[rows], axis=0, weights=data.weights(rows))
             predicted = {} if predictions.are_points else dict(zip(horizons, means, strict=True))
             columns = {
                 "risk_group": name,
@@ -174,11 +174,15 @@ def _incidence(data: Dataset, rows: np.ndarray, grid: np.ndarray) -> np.ndarray:
     groups = [rows[alike] for alike in outcomes.strata(data, int(grid[-1]), rows)]
     curves = np.array(
         [
-            cumulative_incidence(data.follow_up[g], data.event[g], data.competing[g], grid)
+            cumulative_incidence(
+                data.follow_up[g], data.event[g], data.competing[g], grid, data.weights(g)
+            )
             for g in groups
         ]
     )
-    mean = np.average(np.fmax.accumulate(curves, axis=1), axis=0, weights=[*map(len, groups)])
+    mean = np.average(
+        np.fmax.accumulate(curves, axis=1), axis=0, weights=[data.weights(g).sum() for g in groups]
+    )
     return np.where(np.isnan(curves).all(axis=0), np.nan, mean)
 
 

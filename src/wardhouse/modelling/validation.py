@@ -148,7 +148,10 @@ def _to_latest_level(model: Model, data: Dataset) -> float:
     if data.offset is None:
         return 0
     if model.horizons:
-        return float(np.log(data.event.sum() / model.expected_events(data).sum()))
+        observed, expected = (
+            np.average(n, weights=data.weight) for n in (data.event, model.expected_events(data))
+        )
+        return float(np.log(observed / expected))
     return logistic.intercept_shift(model.log_odds(data) + data.offset, data.event, data.weight)
 
 

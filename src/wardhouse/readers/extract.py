@@ -50,7 +50,7 @@ class Source:
     def _key(self) -> str | None:
         if self.paths:
             return load.fingerprint(self.paths, self.settings)
-        return None if self.settings.postgres else load.Loaded.of(self.cursor, self.relation).key
+        return None if self.settings.server else load.Loaded.of(self.cursor, self.relation).key
 
     def fingerprint(self) -> str | None:
         """Of the files that it comes from, without parsing them. None if it is not from files."""
@@ -62,7 +62,7 @@ class Source:
         [(database,)] = self.cursor.execute("select current_database()").fetchall()
         relation = ".".join(map(identifier, (database, self.schema, self.copy)))
         try:
-            if self.paths or self.settings.postgres:
+            if self.paths or self.settings.server:
                 load.load(self.cursor, relation, self.paths, self.settings, key=self._key)
             elif load.comment_on(self.cursor, self.relation) is None:
                 # A view or another kind of database is read once, in one order.

@@ -69,10 +69,9 @@ def load(
         cursor.execute(f"create or replace table {relation} as {rows.query}")
         loaded = Loaded(key, rows.n_passed_over, rows.ends_in_line_break)
     else:
-        from wardhouse.readers import postgres
+        from wardhouse.readers import server
 
-        assert settings.postgres and settings.query
-        postgres.copy(cursor, relation, settings.postgres, settings.query)
+        server.copy(cursor, relation, settings)
     if feeds_a_model:
         plain.rewrite(cursor, relation, settings)
     cursor.execute(f"comment on table {relation} is {literal(LOADED + json.dumps(asdict(loaded)))}")

@@ -93,10 +93,12 @@ def _read(
     reading.patient_id = f"'new ' || {ROW}" if reading.is_to_score else f"{ROW}::varchar"
     if study.id:
         reading.patient_id = scope.require_text(study.id, "`id`").id
-    if study.patient and (not reading.is_to_score or table.find(study.patient)):
+    has_controls = study.serve and study.serve.control_share  # who are people, and not stays
+    if study.patient and (not reading.is_to_score or has_controls or table.find(study.patient)):
         reading.person = scope.require_text(study.patient, "`patient`").id
     flags = {
         "outcome.known_when": study.outcome.known_when,
+        "outcome.treated": study.outcome.treated,
         "train_where": study.train_where,
         "score.where": study.score.where,
         "outcome.competing": getattr(study.outcome.competing, "expression", None),

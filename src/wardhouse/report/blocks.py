@@ -39,10 +39,10 @@ class Table:
 
 @dataclass(frozen=True)
 class Nightly:
-    """A block that a night can replace, by its name, without drawing the page again."""
+    """Blocks that a night can replace, by their name, without drawing the page again."""
 
     name: str
-    block: Table | str
+    blocks: list[Any]
     kind = "nightly"
 
 

@@ -99,7 +99,7 @@ def decision(results: Results, model: Row) -> tuple[Figure, str] | None:
 @picture
 def past_runs(results: Results) -> tuple[Figure, str] | None:
     model = results.lead
-    is_search = results.settings.chosen[model["analysis"]].is_search
+    is_search = results.settings.possible[model["analysis"]].is_search
     runs = results.frame(
         f"""from {results.of("performance_history", None if is_search else model)}
         where analysis = '{model["analysis"]}' order by run_at desc limit {MAX_RUNS}"""

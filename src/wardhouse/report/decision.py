@@ -33,7 +33,12 @@ def blocks(results: Results) -> list[Any]:
     }
     verdict = f"Verdict: {model['verdict']}. {advice}".strip()
     decision = Decision(tone, verdict, [*concerns[:N_CONCERNS], *more], answers)
-    return [decision, results.study["description"], who(results)]
+    return [
+        decision,
+        results.service and results.nightly("effect"),
+        results.study["description"],
+        who(results),
+    ]
 
 
 def who(results: Results) -> str:

@@ -47,7 +47,7 @@ def blocks(results: Results) -> Iterator[Any]:
     if general := list(_of_study(results)):
         yield from (Heading("Of the study"), Bullets(general))
     shifted = results.rows(f"from {results.of('drift')}")
-    yield Nightly("drift", nightly.drift(shifted, results.settings))
+    yield Nightly("drift", list(filter(None, [nightly.drift(shifted, results.settings)])))
 
 
 def _of_study(results: Results) -> Iterator[str]:

@@ -13,6 +13,7 @@ from docx.shared import Inches, Pt
 
 from wardhouse.report import comparisons, content, methods, tripod
 from wardhouse.report.blocks import Heading, Section, Table
+from wardhouse.report.charts import Chart
 from wardhouse.report.drawing import WIDTH, Picture
 from wardhouse.report.results import Results
 
@@ -94,8 +95,8 @@ class Document:
         if isinstance(block, str):
             self.file.add_paragraph(_plain(block))
         elif block.kind == "nightly":
-            if block.block:
-                self.add(block.block)
+            for part in (part for part in block.blocks if not isinstance(part, Chart)):
+                self.add(part)
         elif block.kind == "heading":
             self.file.add_heading(_plain(block.text), level)
         elif block.kind == "bullets":

@@ -109,7 +109,12 @@ def _validation(results: Results) -> Iterator[str]:
             f"Models were judged at day {lead:,}. Figures at a horizon were weighted by the chance of being "
             "followed so long, within groups of the predictors where that differed."
         )
-    if not settings.sampling:
+    if results.disclosed.patients.has_trial:
+        yield (
+            "Patients whom a trial put on the ward's list were left out, since the list may have changed their "
+            "outcomes. That trial's random controls stood for them."
+        )
+    elif not settings.sampling:
         yield "The extract was analysed as it came, with no class resampled or weighted."
     if results.rows(f"from {results.of('performance')} where validation = 'temporal'"):
         yield "A model of the earlier patients, as they were known then, was also tested on the latest fifth."

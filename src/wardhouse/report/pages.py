@@ -12,7 +12,6 @@ import duckdb
 import jinja2
 
 from wardhouse import fingerprints
-from wardhouse.disclosure import record
 from wardhouse.report import status
 from wardhouse.report.subjects import PublishedStudy, Subject
 from wardhouse.spec import words
@@ -88,7 +87,7 @@ def _refresh_page(
         fingerprints.report_code(),
     ]
     key = fingerprints.text(repr(facts if subject.is_frozen else [*facts, versions, *_news(study)]))
-    html = page.read_text(encoding="utf-8", errors="replace") if page.exists() else ""
+    tonights = html = page.read_text(encoding="utf-8", errors="replace") if page.exists() else ""
     if key not in html[:500]:
         from wardhouse.report import content  # slow to import
 
@@ -103,22 +102,16 @@ def _refresh_page(
             "is_frozen": subject.is_frozen,
             "versions": sorted(versions),
         }
-        folder.write_text(warehouse, page, _render("study.html", key=key, **about))
+        tonights = _render("study.html", key=key, **about)
     elif not subject.is_frozen:
-        tonights = NIGHTLY.sub(lambda part: part[1] + _nightly(study, subject, part[2]), html)
-        if tonights != html:
-            folder.write_text(warehouse, page, tonights)
+        tonights = NIGHTLY.sub(lambda part: part[1] + _nightly(study, subject, part[2]), tonights)
+    if tonights != html:
+        folder.write_text(warehouse, page, tonights)
 
 
 def _nightly(study: PublishedStudy, subject: Subject, name: str) -> str:
-    from wardhouse.report import nightly
-
-    block: Any = nightly.drift(study.rows("drift", "is_shifted"), subject.block)
-    if name == "record" and study.service:
-        figures, limit = study.rows("prospective_performance"), subject.block.min_cell_count
-        block = nightly.record(record.of_served(figures, study.service, limit))
     macros: Any = _templates().get_template("blocks.html").module
-    return str(macros.show(block)) if block else ""
+    return "".join(str(macros.show(block)) for block in study.nightly(subject, name).blocks)
 
 
 def _news(study: PublishedStudy) -> Iterator[Any]:

@@ -23,7 +23,7 @@ class Presenter:
 
     def __init__(self, results: Results, analysis: str):
         self.results, self.analysis = results, analysis
-        self.settings: Any = results.settings.chosen[analysis]
+        self.settings: Any = results.settings.possible[analysis]
 
     @property
     def models(self) -> list[Row]:

@@ -1,13 +1,14 @@
 """One version's evidence, as the sections of a report read it. All its numbers have passed `disclosure`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import Any
 
 from wardhouse.data.encoder import MISSING
 from wardhouse.disclosure.step import Disclosed
+from wardhouse.report.blocks import Nightly
 from wardhouse.spec import words
 from wardhouse.spec.study import Study
 
@@ -34,16 +35,17 @@ class Results:
         settings: Study,
         service: Row | None,
         subject: Row | None,
+        nightly: Callable[[str], Nightly],
         models: Sequence[Row] = (),
     ):
         """`subject` has the `analysis` and `model` to lead with, in place of the one in service."""
         self.disclosed, self.study, self.settings = disclosed, study, settings
-        self.service, self.subject = service, subject
+        self.service, self.subject, self.nightly = service, subject, nightly
         self.of, self.rows, self.frame = disclosed.of, disclosed.rows, disclosed.frame
         self.models = list(models or disclosed.models)
         self.presenters = {
             key: resolve_name(analysis.presenter)(self, key)
-            for key, analysis in settings.chosen.items()
+            for key, analysis in settings.possible.items()
             if self.models_of(key)
         }
         for model in self.models:
@@ -54,7 +56,13 @@ class Results:
     def about(self, models: Sequence[Row]) -> "Results":
         """As if there were no others."""
         return Results(
-            self.disclosed, self.study, self.settings, self.service, self.subject, models
+            self.disclosed,
+            self.study,
+            self.settings,
+            self.service,
+            self.subject,
+            self.nightly,
+            models,
         )
 
     @property

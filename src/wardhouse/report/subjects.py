@@ -1,16 +1,18 @@
 """Which version a page or a manuscript is about, and that version's evidence."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from wardhouse.report import status
+from wardhouse.disclosure import record
+from wardhouse.report import nightly, status
+from wardhouse.report.blocks import Nightly, Section
 from wardhouse.spec.study import Study
 from wardhouse.sql import literal, rows_of
 from wardhouse.store import evidence
@@ -110,6 +112,25 @@ class PublishedStudy:
             update={"serve": serve}
         )
 
+    def nightly(self, subject: Subject, name: str) -> Nightly:
+        block, service, limit = subject.block, self.service or {}, subject.block.min_cell_count
+        parts: dict[str, Callable[[], Iterable[Any]]] = {
+            "drift": lambda: [nightly.drift(self.rows("drift", "is_shifted"), block)],
+            "record": lambda: [
+                nightly.record(
+                    record.of_served(self.rows("prospective_performance"), service, limit)
+                )
+            ],
+            "months": lambda: nightly.months(
+                record.by_month(self.rows("monitoring"), service, limit), block
+            ),
+            "effect": lambda: (
+                nightly.effect(record.effect(row, limit), block)
+                for row in self.rows("intervention_effects")
+            ),
+        }
+        return Nightly(name, Section("", "", list(parts[name]())).blocks)
+
     @contextmanager
     def results(self, subject: Subject) -> Iterator["Results"]:
         from wardhouse.disclosure.step import Disclosed  # slow to import
@@ -130,4 +151,11 @@ class PublishedStudy:
         with evidence.of_run(self.marts, self.history, run, is_frozen=subject.is_frozen) as cursor:
             service = None if subject.is_frozen else self.service
             disclosed = Disclosed(cursor, run, subject.block)
-            yield Results(disclosed, about, subject.block, service, subject.model)
+            yield Results(
+                disclosed,
+                about,
+                subject.block,
+                service,
+                subject.model,
+                partial(self.nightly, subject),
+            )

@@ -31,7 +31,8 @@ def read_cohort(inputs: Inputs) -> Cohort:
     encoder = coding.encoder_of(study, terms, set_terms, levels, rare_levels)
     patients = inputs.frame(
         f"""select source_row, patient_id, person, site, part = 'later' as is_later, outcome,
-            has_competing_event, days, epoch(predicted_at) / 86400 as at_days
+            has_competing_event, days, epoch(predicted_at) / 86400 as at_days,
+            coalesce(trial_weight, 1) as trial_weight
         from {inputs.rows("cohort")} where part in ('train', 'later')"""
     )
     source_rows = patients["source_row"].to_numpy()
@@ -58,7 +59,8 @@ def read_cohort(inputs: Inputs) -> Cohort:
     for term, column in enumerate(design.T):  # in place, as a copy may not fit
         column[:] = column[order] / encoder.unit_of(term)
     ordered = replace(unordered, design=design[:, :0]).take(order)
-    labelled = gathering.weighted(study, replace(ordered, design=design, person=person))
+    labelled = replace(ordered, design=design, person=person)
+    labelled = gathering.weighted(study, labelled, patients["trial_weight"].to_numpy())
     is_later = patients["is_later"].to_numpy(dtype=bool)
     if (start := gathering.start_of_testing(labelled, is_later)) is not None:
         labelled = gathering.as_known_by(labelled, is_later, start)

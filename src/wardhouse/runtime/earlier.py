@@ -20,7 +20,7 @@ SIZE_MEMORY = timedelta(days=31)
 AT_STAKE: dict[Stored, Stops] = dict.fromkeys(["data", "service"], "both")
 AT_STAKE |= dict.fromkeys(["attempt", "fit", "evaluation"], "training")
 # The SQL models find the last rows of each of these as `earlier_<table>`.
-CARRIED = ("patients", "first_scores", "drift", "coefficients")
+CARRIED = ("patients", "first_scores", "list_entries", "drift", "coefficients")
 
 
 def create_views(cursor: work.Cursor, of_each_study: list[dict[str, str]]) -> None:

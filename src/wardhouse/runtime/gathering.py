@@ -67,7 +67,7 @@ class Gathering:
             f"extract seems to be cases and controls, as {sign}, so every risk would be too high."
         )
         remedy = "`sampling.prevalence` to the share of all patients who have the event"
-        if all(settings.takes_weights for settings in study.chosen.values()):
+        if study.takes_weights:
             raise StudyError(
                 f"its {fault} Set {remedy} or, if no row was chosen for its outcome, `sampling: false`."
             )
@@ -90,12 +90,16 @@ class Gathering:
         return (column.name, undeclared.days(column, self.source_rows)) if column else None
 
 
-def weighted(study: Study, data: Dataset) -> Dataset:
-    """So that the rows have the study's `prevalence`."""
-    if not study.sampling:
-        return data
-    wanted, share = study.sampling.prevalence, data.event.mean()
-    return replace(data, weight=np.where(data.event, wanted / share, (1 - wanted) / (1 - share)))
+def weighted(study: Study, data: Dataset, trial_weight: np.ndarray) -> Dataset:
+    """So that each control stands for the listed patients too, and the rows have the study's `prevalence`.
+
+    Controls are drawn at random, so an analysis that takes no weights is right without theirs.
+    """
+    weight = trial_weight if study.takes_weights else np.ones(len(data))
+    if study.sampling:
+        wanted, share = study.sampling.prevalence, np.average(data.event, weights=weight)
+        weight = weight * np.where(data.event, wanted / share, (1 - wanted) / (1 - share))
+    return replace(data, weight=weight) if study.sampling or (weight != 1).any() else data
 
 
 def start_of_testing(data: Dataset, is_later: np.ndarray) -> float | None:

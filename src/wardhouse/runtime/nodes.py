@@ -122,7 +122,7 @@ class Node:
         ):
             task = partial(self._run_one, study, refs | {"studies": studies})
             rows += work.attempt(session, study, self.step, self.stops, task) or []
-        return session.sql(typed_rows(rows, f"study varchar, {self.columns}"))
+        return session.sql(typed_rows(rows, f"study varchar, {self.columns}".rstrip(", ")))
 
     def _run_one(self, study: str, refs: dict[str, Relation], cursor: work.Cursor) -> list[Row]:
         if _IMPORTING.is_alive():

@@ -170,6 +170,7 @@ class Plan(BaseModel):
                 has_changes=edits.evidence
                 or judged.training_fingerprint != training_fingerprint
                 or judged.code_fingerprint != fingerprints.code(),
+                has_failed_since=bool(standing.latest.alarm and not standing.fit.alarm),
                 has_new_question=has_new_rival
                 or (edits.evidence and self.edits_since(standing.latest).evidence),
             )

@@ -63,20 +63,30 @@ def read(cursor: work.Cursor, plan: Plan) -> tuple[dict[str, Any], ExtractFacts,
     ]
     parts = [part for product in products for part in product.parts]
     templated = set(plan.templates.values())
+    described = [
+        asdict(rules)
+        | {"column_name": rules.column}
+        # Its values change only when the extract does.
+        | {
+            "is_steady": rules.role != "time"
+            and rules.expression not in templated
+            and not CLOCK.search(rules.expression or "")
+        }
+        for rules in variables
+    ]
+    groups = {
+        each["variable"]: each
+        for each in described
+        if each["is_subgroup"] or each["role"] == "site"
+    }
     recipe = {
         "study": plan.study,
         "clock": plan.clock.statements,
-        "variables": [
-            asdict(rules)
-            | {"column_name": rules.column}
-            # Its values change only when the extract does.
-            | {
-                "is_steady": rules.role != "time"
-                and rules.expression not in templated
-                and not CLOCK.search(rules.expression or "")
-            }
-            for rules in variables
-        ],
+        "variables": described,
+        "groups": list(groups.values()),
+        "has_steady_inputs": all(
+            each["is_steady"] for each in described if each["variable"] in study.inputs
+        ),
         "readings": [asdict(each) for each in readings],
         "products": [
             {"parts": [part._asdict() for part in p.parts], "is_candidate": p.is_candidate}

@@ -53,7 +53,7 @@ def store_runs(
         queries = {
             name: f"from {table} where study = {literal(study)}"
             for name, table in shared.items()
-            if name in filled.get(study, ()) or contracts.tables()[name].in_pieces
+            if name in filled.get(study, ()) or name == "worklists"  # a list may be empty
         }
         queries |= {name: each[study] for name, each in by_study.items() if study in each}
         # A table of under 120,000 rows keeps only one core busy.
@@ -75,7 +75,7 @@ def _store(session: work.Cursor, plan: Plan, run: Run, name: str, query: str, fo
         query = f"select * replace ({literal(run.run_id)} as run_id) {query}"
     with session.cursor() as cursor:
         if not table.in_pieces:
-            pieces.copy(cursor, query, folder / f"{name}.parquet")
+            pieces.copy(cursor, query, folder / f"{name}.parquet", pieces.PACKED)
             return
         # A version's patients are stored whole with it, so that all before them can be pruned.
         last = None if run.stores("evaluation") else plan.source_of(table.stored)

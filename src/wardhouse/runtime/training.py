@@ -4,11 +4,12 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pkgutil import resolve_name
 
 import numpy as np
 import pandas as pd
 
-from wardhouse import fingerprints
+from wardhouse import fingerprints, log
 from wardhouse.data.cohort import Cohort
 from wardhouse.errors import StudyError
 from wardhouse.evaluation import comparison
@@ -19,6 +20,8 @@ from wardhouse.modelling.model import Model
 from wardhouse.modelling.validation import Fit
 from wardhouse.runtime.cohort import clean_values
 from wardhouse.runtime.nodes import Inputs
+from wardhouse.spec.analysis import RECALIBRATED_IN_SERVICE, RECALIBRATION
+from wardhouse.sql import literal, rows_of
 
 
 @contextmanager
@@ -51,6 +54,50 @@ def rows_of_fits(fits: list[Fit]) -> list[Row]:
 def fits_of(rows: list[Row], analysis: str) -> list[Fit]:
     definitions = (row["definition"] for row in rows if row["analysis"] == analysis)
     return [Fit.model_validate(json.loads(definition)) for definition in definitions]
+
+
+def warn_of_treatment(inputs: Inputs) -> None:
+    """Nothing can allow for what was done to patients before the study had a list."""
+    treated = f"from {inputs.rows('cohort')} where part = 'train' and is_treated and trial_weight is null limit 1"
+    if inputs.study.outcome.treated and rows_of(inputs.cursor, treated):
+        log.warning(
+            f"{inputs.name}: some training patients were treated, and not from this study's list. Its risks "
+            "are those under that care."
+        )
+
+
+def recalibration(
+    inputs: Inputs, cohort: Cohort, stored_fits: list[Row] | None
+) -> dict[str, Analysis]:
+    """That analysis, if the approved version has drifted. Fits that are only judged again keep the one they had."""
+    plan, keys, about, original = inputs.plan, ("version", "analysis", "model"), Row(), None
+    is_free = RECALIBRATED_IN_SERVICE not in cohort.study.model_names()
+    if stored_fits is None and is_free and cohort.study.approved_version and plan.served_model:
+        about, original = dict(zip(keys, plan.served_model, strict=True)), plan.in_service
+    for fit in fits_of(stored_fits or [], RECALIBRATION):
+        about, original = fit.fitted.details, getattr(fit.fitted.model, "original", None)
+    if not original or original.gives_points:
+        return {}
+    scores = inputs.frame(
+        f"""select patient_id, risk, epoch(coalesce(predicted_at, scored_at)) / 86400 as day
+        from {inputs.rows("first_scores")}
+        where is_prospective and (model_version, analysis, model) = ({", ".join(literal(about[k]) for k in keys)})
+        order by patient_id, horizon_days"""
+    )
+    n_horizons = max(1, len(original.horizons))
+    patients, risks = scores[::n_horizons], scores["risk"].to_numpy().reshape(-1, n_horizons)
+    rows = pd.Index(cohort.patient_id).get_indexer(patients["patient_id"])
+    order = np.argsort(rows)[(rows < 0).sum() :]
+    if not len(order):
+        return {}
+    settings, first_scores = (
+        cohort.study.possible[RECALIBRATION],
+        Predictions("prospective", rows[order], risks[order]),
+    )
+    analysis = resolve_name(settings.analysis)(
+        settings, cohort, original, about, first_scores, patients["day"].to_numpy()[order]
+    )
+    return {RECALIBRATION: analysis} if stored_fits is not None or analysis.is_called_for else {}
 
 
 def challenges(

@@ -6,7 +6,7 @@ from typing import Literal
 
 from wardhouse.errors import StudyError, nearest
 from wardhouse.evaluation.checks.verdict import ONLY_BY_SERVE
-from wardhouse.spec.study import Serve
+from wardhouse.spec.serve import Serve
 
 Why = Literal["switched_off", "approved", "named", "best", "stays", "none_usable"]
 UNFIT = "The latest fit has no model to put forward that beats chance"

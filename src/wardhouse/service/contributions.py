@@ -82,14 +82,17 @@ def _phrased(listed: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
 def in_words(listed: pd.DataFrame, n_patients: int) -> np.ndarray:
     """For each patient, such as `hb 9.9 raises, sex[female] lowers, bmi 27.3 (imputed) raises`."""
     phrases: list[list[str]] = [[] for _ in range(n_patients)]
-    for patient, variable, value, is_imputed, does_raise in _phrased(
-        listed[listed["rank"] <= N_IN_WORDS]
-    ):
+
+    @cache
+    def phrase(variable: str, value: str | float, is_imputed: bool, does_raise: bool) -> str:
         shown = f"[{value}]" if isinstance(value, str) else f" {float(f'{value:.4g}'):g}"
         if variable.endswith("]") and value == NOT_MEASURED:
             shown = f" {NOT_MEASURED}"
         mark = " (imputed)" if is_imputed else ""
-        phrases[patient].append(f"{variable}{shown}{mark} {'raises' if does_raise else 'lowers'}")
+        return f"{variable}{shown}{mark} {'raises' if does_raise else 'lowers'}"
+
+    for patient, *about in _phrased(listed[listed["rank"] <= N_IN_WORDS]):
+        phrases[patient].append(phrase(*about))
     return np.array([", ".join(each) or None for each in phrases], dtype=object)
 
 

@@ -16,6 +16,7 @@ class SinceTheFit:
     fitted_on: date
     has_fit_edit: bool = False
     has_changes: bool = False  # in the training rows, in Wardhouse, or in the rest of the block
+    has_failed_since: bool = False  # the version in service, which a fit may offer to recalibrate
     has_new_question: bool = False  # such as another threshold, that no night has looked into yet
 
 
@@ -28,7 +29,8 @@ def occasion_to_train(
         return "full_refresh"
     if since.has_fit_edit:
         return "edit"
-    if since.has_changes and (refit == "on_change" or today >= next_due(refit, since.fitted_on)):
+    is_early = refit == "on_change" or (since.has_failed_since and refit != "never")
+    if since.has_changes and (is_early or today >= next_due(refit, since.fitted_on)):
         return "due"
     return "judge_again" if since.has_new_question else None
 

@@ -52,6 +52,8 @@ models:
       - {name: is_in_service, data_type: boolean, description: "Whether this is the study's one model in service; see `service`."}
       - {name: verdict, data_type: varchar, description: "That version's verdict, with how it has done since."}
       - {name: points, data_type: double, description: "In place of a risk, from an existing score that only ranks. Higher is worse."}
+      - {name: is_flagged, data_type: boolean, description: "Whether `serve.flag` picks this patient at the list's horizon, or they could not be scored. A control may be flagged, and is not listed. Null without that key, or for a model that is not in service."}
+      - {name: is_control, data_type: boolean, description: "Whether `serve.control_share` keeps this person off the list."}
 
   - name: score_contributions
     description: >-
@@ -91,6 +93,10 @@ models:
       - {name: reason, data_type: varchar, description: "Why it is in service, or why none is."}
       - {name: is_approved, data_type: boolean, description: "Whether `serve` names this version, so that no night replaces it."}
       - {name: approved_by, data_type: varchar, description: "As `serve` gives it."}
+      - {name: flag_risk, data_type: double, description: "The `risk` of `serve.flag`."}
+      - {name: flag_top, data_type: integer, description: "Its `top`."}
+      - {name: is_silent, data_type: boolean, description: "Whether the ward is shown nothing."}
+      - {name: control_share, data_type: double, description: "The share of people who are kept off the list."}
 
   - name: model_versions
     description: One row per model that any fit has stored.
@@ -108,6 +114,8 @@ models:
       - {name: approved_by, data_type: varchar, description: "Who last approved it, as `serve` gave it."}
       - {name: approved_at, data_type: timestamp, description: "When that approval first took effect, in UTC."}
       - {name: is_withdrawn, data_type: boolean, description: "Whether the run that fitted it was withdrawn."}
+      - {name: flag_risk, data_type: double, description: "The `risk` of `serve.flag`, when it was last in service."}
+      - {name: flag_top, data_type: integer, description: "Its `top`."}
 
   - name: prospective_performance
     description: >-
@@ -128,6 +136,30 @@ models:
       - {name: n_patients, data_type: bigint, description: "Patients whom it scored as their follow-up began, and whose outcome is known."}
       - {name: n_events, data_type: bigint, description: "Those of them who had the event or, at a horizon, were seen to have it by then."}
       - {name: note, data_type: varchar, description: "Why the estimate is null."}
+
+  - name: intervention_effects
+    description: >-
+      What the list achieved: the flagged patients who were listed, against the controls whom the same rule
+      flagged, by intention to treat. One row per study whose list is acted on.
+    config: {meta: {stored: service, grain: [study]}}
+    columns:
+      - *study
+      - *run_id
+      - {name: horizon_days, data_type: integer, description: "The list's horizon."}
+      - {name: n_listed, data_type: bigint, description: "Flagged and listed patients whose outcome is known."}
+      - {name: n_controls, data_type: bigint, description: "The same of the controls."}
+      - {name: n_events_listed, data_type: bigint, description: "Those of the first who had the event."}
+      - {name: n_events_controls, data_type: bigint, description: "Those of the second."}
+      - {name: risk_listed, data_type: double, description: "The risk among the first."}
+      - {name: risk_controls, data_type: double, description: "The risk among the second."}
+      - {name: risk_difference, data_type: double, description: "The first less the second. Below 0, the list prevented events."}
+      - {name: ci_lower, data_type: double, description: "The lower end of its 95% interval, clustered by person."}
+      - {name: ci_upper, data_type: double, description: "The upper end."}
+      - {name: is_effect_shown, data_type: boolean, description: "Whether the difference is beyond chance, even for a trial that is looked at every night."}
+      - {name: conclusion, data_type: varchar, description: "That in words, or why there is no difference to give."}
+      - {name: share_treated_listed, data_type: double, description: "The share of the first for whom `outcome.treated` holds."}
+      - {name: share_treated_controls, data_type: double, description: "That of the second, which should be near 0."}
+      - {name: n_not_scored, data_type: bigint, description: "Patients of either arm who were flagged for lack of a score. They are in no other figure."}
 
   - name: challengers
     description: >-
@@ -198,7 +230,7 @@ models:
       - {name: threshold, data_type: double, description: "As in `model_checks`."}
 
   - name: listed_patients
-    description: One row per patient of tonight's list, with its words. It is not stored.
+    description: One row per patient who is due on tonight's list, with its words. It is not stored.
     config: {meta: {stored: derived, is_private: true}}
     columns:
       - *study
@@ -206,3 +238,6 @@ models:
       - {name: show, data_type: "map(varchar, varchar)", description: "As in `worklists`."}
       - {name: not_scored_because, data_type: varchar, description: "As in `worklists`."}
       - {name: main_reasons, data_type: varchar, description: "As in `worklists`."}
+      - {name: arm, data_type: varchar, description: "As in `list_entries`. The ward sees only those who are `listed`."}
+      - {name: is_flagged, data_type: boolean, description: "As in `scores`."}
+      - {name: is_flagged_alike, data_type: boolean, description: "As `is_flagged` is in `list_entries`."}

@@ -9,6 +9,10 @@ if TYPE_CHECKING:
 
 
 GIVEN = "existing: "  # no predictor's name has a colon
+RECALIBRATION, RECALIBRATED_IN_SERVICE = (
+    "recalibration",
+    "recalibrated",
+)  # an analysis, and its model
 
 
 class Part(NamedTuple):

@@ -35,6 +35,7 @@ SQL_KEYS = {
     "train_where",
     "list_where",
     "known_when",
+    "treated",
     "expression",
     "time",
     "at",
@@ -85,17 +86,20 @@ def between(then: Study, now: Study) -> Edits:
         a, b = (study.outcome.model_dump(exclude={*ignored}) for study in (then, now))
         return a != b
 
-    predictors, outcome = frozenset((before | after) - same), outcomes_differ("label")
+    predictors, outcome = frozenset((before | after) - same), outcomes_differ("label", "treated")
     has_new_reference = any(then.inputs[n].reference != now.inputs[n].reference for n in same)
     return Edits(
         predictors=predictors,
         id=then.id != now.id,
         outcome=outcome,
         # When it falls due, and how its absence is spelt, are no part of what it is.
-        meaning=outcomes_differ("label", "known_when", "missing", "no_event"),
+        meaning=outcomes_differ("label", "treated", "known_when", "missing", "no_event"),
         where=then.where != now.where,
         rows=differ(include={"where": True, "score": {"where", "extract"}}),
-        fit=bool(predictors) or outcome or has_new_reference or differ(include=OF_THE_FIT),
+        fit=bool(predictors)
+        or outcomes_differ("label")
+        or has_new_reference
+        or differ(include=OF_THE_FIT),
         evidence=differ(exclude=OF_SERVICE),
     )
 

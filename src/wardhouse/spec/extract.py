@@ -9,34 +9,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from wardhouse import environment
-from wardhouse.spec.base import Block, Text, Texts
+from wardhouse.spec.base import Text, Texts
+from wardhouse.spec.servers import OnServer
 
 Decimal = Literal[".", ","]
 
 
-class Postgres(Block):
-    host: Text
-    port: Annotated[int, Field(ge=1, le=65_535)] = 5432
-    database: Text
-    user: Text | None = None
-    password_variable: Text | None = None
-    sslmode: Literal["disable", "prefer", "require", "verify-ca", "verify-full"] | None = None
-    timeout_seconds: Annotated[int, Field(ge=1, le=86_400)] = 3600
-
-    @model_validator(mode="before")
-    @classmethod
-    def _has_no_password(cls, block: Any) -> Any:
-        if isinstance(block, dict) and "password" in block:
-            raise ValueError(
-                "a password does not belong in a project. Put it in an environment variable, and "
-                "give that variable's name as `password_variable`."
-            )
-        return block
-
-
-class Extract(Block):
+class Extract(OnServer):
     path: Text | None = None
-    postgres: Postgres | None = None
     query: Text | None = None
     skip: Annotated[int, Field(ge=0)] | None = None
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
@@ -51,8 +31,8 @@ class Extract(Block):
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
-        if bool(self.postgres) != bool(self.query) or (self.postgres and self.path):
-            raise ValueError("give a file's `path`, or else `postgres` with a `query`.")
+        if bool(self.server) != bool(self.query) or (self.server and self.path):
+            raise ValueError("give a file's `path`, or else `postgres` or `odbc` with a `query`.")
         return self
 
     @field_validator("encoding")

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, create_model, field_validator, mode
 
 from wardhouse.errors import StudyError, nearest
 from wardhouse.names import run_together, words_of
-from wardhouse.spec.analysis import AnalysisSettings
+from wardhouse.spec.analysis import RECALIBRATION, AnalysisSettings
 from wardhouse.spec.base import (
     MAX_HORIZON,
     Block,
@@ -26,6 +26,8 @@ from wardhouse.spec.base import (
     refuse_bare_decimals,
 )
 from wardhouse.spec.extract import Decimal
+from wardhouse.spec.serve import Serve
+from wardhouse.spec.servers import Delivery
 
 # By name, so that nothing outside `learners/` depends on what is in it.
 ANALYSES = {
@@ -36,6 +38,7 @@ ANALYSES = {
     "classifiers": "wardhouse.learners.classifiers.settings:Classifiers",
     "existing": "wardhouse.learners.existing.settings:Existing",
 }
+IN_SERVICE = "wardhouse.learners.existing.settings:InService"  # an analysis that no block names
 MAX_PREDICTORS = 2_000
 MAX_LEVELS = 200
 MAX_LEVEL_LENGTH = 200
@@ -184,6 +187,7 @@ class Outcome(Block):
     within: Annotated[float, Field(gt=0)] | None = None
     competing: Expression | Codes = Field(default_factory=list)
     known_when: Text | None = None
+    treated: Text | None = None
     label: Text | None = None
 
     @model_validator(mode="before")
@@ -251,6 +255,7 @@ class Scoring(Block):
     extract: Text | None = None
     show: Texts = Field(default_factory=list)
     list_where: Text | None = None
+    deliver: Delivery | None = None
 
     @field_validator("show")
     @classmethod
@@ -261,21 +266,6 @@ class Scoring(Block):
 
 
 Refit = Literal["on_change", "weekly", "monthly", "never"]
-
-
-class Serve(Block):
-    model: Text | None = None
-    version: Annotated[int, Field(ge=1)] | None = None
-    approved_by: Text | None = None
-    horizon: Annotated[int, Field(ge=1)] | None = None
-    max_age_days: Annotated[int, Field(ge=1)] | None = None
-
-    @model_validator(mode="after")
-    def _names_what_is_approved(self) -> Self:
-        is_of_the_list = self.horizon or self.max_age_days
-        if not self.model and (self.version or self.approved_by or not is_of_the_list):
-            raise ValueError("`model` must name the model to serve.")
-        return self
 
 
 _KEYS: dict[str, Any] = {key: (resolve_name(path) | None, None) for key, path in ANALYSES.items()}
@@ -324,6 +314,23 @@ class Study(Block):
     def chosen(self) -> dict[str, AnalysisSettings]:
         """The analyses that the block names."""
         return _chosen(self.analyses)
+
+    @property
+    def possible(self) -> dict[str, AnalysisSettings]:
+        """Those, and the one that Wardhouse adds when the version in service drifts."""
+        return self.chosen | {RECALIBRATION: resolve_name(IN_SERVICE)()}
+
+    @property
+    def takes_weights(self) -> bool:
+        return all(settings.takes_weights for settings in self.chosen.values())
+
+    @property
+    def is_acted_on(self) -> bool:
+        """Whether it says how its list is used, so that each patient's place on it is worth recording."""
+        serve = self.serve
+        return bool(
+            self.outcome.treated or (serve and (serve.flag or serve.silent or serve.control_share))
+        )
 
     @property
     def is_tailored(self) -> bool:
@@ -441,6 +448,10 @@ class Study(Block):
             raise ValueError(f"`{name}` is a set, so it cannot be a site or subgroup.")
         if self.serve and self.serve.horizon and not self.outcome.time:
             raise ValueError("`serve.horizon` needs `outcome.time`, the length of follow-up.")
+        if not self.id and (self.outcome.treated or (self.serve and self.serve.control_share)):
+            raise ValueError(
+                "`outcome.treated` and `serve.control_share` need `id`, to follow each patient from night to night."
+            )
         outcome = run_together(self.outcome.column or "")
         for name, predictor in self.predictors.items():
             if not predictor.expression and run_together(predictor.column or name) == outcome:

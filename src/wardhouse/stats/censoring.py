@@ -60,9 +60,13 @@ def _best_split(values: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
 
 
 def at_horizon(
-    days: np.ndarray, event: np.ndarray, competing: np.ndarray, horizon: float
+    days: np.ndarray,
+    event: np.ndarray,
+    competing: np.ndarray,
+    horizon: float,
+    weight: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each patient had the event by the horizon, and the weight of that answer.
+    """Whether each patient had the event by the horizon, and the weight of that answer, with their own.
 
     Someone censored before the horizon has NaN and weight 0. The others stand in for them, by the
     inverse of the Kaplan-Meier chance of still being followed. The weighted mean of the answers
@@ -71,25 +75,31 @@ def at_horizon(
     """
     has_ended = event | competing
     times, index = np.unique(days, return_inverse=True)
-    n_censored, n_all = np.bincount(index, ~has_ended), np.bincount(index)
+    weight = np.ones(len(days)) if weight is None else weight
+    n_censored, n_all = np.bincount(index, weight * ~has_ended), np.bincount(index, weight)
     # On a shared day, events come before censoring.
-    could_be_censored = len(days) - n_all.cumsum() + n_censored
-    still_followed = np.cumprod(1 - n_censored / np.maximum(could_be_censored, 1))
+    could_be_censored = n_all[::-1].cumsum()[::-1] - n_all + n_censored
+    still_followed = np.cumprod(1 - n_censored / could_be_censored.clip(1e-300))
     just_before = np.concatenate([[1.0], still_followed])
     if just_before[np.searchsorted(times, horizon)] == 0:
         return np.full(len(days), np.nan), np.zeros(len(days))
     is_known = has_ended | (days >= horizon)
     followed = just_before[np.searchsorted(times, np.minimum(days, horizon))]
-    return np.where(is_known, event & (days <= horizon), np.nan), is_known / followed
+    return np.where(is_known, event & (days <= horizon), np.nan), weight * is_known / followed
 
 
 def cumulative_incidence(
-    days: np.ndarray, event: np.ndarray, competing: np.ndarray, at: np.ndarray
+    days: np.ndarray,
+    event: np.ndarray,
+    competing: np.ndarray,
+    at: np.ndarray,
+    weight: np.ndarray | None = None,
 ) -> np.ndarray:
     """Aalen and Johansen's estimate on the days `at`; NaN after follow-up has ended in censoring."""
     times, index = np.unique(days, return_inverse=True)
-    at_risk = np.bincount(index)[::-1].cumsum()[::-1]
-    free = np.cumprod(1 - np.bincount(index, event | competing) / at_risk)
-    steps = np.concatenate([[1.0], free[:-1]]) * np.bincount(index, event) / at_risk
+    weight = np.ones(len(days)) if weight is None else weight
+    at_risk = np.bincount(index, weight)[::-1].cumsum()[::-1]
+    free = np.cumprod(1 - np.bincount(index, weight * (event | competing)) / at_risk)
+    steps = np.concatenate([[1.0], free[:-1]]) * np.bincount(index, weight * event) / at_risk
     incidence = np.concatenate([[0.0], steps.cumsum()])[np.searchsorted(times, at, "right")]
     return np.where((at > times[-1]) & (free[-1] > 0), np.nan, incidence.clip(0, 1))

@@ -100,9 +100,9 @@ class Pairs:
         days: np.ndarray | None = None,
         weights: np.ndarray | None = None,
     ) -> "Pairs":
-        """Without `days`, a pair may count by the product of its `weights`, which are taken as known."""
+        """A pair may count by the product of its `weights`, which are taken as known."""
         if days is not None:
-            return cls(*_timed_pairs(days, event, risk, fold), None)
+            return cls(*_timed_pairs(days, event, risk, fold, weights), None)
         return cls(*_pairs(event, risk, fold, weights), event)
 
     def less(self, other: "Pairs") -> "Pairs":
@@ -151,16 +151,23 @@ def concordance(
 
 
 def _timed_pairs(
-    days: np.ndarray, event: np.ndarray, risk: np.ndarray, fold: np.ndarray | None
+    days: np.ndarray,
+    event: np.ndarray,
+    risk: np.ndarray,
+    fold: np.ndarray | None,
+    weights: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     won, played = np.zeros(len(days)), np.zeros(len(days))
     for rows in _fold_rows(fold, len(days)):
         is_event, rank = event[rows], _ranks(risk[rows])
         time = 2 * np.unique(days[rows], return_inverse=True)[1] + ~is_event
-        everyone = np.ones(len(rows), dtype=bool)
-        below, later = _later_and_lower(time, rank, everyone)
-        above, earlier = _later_and_lower(time.max() - time, rank.max() - rank, is_event)
-        won[rows], played[rows] = below * is_event + above, later * is_event + earlier
+        weight = np.ones(len(rows)) if weights is None else weights[rows]
+        below, later = _later_and_lower(time, rank, weight)
+        above, earlier = _later_and_lower(time.max() - time, rank.max() - rank, weight * is_event)
+        won[rows], played[rows] = (
+            weight * (below * is_event + above),
+            weight * (later * is_event + earlier),
+        )
     return won, played
 
 
@@ -175,7 +182,7 @@ def _jackknife(won: np.ndarray, played: np.ndarray, person: np.ndarray | None) -
 def _later_and_lower(
     time: np.ndarray, rank: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, the counted rows with a later time: those of lower rank (ties a half), and all.
+    """For each row, the `counts` of those with a later time: those of lower rank (ties a half), and all.
 
     A later time first differs from ours at a bit where it has 1 and we have 0, so one sorted
     search for each bit finds every pair once.
@@ -186,11 +193,11 @@ def _later_and_lower(
         is_high = (time >> bit) & 1 == 1
         base = (time >> (bit + 1)) * width
         key = base + rank
-        others = np.sort(key[is_high & counts])
-        asking = np.flatnonzero(~is_high)
-        asking = asking[np.argsort(key[asking])]
-        first = np.searchsorted(others, base[asking])
-        tied = [np.searchsorted(others, key[asking], side) for side in SIDES]
+        in_order = np.argsort(key)
+        asking, others = in_order[~is_high[in_order]], in_order[is_high[in_order]]
+        keys, so_far = key[others], np.append(0, counts[others].cumsum())
+        first = so_far[np.searchsorted(keys, base[asking])]
+        tied = [so_far[np.searchsorted(keys, key[asking], side)] for side in SIDES]
         lower[asking] += (tied[0] + tied[1]) / 2 - first
-        later[asking] += np.searchsorted(others, base[asking] + width) - first
+        later[asking] += so_far[np.searchsorted(keys, base[asking] + width)] - first
     return lower, later

@@ -86,9 +86,13 @@ class Piecewise:
         days: np.ndarray,
         cuts: Sequence[float],
         offset: np.ndarray | None = None,
+        counts: np.ndarray | None = None,
     ):
         self.event, self.days, self.cuts = event.astype(float), days, tuple(cuts)
         self.exposure = exposure(days, cuts)
+        if counts is not None:
+            self.event *= counts
+            self.exposure *= counts[:, None]
         if offset is not None:
             self.exposure *= np.exp(offset)[:, None]
         self.last_interval = np.searchsorted(cuts, days)

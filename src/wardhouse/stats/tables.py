@@ -70,3 +70,10 @@ def _fillings(sizes: np.ndarray, most: int) -> dict[int, np.ndarray] | None:
     order = np.lexsort((ways, used))
     counts, starts = np.unique(used[order], return_index=True)
     return dict(zip(counts.tolist(), np.split(ways[order], starts[1:]), strict=True))
+
+
+def difference_of_shares(a: tuple[float, ...], b: tuple[float, ...]) -> tuple[float, float, float]:
+    """Newcombe's interval, from each share with its own. It holds where one of them is near 0."""
+    difference = a[0] - b[0]
+    below, above = np.hypot(a[0] - a[1], b[2] - b[0]), np.hypot(a[2] - a[0], b[0] - b[1])
+    return difference, float(difference - below), float(difference + above)

@@ -26,6 +26,7 @@ def run(inputs: Inputs) -> Output:
     started, plan, cohort = time.monotonic(), inputs.plan, read_cohort(inputs)
     for suspect in cohort.suspects[:1]:
         log.warning(f"{inputs.name}: {suspect.message}")
+    training.warn_of_treatment(inputs)
     chosen = cohort.study.chosen.items()
     analyses = {
         name: resolve_name(settings.analysis)(settings, cohort) for name, settings in chosen
@@ -45,6 +46,7 @@ def run(inputs: Inputs) -> Output:
     version = last_fit.version if last_fit and not is_refitted else plan.next_version
     stored_fits = [] if is_refitted else plan.stored(inputs.cursor).rows(last_fit, "fits")
     judged, rows = [], []
+    analyses |= training.recalibration(inputs, cohort, None if is_refitted else stored_fits)
     for name, analysis in analyses.items():
         about = {"analysis": name, "model_version": version}
         with training.naming(name):

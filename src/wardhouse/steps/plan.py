@@ -102,8 +102,11 @@ def _recall(plan: Plan, cursor: work.Cursor) -> Row:
     if listed and listed.block.id and listed.n_scored and not has_same_outcome:
         log.warning(f"{plan.study}: `id` or `outcome` was edited, so `first_scores` starts afresh.")
     has_same_ids = bool(plan.block.id) and not edits.id
+    carried, pulse = earlier.carried(cursor, plan), last and last.pulses.get("at")
     return earlier.limits(plan) | {
-        "earlier": earlier.carried(cursor, plan),
+        "earlier": carried,
+        "is_acted_on": plan.block.is_acted_on or "list_entries" in carried,
+        "feed_moved_on": str(pulse.moved_on) if pulse else None,
         "has_same_ids": has_same_ids,
         "has_same_outcome": has_same_outcome,
         "has_same_rows": has_same_outcome and not (edits.rows or edits.outcome),

@@ -1,6 +1,7 @@
 """Scores for one study's patients, who were cleaned by the same SQL as the training rows."""
 
 import numpy as np
+import pandas as pd
 
 from wardhouse.errors import StudyError
 from wardhouse.evaluation.checks.verdict import at_doubted_horizon
@@ -9,7 +10,8 @@ from wardhouse.modelling.refusals import Refusal
 from wardhouse.runtime import sets, work
 from wardhouse.runtime.cohort import as_it_takes
 from wardhouse.runtime.nodes import Inputs, Output, Row, TableRows, stamped
-from wardhouse.service import contributions, scores, stored, versions
+from wardhouse.service import arms, contributions, scores, stored, versions
+from wardhouse.spec.serve import Serve
 from wardhouse.sql import rows_of
 
 NONE_IN_SERVICE = "no model is in service"
@@ -19,15 +21,13 @@ def run(inputs: Inputs) -> Output:
     night, patients = inputs.row("nights") or {}, Patients(inputs)
     models = rows_of(inputs.cursor, f"from {inputs.rows('studies')} where does_score")
     served = next((row for row in models if row["is_in_service"]), None)
-    listed = patients.frame.loc[patients.frame[":show"].notna(), [":patient_id", ":show"]]
-    listed = listed.set_axis(["patient_id", "show"], axis=1).assign(
-        not_scored_because=NONE_IN_SERVICE
-    )
-    tables, horizon = [], None
+    listed, tables, horizon = patients.due(), [], None
     if served:
         model = _load(inputs, night, served)
         horizon, scored = _horizon(inputs, model), patients.score(model, night)
-        tables += patients.rows(scored, served)
+        flags = patients.flags(model, scored, horizon)
+        tables += patients.rows(scored, served, flags.get("is_flagged"))
+        listed = listed.join(flags)
         listed["not_scored_because"] = scored.refusals.map(
             lambda r: r.for_the_ward, na_action="ignore"
         )
@@ -47,7 +47,8 @@ def run(inputs: Inputs) -> Output:
         tables += (
             work.attempt(inputs.cursor, inputs.name, "predict", "training", of_the_others) or []
         )
-    facts = {"horizon_days": horizon, "patients": patients.query}
+    to_store = f'from ({patients.query}) where not ":is_only_for_the_record"'
+    facts = {"horizon_days": horizon, "patients": to_store}
     return Output([facts], [*tables, *stamped([("listed_patients", listed)])])
 
 
@@ -72,6 +73,37 @@ class Patients:
             from (select row_number() over (order by ":source_row") - 1 as row, ":issues" from ({self.query}))"""
         )
         self.barred = self.frame[":refusal"].map(lambda bar: Refusal(**bar), na_action="ignore")
+        self.serve = inputs.study.serve or Serve.model_construct()
+        self.is_due = self.frame[":show"].notna()
+        are_controls = arms.are_controls(
+            inputs.name, self.frame[":person"], self.serve.control_share
+        )
+        self.is_control = pd.Series(are_controls)
+
+    def due(self) -> pd.DataFrame:
+        """Rows of `listed_patients`, as they are if no model is in service."""
+        columns = {
+            "patient_id": self.frame[":patient_id"],
+            "show": self.frame[":show"],
+            "arm": "silent"
+            if self.serve.silent
+            else np.where(self.is_control, "control", "listed"),
+            "not_scored_because": NONE_IN_SERVICE,
+        }
+        return pd.DataFrame(columns)[self.is_due]
+
+    def flags(self, model: Model, scored: scores.Scored, horizon: int | None) -> pd.DataFrame:
+        if not (flag := self.serve.flag):
+            return self.frame[[]]
+        if flag.risk and model.gives_points:
+            raise StudyError(
+                "`serve.flag` names a `risk`, and the model in service gives only points. Use `top`, or serve "
+                "its recalibrated version."
+            )
+        rows = scored.scores[scored.scores["horizon_days"] == horizon] if horizon else scored.scores
+        return arms.flags(
+            flag, rows["points" if model.gives_points else "risk"], self.is_due, self.is_control
+        )
 
     def score(self, model: Model, night: Row) -> scores.Scored:
         if night["has_tonights_patients"] and len(self.frame):
@@ -79,17 +111,23 @@ class Patients:
         clean = as_it_takes(self.inputs, model, self.frame)
         return scores.score(model, clean, self.issues, self.barred)
 
-    def rows(self, scored: scores.Scored, model: Row) -> list[TableRows]:
+    def rows(
+        self, scored: scores.Scored, model: Row, is_flagged: pd.Series | None = None
+    ) -> list[TableRows]:
         ids = self.frame[":patient_id"].rename("patient_id")
         was_in_training = self.frame[":first_version"].le(model["version"]).fillna(False)
-        rows = scored.scores.join(ids).join(was_in_training.rename("was_in_training"))
+        by_patient = ids.to_frame().assign(
+            was_in_training=was_in_training, is_control=self.is_control, is_flagged=is_flagged
+        )
+        rows = scored.scores.join(by_patient)
         if (is_doubted := rows["horizon_days"].isin(model["doubted_horizons"])).any():
             rows["verdict"] = np.where(
                 is_doubted, at_doubted_horizon(model["verdict"]), model["verdict"]
             )
         tables = {"scores": rows}
         if scored.contributions is not None:
-            tables["score_contributions"] = scored.contributions.join(ids)
+            is_shown = ~self.frame[":is_only_for_the_record"]
+            tables["score_contributions"] = scored.contributions.join(ids[is_shown], how="inner")
         about = {
             "model_version": model["version"],
             "scored_at": self.inputs.plan.listing.build_started_at,

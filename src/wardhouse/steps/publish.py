@@ -14,7 +14,7 @@ from wardhouse.runtime.nodes import Relation, Row
 from wardhouse.runtime.record import Attempt
 from wardhouse.sql import literal, read_parquet, rows_of
 from wardhouse.store import contracts, marts, worklists
-from wardhouse.store.history import History
+from wardhouse.store.history import History, is_storable
 
 DISK_ERRORS = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
 
@@ -49,7 +49,7 @@ def run(
             }
             runs = storing.store_runs(cursor, tried, shared, by_study)
         problems = {run.study: run.reason or run.alarm or run.parting_alarm for run in runs}
-        warnings, unwritten = republish(environment.output())
+        warnings, unwritten = republish(environment.output(), [run.study for run in runs])
         for warning in warnings:
             log.warning(warning)
         for study, problem in unwritten.items():
@@ -72,11 +72,20 @@ def run(
     ]
 
 
-def republish(warehouse: Path, *, afresh: bool = False) -> tuple[list[str], dict[str, str]]:
-    """The marts, the lists and the reports. Returns any warnings and, by study, why its list is not in place."""
-    warnings = marts.refresh(History(warehouse), afresh=afresh)
+def republish(
+    warehouse: Path, delivered: list[str], *, afresh: bool = False
+) -> tuple[list[str], dict[str, str]]:
+    """The marts, the lists and the reports, with any table on a server of the studies that are `delivered`.
+
+    Returns any warnings and, by study, why its list is not in place.
+    """
+    history = History(warehouse)
+    warnings = marts.refresh(history, afresh=afresh)
     with marts.open_marts(warehouse) as published:
         unwritten = worklists.write_files(published, warehouse)
+        for study in filter(is_storable, delivered):
+            if problem := worklists.deliver(published, history.of(study)):
+                unwritten[study] = f"{unwritten.get(study, '')} {problem}".strip()
     return [*warnings, *pages.refresh(warehouse)], unwritten
 
 
@@ -91,4 +100,5 @@ def record_failed_build(run_id: str, started_at: str, studies: list[str], reason
     start = datetime.fromisoformat(started_at).astimezone(UTC).replace(tzinfo=None)
     with suppress(StudyError, *DISK_ERRORS):  # the build has failed already, and says why
         storing.store_failures(run_id, start, studies, reason)
-        republish(environment.output())
+        for study, problem in republish(environment.output(), studies)[1].items():
+            log.warning(f"{study}: {problem}")

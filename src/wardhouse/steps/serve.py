@@ -5,6 +5,7 @@ from wardhouse.evaluation.checks.verdict import amended
 from wardhouse.runtime.nodes import Inputs, Output, Row, stamped
 from wardhouse.service import versions
 from wardhouse.service.choice import Candidate, choose_version
+from wardhouse.spec.study import Study
 from wardhouse.sql import rows_of
 
 
@@ -31,6 +32,10 @@ def run(inputs: Inputs) -> Output:
     by_model = {(row["analysis"], row["model"], row["model_version"]): row for row in checks}
     service: Row = {"reason": choice.reason, "is_approved": choice.why == "approved"}
     service["approved_by"] = serve.approved_by if serve and serve.version else None
+    if serve:
+        service |= {f"flag_{rule}": value for rule, value in serve.flag or ()}
+        service["control_share"] = serve.control_share
+    service["is_silent"] = bool(serve and serve.silent)
     rows = []
     for model in candidates:
         check = by_model.get((model.analysis, model.model, model.version), {})
@@ -47,16 +52,19 @@ def run(inputs: Inputs) -> Output:
             row
             | {"is_selected": model.is_selected and model.version == latest}
             | {"is_in_service": is_in_service, "does_score": is_in_service or is_compared}
-            | {"alarm": _alarm(model, check) if is_in_service or is_leaving else None}
+            | {"alarm": _alarm(inputs.study, model, check) if is_in_service or is_leaving else None}
         )
     # A study with no model at all still has a row.
     return Output(rows or [{"is_in_service": False}], stamped([("service", [service])]))
 
 
-def _alarm(model: Candidate, check: Row) -> str | None:
+def _alarm(study: Study, model: Candidate, check: Row) -> str | None:
     if check.get("status") != "failed":
         return None
-    return (
-        f"version {model.version} of {model.model} has failed in service. {check['message']} "
-        "Tonight's scores were published all the same."
-    )
+    sentences = [
+        f"version {model.version} of {model.model} has failed in service.",
+        check["message"],
+    ]
+    if not (study.outcome.treated or (study.serve and study.serve.control_share)):
+        sentences.append("If the ward acts on the list, that may be why: set `outcome.treated`.")
+    return " ".join([*sentences, "Tonight's scores were published all the same."])

@@ -50,6 +50,10 @@ class Contract:
         return ", ".join(f"{identifier(column.name)} {column.data_type}" for column in self.columns)
 
     @property
+    def names(self) -> str:
+        return ", ".join(identifier(column.name) for column in self.columns)
+
+    @property
     def is_shared(self) -> bool:
         """Whether one table holds the rows of all studies, while they are built."""
         return any(column.name == "study" for column in self.columns)

@@ -21,6 +21,7 @@ from wardhouse.store import folder, migration
 from wardhouse.store.runs import Run, Standing, Version
 
 FORMAT = 3
+RUNS_SKIPPED = 16
 RUN_FOLDER = re.compile(r"(\d{6,})_([\w-]+)")
 TEXTS = TypeAdapter(dict[str, str])
 MARKS = ("run.json", "files.json", "pruned", "withdrawn", "version")
@@ -184,9 +185,9 @@ class StudyHistory:
             run = next(self.good_runs(before=run_id), None)
         return None
 
-    def readable_runs(self) -> Iterator[Run]:
-        """The latest first, without those whose record is damaged."""
-        for run_id in reversed(self.run_ids):
+    def readable_runs(self, n_runs: int | None = None) -> Iterator[Run]:
+        """The latest first, without those whose record is damaged. Given a number, only of so many of the oldest."""
+        for run_id in reversed(self.run_ids[:n_runs]):
             with suppress(Damage):
                 yield self.run(run_id)
 
@@ -194,12 +195,22 @@ class StudyHistory:
         judged = (
             None  # later patients or a new subgroup may have changed its evidence since the fit
         )
-        for run in self.readable_runs():
+        for run in self.readable_runs(self._up_to_version(number)):
             if run.version == number and run.stores("evaluation"):
                 judged = judged or (None if self.is_withdrawn(run) else run)
                 if run.stores("fit"):
                     return Version(run, judged or run, self.is_withdrawn(run))
         return None
+
+    def _up_to_version(self, number: int) -> int:
+        """A number of runs after which none judged that version. It spares reading years of nights."""
+        run_ids = self.run_ids
+        for place in range(0, len(run_ids), RUNS_SKIPPED):
+            with suppress(Damage):
+                # Only the latest fit is judged again, and an older one is that again only after a withdrawal.
+                if not self.withdrawn and self.run(run_ids[place]).last_version > number:
+                    return place
+        return len(run_ids)
 
     def next_version(self) -> int:
         """No number is given twice, so a record that cannot be read counts as a fit."""

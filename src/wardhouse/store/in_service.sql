@@ -20,7 +20,8 @@ where (study, model_version) in (select (study, model_version) from withdrawn_ve
 update worklists
 set
     rank = null, risk = null, points = null, horizon_days = null, main_reasons = null, model = null,
-    model_version = null, verdict = null, not_scored_because = 'no model is in service'
+    model_version = null, verdict = null, not_scored_because = 'no model is in service',
+    is_flagged = if(is_flagged is null, null, true)
 where (study, model_version) in (select (study, model_version) from withdrawn_versions);
 
 delete from first_scores

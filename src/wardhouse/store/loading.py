@@ -69,17 +69,19 @@ class Loader:
     def __init__(self, connection: duckdb.DuckDBPyConnection, history: History):
         self.connection, self.marts = connection, contracts.marts()
         self.histories = {study: history.of(study) for study in history.studies()}
+        self.stacked = [table for table in contracts.tables().values() if table.history]
         self.warnings: list[str] = []
 
     def create_tables(self) -> None:
-        tables = [SOURCES, *map(_table_of, self.marts.values())]
-        for mart in self.marts.values():
-            if mart.history:
-                about = f"The rows of `{mart.name}` from every run that computed them."
-                tables.append(Contract(mart.history, about, (*mart.columns, RUN_AT), "derived"))
+        tables = [SOURCES, *(_table_of(m) for m in self.marts.values() if m.name != views.LISTS)]
+        for mart in self.stacked:
+            about = f"The rows of `{mart.name}` from every run that computed them."
+            about = mart.description if mart.is_private else about
+            tables.append(Contract(mart.history or "", about, (*mart.columns, RUN_AT), "derived"))
         for table in tables:
             comments = views.comments("table", table.name, table.description, table.columns)
             self.connection.execute(f"create table {table.name} ({table.definition}); {comments}")
+        views.create_worklist_history(self.connection)
 
     def catch_up(self) -> None:
         fresh = self._fresh_runs()
@@ -164,10 +166,9 @@ class Loader:
             "(select finished_at from runs where (study, run_id) = (stored.study, stored.run_id))"
         )
         computed = [run for run in runs if run.status in ("fitted", "scored")]
-        for mart in self.marts.values():
-            if mart.history:
-                stored = self._stored_by(computed, mart.name)
-                self._insert(mart.history, [stored], f"*, {run_at} as run_at")
+        for mart in self.stacked:
+            stored = self._stored_by(computed, mart.name)
+            self._insert(mart.history or "", [stored], f"*, {run_at} as run_at")
 
     def _add_versions(self, fits: list[Run]) -> None:
         models, summaries = (self._stored_by(fits, t) for t in ("stored_models", "fitted_models"))

@@ -14,7 +14,7 @@ nights as (
     select
         service_history.*,
         withdrawals.is_withdrawn,
-        to_json(row(analysis, model, version, is_approved, approved_by)) as approval,
+        to_json(row(analysis, model, version, is_approved, approved_by, flag_risk, flag_top)) as approval,
         coalesce(approval != lag(approval) over (partition by study order by run_at), true) as is_change
     from service_history
     inner join withdrawals using (study, run_id)
@@ -28,6 +28,8 @@ latest as (
         version,
         arg_max(verdict, run_at) filter (where not is_withdrawn) as verdict,
         arg_max(approved_by, run_at) as approved_by,
+        arg_max_null(flag_risk, run_at) as flag_risk,
+        arg_max_null(flag_top, run_at) as flag_top,
         max(run_at) filter (where is_approved and is_change) as approved_at
     from nights
     group by all
@@ -37,6 +39,8 @@ update model_versions
 set
     verdict = coalesce(latest.verdict, model_versions.verdict),
     approved_by = latest.approved_by,
+    flag_risk = latest.flag_risk,
+    flag_top = latest.flag_top,
     approved_at = latest.approved_at
 from latest
 where

@@ -139,9 +139,19 @@ def _cohort(older: OlderRun) -> str | None:
 
 
 def _first_scores(older: OlderRun) -> str | None:
+    """Neither format said which had made a list. Those of the last one's model are taken to have."""
+    rows, service = _with_their_runs(older), older.judged("service")
+    served = f"(select (analysis, model, version) from {service})" if service else "(null)"
+    return rows and (
+        f"select * replace ((analysis, model, model_version) in {served} as was_in_service, "
+        f"scored_at as predicted_at) from ({rows})"
+    )
+
+
+def _with_their_runs(older: OlderRun) -> str | None:
     """Format 1 kept only a score's time, which tells its run, and whether that was the first."""
-    if older.run.format > 1 or not (rows := older.typed("first_scores")):
-        return older.stored("first_scores")
+    if not (rows := older.typed("first_scores")) or older.run.format > 1:
+        return rows and f"from {rows}"
     runs = [run for run in older.history.readable_runs() if run.status in ("fitted", "scored")]
     listed = ", ".join(
         f"({literal(run.run_id)}, timestamp '{run.finished_at}', {run.version}, {run is not runs[-1]})"
@@ -188,7 +198,8 @@ def _to_score(older: OlderRun) -> str | None:
         for rules in older.variables
     )
     return f"""
-        select ":patient_id", ":source_row", ":first_version", ":refusal", ":show", ":issues", {", ".join(values)}
+        select ":patient_id", ":source_row", ":first_version", ":refusal", ":show", ":issues", {", ".join(values)},
+            ":patient_id" as ":person", false as ":is_only_for_the_record"
         from ({cohort})
         inner join (
             select source_row as ":source_row", first_version as ":first_version",

@@ -20,6 +20,11 @@ def assign(warehouse: Path, target: str) -> None:
     folder.write_text(warehouse, _file(warehouse), target)
 
 
+def is_anothers(output: Path) -> bool:
+    """Whether it is where a target publishes that does not own the output folder."""
+    return output.parent.name == "targets" and owner_of(output.parents[1]) is not None
+
+
 def folder_for(warehouse: Path, target: str, all_targets: list[str]) -> Path:
     """Where this target publishes: there, unless another did first."""
     owner = owner_of(warehouse)

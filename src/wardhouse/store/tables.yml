@@ -21,6 +21,28 @@ models:
       - {name: missing_reason, data_type: varchar, description: "blank, missing_code, out_of_range, unreadable or undeclared."}
       - {name: is_imputed, data_type: boolean, description: "Whether the models used an estimate in its place; see `imputed_values`."}
 
+  - name: worklist_history
+    description: One row per patient on each list that was ever published.
+    config: {meta: {stored: derived}}
+    columns:
+      - *study
+      - {name: run_id, data_type: varchar, description: "The run that published it, or found it still current."}
+      - {name: as_of, data_type: timestamp, description: "The local time that the list was for."}
+      - {name: is_withdrawn, data_type: boolean, description: "Whether that run was withdrawn afterwards."}
+      - *patient_id
+      - &rank {name: rank, data_type: integer, description: "As in `worklists`."}
+      - &risk {name: risk, data_type: double, description: "As in `worklists`."}
+      - &points {name: points, data_type: double, description: "As in `worklists`."}
+      - &horizon_days {name: horizon_days, data_type: integer, description: "As in `worklists`."}
+      - &is_flagged {name: is_flagged, data_type: boolean, description: "As in `worklists`."}
+      - &model {name: model, data_type: varchar, description: "The model that was in service."}
+      - &model_version {name: model_version, data_type: integer, description: "Its version."}
+
+  - name: list_rows
+    description: Each list's rows of `worklist_history`. Query that view.
+    config: {meta: {stored: service, is_private: true, history: _lists}}
+    columns: [*study, *run_id, *patient_id, *rank, *risk, *points, *horizon_days, *is_flagged, *model, *model_version]
+
   - name: runs
     description: One row per study and attempt, since the study began.
     config: {meta: {stored: derived}}
@@ -35,6 +57,7 @@ models:
       - {name: fit_seconds, data_type: double, description: "The time spent fitting and validating this study's models."}
       - {name: data_run_id, data_type: varchar, description: "The run that stored this one's patients."}
       - {name: fit_run_id, data_type: varchar, description: "The run that fitted this one's models."}
+      - {name: service_run_id, data_type: varchar, description: "The run that made this one's list."}
       - {name: n_rows, data_type: bigint, description: "Rows in the extract."}
       - {name: n_eligible, data_type: bigint, description: "Rows that pass `where`."}
       - {name: n_patients, data_type: bigint, description: "Patients that the latest fit learned from, or held back as later patients."}

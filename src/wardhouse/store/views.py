@@ -14,6 +14,7 @@ from wardhouse.store import contracts
 from wardhouse.store.contracts import MartColumn
 
 CELLS = "_cells"
+LISTS = "worklist_history"
 IN_SERVICE = "risk_in_service"
 FITTED = "fitted_cohort"  # the cohort as it was when the design was made of it
 # The columns of a stored cohort that are no variable's. Their names there start with a colon.
@@ -186,4 +187,19 @@ def create_patient_values(
     connection.execute(
         f"create or replace view patient_values as {' union all '.join(parts)}; "
         + comments("view", mart.name, mart.description, mart.columns)
+    )
+
+
+def create_worklist_history(connection: duckdb.DuckDBPyConnection) -> None:
+    """A night on which nothing changed publishes the last list again, and stores nothing."""
+    mart = contracts.marts()[LISTS]
+    connection.execute(
+        f"""create view {LISTS} as select {mart.names}
+        from (select * exclude (run_id), run_id as service_run_id from _lists)
+        inner join (
+            select study, service_run_id, as_of, arg_min(run_id, finished_at) as run_id,
+                bool_or(is_withdrawn) as is_withdrawn
+            from runs where has_list or run_id = service_run_id group by all
+        ) using (study, service_run_id);
+        {comments("view", LISTS, mart.description, mart.columns)}"""
     )

@@ -1,4 +1,4 @@
-"""Each study's worklist: a view in the marts, and a file that a spreadsheet opens safely."""
+"""Each study's worklist: a view in the marts, a file that a spreadsheet opens safely, and any table on a server."""
 
 import csv
 import re
@@ -11,8 +11,11 @@ from typing import Any
 
 import duckdb
 
+from wardhouse.errors import StudyError
+from wardhouse.spec.servers import Delivery
 from wardhouse.sql import identifier, literal, rows_of
-from wardhouse.store import contracts, folder, views
+from wardhouse.store import contracts, folder, owner, views
+from wardhouse.store.history import StudyHistory
 
 STALE = "STALE: the latest refresh failed or was withdrawn"
 # Ends the name of a list that was written beside one which could not be replaced.
@@ -58,7 +61,9 @@ def write_files(marts: duckdb.DuckDBPyConnection, warehouse: Path) -> dict[str, 
     """Returns, by study, why its file is not tonight's."""
     listed = "select schema_name from duckdb_views() where view_name = 'worklist'"
     states = f"""select study, is_stale, last_attempt_at, study in ({listed}) as has_list,
-        study in (select study from service where model is null) as has_no_model from studies"""
+        case when is_silent then 'the list is silent' when service.study is not null and model is null
+            then 'no model is in service' end as why_empty
+        from studies left join service using (study)"""
     problems = {}
     for state in rows_of(marts, states):
         file = warehouse / "worklists" / f"{state['study']}.csv"
@@ -71,6 +76,27 @@ def write_files(marts: duckdb.DuckDBPyConnection, warehouse: Path) -> dict[str, 
         if problem := _replace(warehouse, file, rows, state["last_attempt_at"]):
             problems[state["study"]] = problem
     return problems
+
+
+def destination(history: StudyHistory) -> Delivery | None:
+    """Of the latest block that could be read, so that a mistake in tonight's still marks the table stale."""
+    return next((run.block.score.deliver for run in history.readable_runs() if run.settings), None)
+
+
+def deliver(marts: duckdb.DuckDBPyConnection, history: StudyHistory) -> str | None:
+    """Returns why its table is not tonight's. Only the target that owns the output folder delivers."""
+    study, delivery = history.study, destination(history)
+    if not delivery or owner.is_anothers(history.warehouse):
+        return None
+    from wardhouse.store import delivery as servers  # slow to import
+
+    view = f"from duckdb_views() where view_name = 'worklist' and schema_name = {literal(study)}"
+    rows = marts.sql(f"from {identifier(study)}.worklist") if rows_of(marts, view) else None
+    try:
+        servers.deliver(rows, study, delivery)
+    except StudyError as error:
+        return f"its list was not delivered: {error} The marts have it, and the next build tries again."
+    return None
 
 
 def remove_files(warehouse: Path, study: str) -> None:
@@ -122,9 +148,10 @@ def _rows(marts: duckdb.DuckDBPyConnection, state: dict[str, Any]) -> Iterator[l
         from {identifier(state["study"])}.worklist"""
     )
     header, rows = relation.columns, relation.fetchall()
-    if not rows and (state["is_stale"] or state["has_no_model"]):
-        why = "no model is in service" if state["has_no_model"] else None
-        rows = [tuple(why if name == "not_scored_because" else None for name in header)]
+    if not rows and (state["is_stale"] or state["why_empty"]):
+        rows = [
+            tuple(state["why_empty"] if name == "not_scored_because" else None for name in header)
+        ]
     yield ["status", *map(_cell, header)]
     for row in rows:
         yield [STALE if state["is_stale"] else "current", *map(_cell, row)]
@@ -134,6 +161,8 @@ def _rows(marts: duckdb.DuckDBPyConnection, state: dict[str, Any]) -> Iterator[l
 def _cell(value: Any) -> str:
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M} UTC"
+    if isinstance(value, bool):
+        return str(value).lower()
     if not isinstance(value, str):
         return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
     if not value.isprintable():

@@ -11,6 +11,8 @@ from wardhouse.evaluation.metrics import MIN_EVENTS, Tested
 MAX_OPTIMISM = 0.05
 # Standard errors. The same patients are looked at every night, and some night would pass the usual 2.
 EVERY_NIGHT = 3.5
+IN_ADVANCE = "patients whom it scored in advance"
+FIND_OUT = "Find out what has changed before acting on its scores."
 
 
 def beats_chance(headline: Tested) -> Check:
@@ -50,7 +52,9 @@ def optimism(apparent: Tested, held_out: Tested, *, is_tuned: bool) -> Check:
     return Check("optimism", "caution", f"{facts} {advice}", gap, MAX_OPTIMISM)
 
 
-def prospective(promised: float, tested: Tested, doubted: Collection[int] = ()) -> Check:
+def prospective(
+    promised: float, tested: Tested, doubted: Collection[int] = (), whom: str = IN_ADVANCE
+) -> Check:
     """Its first scores, against the outcomes that have arrived since, and the headline that it promised.
 
     It promised nothing at the `doubted` horizons.
@@ -75,10 +79,7 @@ def prospective(promised: float, tested: Tested, doubted: Collection[int] = ()) 
             calibration.Fault(words, ranking.value, limit, best_case < promised, best_case < limit)
         )
     if shown := sorted((f for f in faults if f.is_shown), key=lambda fault: not fault.is_certain):
-        message = (
-            f"For patients whom it scored in advance, {' and '.join(f.words for f in shown[:2])}. "
-            "Find out what has changed before acting on its scores."
-        )
+        message = f"For {whom}, {' and '.join(f.words for f in shown[:2])}. {FIND_OUT}"
         status = "failed" if shown[0].is_certain else "caution"
         return Check("prospective", status, message, shown[0].estimate, shown[0].limit)
     if is_judged:

@@ -33,21 +33,7 @@ class Recalibration(Learner):
 
     def fit(self, data: Dataset) -> RecalibratedModel:
         scores = score_of(self.original, self.original.encoder.transform(data))
-        fit = (
-            partial(_at_horizons, horizons=self.original.horizons)
-            if self.original.horizons
-            else _once
-        )
-        beta = fit(scores, data)
-        if beta[-1] < 0:  # turned round, a score that runs backwards would no longer be that score
-            beta = np.append(fit(0 * scores, data)[:-1], 0)
-        return RecalibratedModel(
-            encoder=self.original.encoder,
-            horizons=self.original.horizons,
-            original=self.original,
-            intercepts=beta[:-1].tolist(),
-            slope=beta[-1],
-        )
+        return recalibrated(self.original, scores, data)
 
     def describe(self, data: Dataset) -> Fitted:
         model = self.fit(data)
@@ -65,6 +51,21 @@ class Recalibration(Learner):
                 f"with an intercept of {intercepts}{' by horizon' * (len(model.intercepts) > 1)}."
             ),
         )
+
+
+def recalibrated(original: Model, scores: np.ndarray, data: Dataset) -> RecalibratedModel:
+    """`scores` are the original's log-odds or points for those patients."""
+    fit = partial(_at_horizons, horizons=original.horizons) if original.horizons else _once
+    beta = fit(scores, data)
+    if beta[-1] < 0:  # turned round, a score that runs backwards would no longer be that score
+        beta = np.append(fit(0 * scores, data)[:-1], 0)
+    return RecalibratedModel(
+        encoder=original.encoder,
+        horizons=original.horizons,
+        original=original,
+        intercepts=beta[:-1].tolist(),
+        slope=beta[-1],
+    )
 
 
 def _once(scores: np.ndarray, data: Dataset) -> np.ndarray:

@@ -9,7 +9,8 @@ from wardhouse.data.encoder import Encoder, Variable
 from wardhouse.modelling.formula import Formula, WrittenScore
 from wardhouse.modelling.model import AnyModel, Model
 from wardhouse.modelling.refusals import Refusal
-from wardhouse.stats.calibration import log_odds
+from wardhouse.sql import literal
+from wardhouse.stats.calibration import CLIP, log_odds
 
 
 class GivenModel(Model, frozen=True):
@@ -51,7 +52,10 @@ class RecalibratedModel(Model, frozen=True):
     slope: float
 
     def risks(self, data: Dataset) -> np.ndarray:
-        risks = expit(self.intercepts + self.slope * score_of(self.original, data))
+        return self.of_scores(score_of(self.original, data))
+
+    def of_scores(self, scores: np.ndarray) -> np.ndarray:
+        risks = expit(self.intercepts + self.slope * scores)
         return np.maximum.accumulate(risks, axis=1)  # a risk never falls with time
 
     def variables(self) -> list[int]:
@@ -63,6 +67,19 @@ class RecalibratedModel(Model, frozen=True):
         [score] = original.scores
         parts = tuple(part._replace(weight=self.slope * part.weight) for part in score.parts)
         return Formula((WrittenScore(self.intercepts[0] + self.slope * score.constant, parts),))
+
+    def sql(self) -> str | None:
+        """A timed one has risks only at its horizons, where a macro takes any day."""
+        if self.horizons or not (risk := self.original.sql()):
+            return None
+        limits = f'least(greatest("risk:", {CLIP}), {literal(1 - CLIP)})'
+        score = (
+            f"{literal(self.intercepts[0])} + {literal(self.slope)} * ln({limits} / (1 - {limits}))"
+        )
+        return f'(select if("risk:" is null, null, 1 / (1 + exp(-({score})))) from (select {risk} as "risk:"))'
+
+    def for_export(self, limit: int) -> Model:
+        return self.model_copy(update={"original": self.original.for_export(limit)})
 
     def contributions(self, data: Dataset) -> np.ndarray:
         original = self.original.model_copy(update={"lead": self.lead})

@@ -80,3 +80,17 @@ class ExistingPresenter(Presenter):
             "Existing scores were judged as they stand on every patient with an outcome, and again with an "
             "intercept and slope fitted inside the folds. Pairs of models were compared on the patients that both had."
         )
+
+
+class InServicePresenter(Presenter):
+    def kind(self, model: Row) -> str | None:
+        return f"{model['label']}, with a new intercept and slope"
+
+    def effects(self, leader: Row) -> list[Any]:
+        return [f"Each predictor acts as in {leader['label']}, whose own report shows how."]
+
+    def methods(self) -> str:
+        return (
+            "The version in service had drifted, so an intercept and a slope were fitted to the scores that it had "
+            "given in advance, since the last clear change. They were tested in the folds of those patients."
+        )

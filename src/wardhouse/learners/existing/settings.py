@@ -95,3 +95,11 @@ class Existing(AnalysisSettings):
                 raise ValueError(f"the `horizon` of `{name}` needs `outcome.time`.")
             if settings.risk and study.outcome.time and not settings.horizon:
                 raise ValueError(f"`{name}` is the risk by which day? Give it a `horizon`.")
+
+
+class InService(AnalysisSettings):
+    """No block names it. See `Study.possible`."""
+
+    title = "Recalibration"
+    analysis = f"{__package__}.in_service:Recalibrating"
+    presenter = f"{__package__}.report:InServicePresenter"
