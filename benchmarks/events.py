@@ -1,6 +1,6 @@
 """From tables of events: `look_back` against timeseriesflattener, and the whole way to a model.
 
-    python benchmarks/events.py [against_timeseriesflattener at_scale]
+    python benchmarks/events.py [against_timeseriesflattener ...]
 
 The peer runs in the Python that FLATTENER_PYTHON names, and is left out without it.
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 from statistics import median
 
 import duckdb
+import moments
 import simulate
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -135,4 +136,11 @@ def at_scale():
 
 
 if __name__ == "__main__":
-    simulate.run_named(sys.argv[1:], against_timeseriesflattener, at_scale)
+    simulate.run_named(
+        sys.argv[1:],
+        against_timeseriesflattener,
+        at_scale,
+        moments.against_pandas,
+        moments.ten_times_the_moments,
+        moments.hourly_build,
+    )

@@ -131,7 +131,7 @@ def against_no_study(project, empty, first_night, block):
     return (
         f"{seconds:.1f} s against {peer:.1f} s: {statistics.median(ratios):.2f} times "
         f"({min(ratios):.2f} to {max(ratios):.2f}); it stores at most {max(sizes[-REPEATS:]) / 1e3:.0f} kB, "
-        f"or {max(sizes[-REPEATS:]) / sizes[0]:.1%} of the fit's {sizes[0] / 1e6:.1f} MB\n"
+        f"or {max(sizes[-REPEATS:]) / sizes[0]:.2%} of the fit's {sizes[0] / 1e6:.1f} MB\n"
         f"slowest: {simulate.slowest_nodes(project)}"
     )
 

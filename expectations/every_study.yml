@@ -26,6 +26,24 @@ expectations:
       message: "Some events have no `known_at`, so they count in no window: {undated_events}."
 
   - type: expect_column_values_to_be_between
+    kwargs: {column: n_after_event, max_value: 0}
+    severity: warning
+    meta:
+      name: moments_precede_events
+      table: study
+      message: "{n_after_event} moments are at or after their own event, and are left out: {after_event_rows}."
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_overlapping, max_value: 0}
+    severity: warning
+    meta:
+      name: stays_do_not_overlap
+      table: study
+      message: >-
+        {n_overlapping} stays overlap an earlier one of that `patient`, so those hours count twice. They start in
+        {overlapping_rows}. Merge them, or leave one out.
+
+  - type: expect_column_values_to_be_between
     kwargs: {column: share_new_doubtful, max_value: 0.25}
     meta:
       name: new_rows_are_readable

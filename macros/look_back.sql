@@ -13,22 +13,7 @@
 {%- set tables = kwargs -%}
 {%- do wardhouse.check_look_back(rows, patient, at, tables) %}
 
-with "look_back: rows" as materialized (
-    select *, row_number() over () as ":row", {{ wardhouse.id_text(patient) }} as ":person", ({{ at }}) as ":at"
-    from {{ rows }}
-),
-
-"look_back: people" as materialized (
-    select id, row_number() over ()::integer as person
-    from (select distinct ":person" as id from "look_back: rows")
-    where id is not null
-),
-
-"look_back: moments" as materialized (
-    select ":row"::integer as row_id, person, {{ wardhouse.moment_of('":at"') }} as moment
-    from (select ":row", ":person", ":at" from "look_back: rows")
-    inner join "look_back: people" on ":person" = id
-),
+with {{ wardhouse.read_rows(rows, patient, at) }},
 
 {% for name, table in tables.items() -%}
 {%- do wardhouse.survey_events(name, table, rows, patient, at) -%}
@@ -40,14 +25,53 @@ with "look_back: rows" as materialized (
 
 {{ wardhouse.check_events(name, table, at) }},
 
-{{ wardhouse.features_of_events(name, table) }},
+{{ wardhouse.events_in_windows(name, table) }},
 
-{{ wardhouse.coverage_of_events(name, table) }}{{ ',' if not loop.last }}
+{{ wardhouse.coverage_of_events(name, table) }},
 
 {% endfor -%}
 
+-- Lists cannot spill to disk, so the rows take turns, at 160 bytes a feature. Over a gigabyte is no quicker.
+"look_back: turns" as materialized (
+    select greatest(100, least(parse_formatted_bytes(current_setting('memory_limit')), 1e9) // (1 + 160 * (
+        {%- for name in tables %}{{ ' + ' if not loop.first }}(from "{{ name }}: size"){% endfor -%}
+    )))::bigint as n_rows
+)
+
+select * exclude (":row") from (
+    with recursive "look_back: done" as (
+        -- These rows give the types. DuckDB uses several cores for a turn only if the one before it had many.
+        select * exclude (":person", ":at") replace (0::bigint as ":row")
+            {%- for name in tables %}, null::map(varchar, double) as ":{{ name }}: map"{% endfor %}
+        from "look_back: rows"
+        union all
+        ({{ wardhouse.next_turn(tables) }})
+    )
+
+    select
+        * exclude ({% for name in tables %}":{{ name }}: map"{{ ', ' if not loop.last }}{% endfor %})
+        {%- for name in tables %},
+        ":{{ name }}: map" as "{{ name }}"
+        {%- endfor %}
+    from "look_back: done"
+    where ":row" > 0
+)
+{% endmacro %}
+
+
+{# The rows after those that are done, with their maps. #}
+{% macro next_turn(tables) -%}
+with "look_back: turn" as materialized (
+    select max(":row") + 1 as first_row, max(":row") + any_value(n_rows) as last_row
+    from "look_back: done" cross join "look_back: turns"
+)
+{%- for name, table in tables.items() %},
+
+{{ wardhouse.features_of_events(name, table) }}
+{%- endfor %}
+
 select
-    "look_back: rows".* exclude (":row", ":person", ":at")
+    "look_back: rows".* exclude (":person", ":at")
     {%- for name in tables %},
     -- Without a patient or a moment, nothing can be said.
     case when ":timed" is not null and (select is_sound from "{{ name }}: checks")
@@ -62,6 +86,7 @@ select
     end as "{{ name }}"
     {%- endfor %}
 from "look_back: rows"
+inner join "look_back: turn" on ":row" between first_row and last_row
 left join (
     select row_id as ":timed", moment.is_unreadable as ":is_unreadable"
     from "look_back: moments" where moment.time is not null or moment.is_unreadable
@@ -73,6 +98,32 @@ left join "{{ name }}: uncovered" on ":row" = "{{ name }}: uncovered".row_id
 {%- endfor %}
 order by ":row"
 {% endmacro %}
+
+
+{# The rows, their people and their moments, each with a number. `look_forward` reads them alike. #}
+{% macro read_rows(rows, patient, at, also=none) -%}
+"look_back: rows" as materialized (
+    select *, row_number() over () as ":row", {{ wardhouse.id_text(patient) }} as ":person", ({{ at }}) as ":at"
+    from {{ rows }}
+),
+
+-- The rows may be very wide, and are then slow to go through again.
+"look_back: keys" as materialized (
+    select ":row", ":person", ":at", ({{ also or 'null::timestamp' }}) as ":also" from "look_back: rows"
+),
+
+"look_back: people" as materialized (
+    select id, row_number() over ()::integer as person
+    from (select distinct ":person" as id from "look_back: keys")
+    where id is not null
+),
+
+"look_back: moments" as materialized (
+    select ":row"::integer as row_id, person, {{ wardhouse.moment_of('":at"') }} as moment
+    from "look_back: keys"
+    inner join "look_back: people" on ":person" = id
+)
+{%- endmacro %}
 
 
 {# `… events` has one row for each event of these patients. Rows that repeat exactly have the same `contents`. #}
@@ -155,8 +206,20 @@ order by ":row"
 {%- endmacro %}
 
 
+{# In days, the shortest first. #}
 {% macro windows_of(table) %}
-    {{ return(([table.days] if table.days is number else table.days) | unique | sort) }}
+    {% set given, windows = table.get('hours') or table.days, [] %}
+    {% for length in ([given] if given is number else given) | unique | sort %}
+        {% do windows.append(length / 24 if 'hours' in table else length) %}
+    {% endfor %}
+    {{ return(windows) }}
+{% endmacro %}
+
+
+{# Those that a test has in each window. The last two matter over hours. #}
+{% macro statistics_of(table) %}
+    {% set usual = ['count', 'last', 'lowest', 'highest', 'mean', 'change', '(two units)'] %}
+    {{ return(usual + ['trend', 'hours since'] * ('hours' in table) if table.get('value') else []) }}
 {% endmacro %}
 
 

@@ -1,13 +1,14 @@
 {# How `look_back` sums up a table of events that it has read and checked. #}
 
-{# `… features` has a map for each row that has any event within its longest window. #}
-{% macro features_of_events(name, table) -%}
+{# `… known` has the events that any row can see. #}
+{% macro events_in_windows(name, table) -%}
 {%- set windows = wardhouse.windows_of(table) -%}
-{%- set statistics = [' count', ' last', ' lowest', ' highest', ' mean', ' change', ' (two units)'] if table.get('value') else [''] -%}
+{%- set statistics = wardhouse.statistics_of(table) -%}
 {%- set totals, suffixes = [], [] -%}
 {%- for days in windows -%}
-    {%- do totals.append('(all) %gd' % days) -%}
-    {%- for statistic in statistics %}{% do suffixes.append(statistic ~ ' %gd' % days) %}{% endfor -%}
+    {%- set window = ' %gh' % (24 * days) if 'hours' in table else ' %gd' % days -%}
+    {%- do totals.append('(all)' ~ window) -%}
+    {%- for statistic in statistics %}{% do suffixes.append(' ' ~ statistic ~ window) %}{% else %}{% do suffixes.append(window) %}{% endfor -%}
 {%- endfor -%}
 
 -- `start` is that of the longest window.
@@ -23,7 +24,7 @@
 ),
 
 -- Dropping repeated rows is dear, so the events that no row can see go first.
-"{{ name }}: known" as not materialized (
+"{{ name }}: distinct" as not materialized (
     select distinct person, code_id, known_at, contents{{ ', number, is_mixed' if table.get('value') }}
     from (
         select events.*, {{ wardhouse.known_at(name) }} as known_at{{ ', mixed.code_id is not null as is_mixed' if table.get('value') }}
@@ -37,8 +38,19 @@
     where known_at between start and finish and (select is_sound from "{{ name }}: checks")
 ),
 
+-- Every turn goes through this, so it is narrow.
+"{{ name }}: known" as materialized (
+    select * exclude (contents) from "{{ name }}: distinct"{{ ' where number is not null' if table.get('value') }}
+),
+
+-- About the most features that the average row can have.
+"{{ name }}: size" as (
+    select least(count(*) / (select count(*) from "look_back: people"), coalesce(max(code_id), 1)) * {{ suffixes | length }}
+    from "{{ name }}: known"
+),
+
 -- An event whose time cannot be read may lie in any of its patient's windows.
-"{{ name }}: doubts" as (
+"{{ name }}: doubts" as materialized (
     select row_id, count(*) as n_unreadable
     from (select * from "{{ name }}: events" where is_unreadable{{ ' or is_text' if table.get('value') }})
     inner join "{{ name }}: windows" using (person)
@@ -51,11 +63,22 @@
     select {{ totals }} || coalesce(list(code || suffix order by code_id, slot), []) as names
     from (select distinct code_id, code from "{{ name }}: codes" where code is not null)
     cross join unnest({{ suffixes }}) with ordinality as suffixes (suffix, slot)
+)
+{%- endmacro %}
+
+
+{# `… features` has a map for each row of this turn that has any event within its longest window. #}
+{% macro features_of_events(name, table) -%}
+{%- set windows, statistics = wardhouse.windows_of(table), wardhouse.statistics_of(table) -%}
+
+
+"{{ name }}: turn" as materialized (
+    from "{{ name }}: windows" semi join "look_back: turn" on row_id between first_row and last_row
 ),
 
 -- For each row: its `totals`, the places of its `features` among the names, in order, and their `numbers`.
 "{{ name }}: lists" as (
-    {{ wardhouse.lists_of_measures(name, windows, statistics | length) if table.get('value') else wardhouse.lists_of_codes(name, windows) }}
+    {{ wardhouse.lists_of_measures(name, windows, statistics) if table.get('value') else wardhouse.lists_of_codes(name, windows) }}
 ),
 
 "{{ name }}: features" as (
@@ -102,7 +125,8 @@
 {%- endmacro %}
 
 
-{% macro lists_of_measures(name, windows, n_statistics) -%}
+{% macro lists_of_measures(name, windows, statistics) -%}
+    {%- set n_statistics = statistics | length -%}
     {%- set n_slots = windows | length * n_statistics -%}
     with instants as (
         select
@@ -114,9 +138,10 @@
             min(number) as lowest,
             max(number) as highest,
             -- A sum of doubles would vary with their order.
-            sum(number::decimal(38, 15)) as total
+            sum(number::decimal(38, 15)) as total,
+            total::double / n as mean
         from "{{ name }}: known"
-        where number is not null
+        semi join "{{ name }}: turn" using (person)
         group by all
     ),
 
@@ -127,7 +152,7 @@
             list_concat(
             {%- for _ in windows %}
                 {%- set within = wardhouse.within(loop.index) if not loop.last else '' %}
-                if(bool_or(is_mixed) {{ within }}, [sum(n) {{ within }}, null, null, null, null, null, 1]::double[], [
+                if(bool_or(is_mixed) {{ within }}, [sum(n) {{ within }}, null, null, null, null, null, 1{{ ', null' * (n_statistics - 7) }}]::double[], [
                 sum(n) {{ within }},
                 -- Of results with one time, the lowest counts as the first and the highest as the last.
                 arg_max(highest, known_at) {{ within }},
@@ -138,6 +163,14 @@
                     then arg_max(highest, known_at) {{ within }} - arg_min(lowest, known_at) {{ within }}
                 end,
                 null
+                {%- if 'trend' in statistics %},
+                -- By least squares, for each hour. Its last digits would vary with the order of the sums, and
+                -- so would the rounding of an exact half.
+                case when min(known_at) {{ within }} < max(known_at) {{ within }}
+                    then round(regr_slope(mean, epoch(known_at - finish) / 3600) {{ within }} + pi() * 1e-11, 7) + 0
+                end,
+                {{ 'min(epoch(finish - known_at)) / 3600' if loop.last else 'null' }}
+                {%- endif %}
                 ]::double[]){{ ',' if not loop.last }}
             {%- endfor %}
             ) as numbers
@@ -168,7 +201,7 @@
 
 {# Groups the events in a row's longest window. #}
 {% macro by_row_and_code(name) -%}
-    inner join "{{ name }}: windows" using (person)
+    inner join "{{ name }}: turn" using (person)
     where known_at between start and finish
     group by row_id, code_id
 {%- endmacro %}

@@ -93,7 +93,7 @@
         * least(1, sum(n_events) / greatest(1, sum(n_rows) filter (where day not between first_day + 1 and last_day - 1))) >= 15
 ),
 
-"{{ name }}: uncovered" as (
+"{{ name }}: uncovered" as materialized (
     select row_id, max(n_days) as n_days
     from (
         select row_id, days, sum(least(finish, last_day) - greatest(finish - days, first_day)) as n_days

@@ -18,7 +18,7 @@ def model(dbt, session):
     work.start(session)
     rows = [resolve_name("wardhouse.steps.plan:run")(session, row) for row in listed]
     with session.cursor() as cursor:
-        earlier.create_views(cursor, [row.get("earlier", {}) for row in rows])
+        earlier.attach(cursor, [row.get("earlier", {}) for row in rows])
     if any("recipe" in row for row in rows):
         nodes.import_meanwhile()
     return session.sql(typed_rows(rows, COLUMNS))

@@ -78,11 +78,8 @@ class Report:
     @property
     def figures(self):
         """Those whose image was drawn."""
-        return set(
-            self.each(
-                "figure", "element.querySelector('img').naturalWidth && element.dataset.figure"
-            )
-        )
+        is_drawn = "element.querySelector('svg') || element.querySelector('img').naturalWidth"
+        return set(self.each("figure", f"({is_drawn}) && element.dataset.figure"))
 
     def faults(self):
         """Whatever a reader could not read."""

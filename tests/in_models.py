@@ -18,6 +18,8 @@ FILES = [
     "look_back_survey",
     "look_back_times",
     "look_back_units",
+    "look_forward",
+    "moments",
     "comorbidities",
     "lace",
 ]
@@ -32,7 +34,7 @@ def _raise(message):
 
 
 @cache
-def _package(time_zone):
+def macros(time_zone=None):
     exceptions = SimpleNamespace(raise_compiler_error=_raise)
     context = {
         "modules": {"re": re},
@@ -44,9 +46,10 @@ def _package(time_zone):
     return macros_for(context, FILES)
 
 
-def rendered(template, time_zone=None, **context):
+def rendered(template, time_zone=None, as_of="2026-01-01", **context):
+    macros(time_zone).as_of = lambda: f"(timestamp '{as_of}')"
     tables = {"ref": lambda name: name, "source": lambda _, name: name}
-    return JINJA.from_string(template).render(wardhouse=_package(time_zone), **tables, **context)
+    return JINJA.from_string(template).render(wardhouse=macros(time_zone), **tables, **context)
 
 
 def database(**queries):

@@ -59,6 +59,8 @@ _READING = {
     "flags": {},
     "shown": ["f"],
     "at": "g",
+    "stay": "s",
+    "event_at": "t",
     "doubts": [{"condition": "h is null", "name": "h", "code": "uncovered", "variable": "h"}],
     "cells": _CELLS,
 }
@@ -71,16 +73,20 @@ _STUDY = {
     "is_imputed": True,
     "min_frequency": None,
     "has_same_ids": True,
+    "has_same_rows": True,
+    "has_stay": True,
+    "as_of": "2026-01-01",
     "unseen_version": 1,
 } | {
     "recipe": {"variables": _VARIABLES, "readings": [_READING], "limits": _LIMITS}
     | {"days_per_time_unit": 1, "splines": [("age", 4)], "has_sets": True, "show": ["f"]}
+    | {"has_steady_inputs": True, "groups": [_VARIABLES[2] | {"variable": "sex"}]}
     | {"round_times": [{"days": 365.25, "if_ended": 365, "if_censored": 365.25}]}
 }
 
 
 # These return values through dbt, or need its relations.
-def for_each_study(studies, caller):
+def for_each_study(studies, condition="true", *, caller):
     return caller(_STUDY)
 
 

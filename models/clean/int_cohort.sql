@@ -12,7 +12,8 @@ create table {{ this }} (
     is_from_score_extract boolean, is_eligible boolean, is_due boolean, is_scored boolean,
     days_followed double, predicted_at timestamp, doubt varchar, was_seen boolean, was_scored boolean,
     had_outcome boolean, first_seen_at timestamp, first_version integer, has_members boolean,
-    is_treated boolean, trial_weight double, is_confounded boolean, is_late boolean
+    is_treated boolean, trial_weight double, is_confounded boolean, is_late boolean,
+    stay varchar, event_at timestamp, is_stay_open boolean
 );
 
 {% call(study) wardhouse.for_each_study(ref('int_studies')) %}
@@ -64,11 +65,28 @@ latest as (
     select max(first_seen_at) as last_seen_at from earlier
 ),
 
+exposures as (
+    select * exclude (study) from {{ exposures }}
+    where study = {{ wardhouse.sql_text(study.study) }}
+),
+
+staged as (
+    select
+        columns('^[^:]*$'),
+        {% if study.has_stay %}
+        if(stay is null, event_at, min(event_at) over (partition by stay)) as first_event_at
+        {% else %}
+        event_at as first_event_at
+        {% endif %}
+    from {{ wardhouse.wide(rows, study) }}
+),
+
 judged as (
     select
         *,
         not is_from_score_extract and failed_condition is null as is_eligible,
-        is_eligible and is_known as is_due,
+        coalesce(predicted_at >= first_event_at, false) as is_after_event,
+        is_eligible and is_known and not is_after_event as is_due,
         case
             when not is_due then null
             when outcome_level = 'event' then 'event'
@@ -78,12 +96,16 @@ judged as (
         case
             when failed_condition is not null
                 then 'condition ' || failed_condition || if(is_condition_unknown, ' unknown', ' false')
+            when is_after_event then 'after the event'
             when not is_due then 'outcome not due'
             when ending is null then 'outcome missing'
             when {{ study.has_time }} and time_in_days is null then 'time missing'
             else 'predictor ' || first_gap || ' missing'
         end as rule,
-        case when is_due and trial_weight = 0 then 'listed' when is_due and is_confounded then 'confounded' end as exposure,
+        case
+            when is_due and trial_weight = 0 then 'listed'
+            when is_due and is_confounded then 'confounded'
+        end as exposure,
         coalesce(rule in ('outcome not due', 'outcome missing', 'time missing'), false) as is_waiting,
         doubt is not null and (failed_condition is null or is_condition_unknown or is_added_to_score) as is_in_doubt,
         -- A value that cannot be read neither brings an old patient back to the list, nor keeps a new one off it.
@@ -92,12 +114,12 @@ judged as (
             when is_in_doubt or has_refused_outcome then is_waiting and had_left_the_list is not true
             else is_waiting
         end as is_scored
-    from (select columns('^[^:]*$') from {{ wardhouse.wide(rows, study) }})
+    from staged
     left join clean using (source_row)
     left join gaps using (source_row)
     left join refused using (source_row)
     left join earlier using (patient_id)
-    left join (select * exclude (study) from {{ exposures }} where study = {{ wardhouse.sql_text(study.study) }}) using (patient_id)
+    left join exposures using (patient_id)
 ),
 
 timed as (
@@ -147,15 +169,19 @@ select
     if(timed.was_seen, first_seen_at, if(is_eligible or is_scored, {{ wardhouse.tonight() }}, null)) as first_seen_at,
     -- The next version's number stands here whether or not it is fitted tonight.
     coalesce(first_version, if(part = 'train', {{ study.unseen_version }}, null)) as first_version,
+    stay,
+    event_at,
+    -- Whoever the block adds to score is taken to be there still.
+    coalesce(is_stay_open, nullif(is_added_to_score, false)) as is_stay_open,
     is_treated,
     trial_weight,
     is_confounded,
     -- They would have been scored in time but for a night without a list, and with the same predictors.
     coalesce(
         {{ study.has_same_rows and study.has_same_ids and study.recipe.has_steady_inputs }}
-        and is_eligible and timed.was_seen is not true
+        and is_eligible and not is_after_event and timed.was_seen is not true
         and predicted_at >= {{ wardhouse.sql_text(study.feed_moved_on or 'infinity') }}::date
-        and predicted_at < {{ wardhouse.sql_text(study.as_of) }}::date - 1,
+        and ({{ study.has_stay }} or predicted_at < {{ wardhouse.sql_text(study.as_of) }}::date - 1),
         false
     ) as is_late,
     -- Whose sets are unpacked. A night that only serves needs few of the old patients', to compare with.

@@ -15,9 +15,24 @@ with live as (
     where study = {{ name }} and arm != 'silent'
 ),
 
+{% if study.has_stay %}
+firsts as (
+    select distinct on (stay) * from live
+    where control_share > 0
+    order by predicted_at
+),
+
+{% endif %}
 in_trial as (
+{% if study.has_stay %}
+    -- What is done at one moment bears on the rest of that stay.
+    select distinct moments.patient_id, firsts.arm, firsts.control_share
+    from {{ wardhouse.wide(rows, study) }} as moments
+    inner join firsts on moments.stay = firsts.stay and moments.predicted_at >= firsts.predicted_at
+{% else %}
     select * from live
     where control_share > 0
+{% endif %}
 ),
 
 others as (
@@ -35,7 +50,10 @@ treatment as (
     select min(others.predicted_at) as began_at, max(others.predicted_at) as ended_at
     from others
     where
-        patient_id in (select treated.patient_id from {{ wardhouse.wide(rows, study) }} as treated where treated.is_treated)
+        patient_id in (
+            select treated.patient_id from {{ wardhouse.wide(rows, study) }} as treated
+            where treated.is_treated
+        )
         and (was_unguarded or patient_id in (select live.patient_id from live))
 )
 

@@ -21,7 +21,9 @@ rules (study, step, rule, reason, is_always_shown) as (
     select study, [1, number, 2], 'condition ' || number || ' unknown', condition || ' is unknown', true
     from conditions
     union all
-    select study, [2], 'outcome not due', 'outcome not known yet', false from studies
+    select study, [2], 'after the event', 'at or after the event', false from studies
+    union all
+    select study, [2, 0], 'outcome not due', 'outcome not known yet', false from studies
     union all
     select study, [2, 1], 'listed', 'listed in a trial, where the controls stand for them', false from studies
     union all

@@ -7,7 +7,8 @@ flagged as (
     select
         cohort.*,
         (cohort.patient_id is null and (cohort.is_eligible or cohort.is_scored))
-        or (cohort.person is null and cohort.is_eligible and settings.has_person) as has_empty_id,
+        or (cohort.person is null and cohort.is_eligible and settings.has_person)
+        or (cohort.stay is null and cohort.is_eligible and settings.has_stay) as has_empty_id,
         -- In a row that is only scored, a value that cannot be read costs only that patient.
         cohort.doubt is not null and (not cohort.is_scored or cohort.part in ('train', 'later')) as is_doubtful,
         cohort.is_scored and not cohort.was_seen as is_new
@@ -33,11 +34,33 @@ counts as (
         count(*) filter (where is_new) as n_new,
         count(doubt) filter (where is_new) as n_new_doubtful,
         coalesce(mode(doubt) filter (where is_doubtful), mode(doubt)) as doubt,
+        nullif(count(*) filter (where rule = 'after the event'), 0) as n_after_event,
+        min(source_row, 5) filter (where rule = 'after the event') as after_event_rows,
         count(*) filter (where days < 0) as n_negative_time,
         min(source_row, 5) filter (where days < 0) as negative_time_rows,
         count(*) filter (where days > 125 * 365.25) as n_endless_time,
         min(source_row, 5) filter (where days > 125 * 365.25) as endless_time_rows
     from flagged
+    group by all
+),
+
+spans as (
+    select study, person, min(predicted_at) as first_at, max(predicted_at) as last_at, min(source_row) as source_row
+    from {{ ref('int_cohort') }}
+    where stay is not null and is_eligible
+    group by study, person, stay
+),
+
+begun_too_soon as (
+    select * from spans
+    qualify first_at <= max(last_at) over (
+        partition by study, person order by first_at, source_row rows between unbounded preceding and 1 preceding
+    )
+),
+
+overlapping as (
+    select study, count(*) as n_overlapping, min(source_row, 5) as overlapping_rows
+    from begun_too_soon
     group by all
 ),
 
@@ -58,6 +81,8 @@ select
     (settings.doubts::map(varchar, varchar))[counts.doubt] as doubt,  -- noqa: LT01
     if(counts.doubt is null, null, counts.n_doubtful) as n_doubtful,
     if(counts.doubt is null, null, counts.n_new_doubtful / greatest(counts.n_new, 10)) as share_new_doubtful,
+    overlapping.n_overlapping,
+    overlapping.overlapping_rows,
     repeats.repeated_id_rows,
     repeats.repeated_id_place,
     settings.max_rows_lost,
@@ -83,3 +108,4 @@ select
 from counts
 inner join settings using (study)
 left join repeats using (study)
+left join overlapping using (study)

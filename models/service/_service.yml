@@ -1,5 +1,6 @@
 models:
   - {name: int_earlier_scores, description: "One row per first score kept by each study's last list."}
+  - {name: int_new_scores, description: "One row per score of tonight's that is the first which its model gives that patient."}
   - {name: int_rows_to_score, description: "One row per patient to score, with any reason that no model may."}
   - {name: int_to_score, description: "A table for each study, with all that a version needs of each patient to score."}
   - {name: int_watched, description: "One row per study that may be served, with whether tonight's outcomes are trusted."}

@@ -27,6 +27,7 @@ select
     patients.source_row as ":source_row",
     patients.person as ":person",
     patients.is_only_for_the_record as ":is_only_for_the_record",
+    patients.previous_id as ":previous_id",
     patients.first_version as ":first_version",
     case
         {% for doubt in study.recipe.readings | sum('doubts', []) if doubt.variable %}
@@ -36,7 +37,7 @@ select
         when patients.refusal is not null then { 'code': patients.refusal, 'variable': patients.doubt }
     end as ":refusal",
     case
-        when shown is not null and not is_only_for_the_record then map({{ wardhouse.sql_texts(study.recipe.show) }}, shown)
+        when shown is not null and may_be_listed then map({{ wardhouse.sql_texts(study.recipe.show) }}, shown)
     end as ":show",
     {% for variable in inputs %}
     {% if variable.role == 'set' %}

@@ -24,6 +24,8 @@ select
     (settings ->> 'missing') = 'impute' as is_imputed,
     json_exists(settings, 'id') as has_id,
     json_exists(settings, 'patient') as has_person,
+    json_exists(settings, 'stay') as has_stay,
+    (recipe ->> 'quiet_hours')::double as quiet_hours,
     json_exists(settings, 'at') as has_at,
     json_exists(settings, '$.outcome.time') as has_time
 from plans

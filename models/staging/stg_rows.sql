@@ -31,6 +31,7 @@ create table {{ wardhouse.wide(this, study) }} as
             {% endfor %}
             [{{ reading.shown | join(', ') }}]::varchar[] as ":shown",
             {{ reading.patient_id }} as ":patient_id",
+            ({{ reading.stay }})::varchar as ":stay",
             ({{ reading.person or 'null' }})::varchar as ":person"
         from {{ reading.numbered_rows }}
     ),
@@ -50,11 +51,8 @@ create table {{ wardhouse.wide(this, study) }} as
             coalesce({{ reading.flags.get('score.where', reading.is_to_score) }}, false) as ":is_to_score",
             -- In doubt, a patient stays on the worklist.
             coalesce({{ reading.flags.get('score.list_where', true) }}, true) as ":is_listed",
-            {% if 'outcome.treated' in reading.flags %}
-            coalesce({{ reading.flags['outcome.treated'] }}, false) as ":is_treated",
-            {% else %}
-            null::boolean as ":is_treated",
-            {% endif %}
+            {% set treated = reading.flags.get('outcome.treated') %}
+            ({{ 'coalesce(' ~ treated ~ ', false)' if treated else 'null' }})::boolean as ":is_treated",
             coalesce({{ reading.flags.get('outcome.competing', false) }}, false) as ":is_competing"
         from typed
     ),
@@ -93,6 +91,9 @@ create table {{ wardhouse.wide(this, study) }} as
         ":is_competing" as is_competing,
         ":is_treated" as is_treated,
         ({{ reading.at }})::timestamp as predicted_at,
+        ({{ reading.event_at }})::timestamp as event_at,
+        ":stay" as stay,
+        ({{ reading.flags.get('is_stay_open', 'null') }})::boolean as is_stay_open,
         -- The first column, or place in the block, that this row has an unreadable value in.
         case
             when false then null::varchar

@@ -100,6 +100,8 @@ class Plugin(BasePlugin):
             case "events":
                 with self.loading:
                     events.survey(self.connection, **json.loads(request))
+            case "stays":
+                events.tell_of_faulty_stays(self.connection, **json.loads(request))
             case "failed_build":
                 from wardhouse.steps.publish import record_failed_build
 

@@ -63,7 +63,7 @@ def test_the_features_that_sql_looks_up_are_found():
     call = "{{ look_back(ref('stays'), labs={'from': ref('labs'), 'days': 2}) }} -- labs"
     assert keys_in(call, "labs") == []
     assert keys_in("labs['sodium last 2d'] - other_labs['k last 2d']", "labs") == [
-        FeatureKey("sodium", "last", "2")
+        FeatureKey("sodium", "last", "2d")
     ]
     assert keys_in("{{ wardhouse.charlson(icd10='diagnoses') }}", "diagnoses") == [None]
 

@@ -33,7 +33,7 @@ def served(project):
 
 def test_every_mart_is_as_it_was_and_no_stored_file_changes(project):
     before = project.history_files()
-    assert republish(project.warehouse) == ([], {})
+    assert republish(project.warehouse, []) == ([], {})
     published = list(project.folder.glob("marts/*.parquet"))
     assert len(published) == 65 and project.history_files() == before
     for file in published:
@@ -53,7 +53,7 @@ def test_every_mart_is_as_it_was_and_no_stored_file_changes(project):
         pd.read_csv(path)
         for path in (project.warehouse / "worklists/ward.csv", project.folder / "ward.csv")
     ]
-    pd.testing.assert_frame_equal(lists[0].drop(columns="as_of"), lists[1])
+    pd.testing.assert_frame_equal(lists[0].drop(columns=["as_of", "is_flagged"]), lists[1])
 
 
 def test_its_approved_version_gives_the_same_risks_and_its_record_goes_on(project):

@@ -94,9 +94,8 @@ def test_each_version_gives_an_unchanged_patient_the_same_score_whenever_it_is_s
 
 def test_the_history_says_what_was_approved_by_whom_and_when(night):
     project = night("rolled back")
-    approvals = (
-        "select version, n_patients, is_in_service, approved_by from model_versions order by 1"
-    )
+    approvals = """select version, n_patients, is_in_service, approved_by from model_versions
+        where model = 'main' order by 1"""
     assert project.rows(approvals) == [
         (1, 600, True, "Safety group 1"),
         (2, 600, False, None),
@@ -123,7 +122,7 @@ def test_a_challenger_is_compared_on_patients_that_the_served_version_never_saw(
     project = night("challenged")
     served = night("approved").frame("from scores where is_in_service and not was_in_training")
     served = served.merge(PATIENTS, left_on="patient_id", right_on="id")
-    challengers = project.frame("from challengers").set_index("metric")
+    challengers = project.frame("from challengers where model = 'main'").set_index("metric")
     assert list(challengers.n_patients) == [450, 450] and challengers.is_better.all()
     assert challengers.served_estimate["brier"] == approx(
         brier_score_loss(served.result == "yes", served.risk)
@@ -194,7 +193,7 @@ def test_other_edits_and_prune_leave_its_scores_identical(night, tmp_path):
     edited = ward({"logit": {}}, 1, predictors=predictors, missing="impute", seed=5)
     assert build(project, edited, extract(1050, 150)) is None
     assert witness(project) == witness(night("fitted"))
-    assert project.one("select count(*) from model_versions") == 4
+    assert project.one("select count(distinct version) from model_versions") == 4
 
 
 def test_a_release_that_would_score_it_differently_is_refused(night, tmp_path, monkeypatch):
@@ -268,7 +267,9 @@ def test_later_runs_that_kept_a_withdrawn_fit_go_with_it_and_approvals_stay_on_r
     run_id = night("challenged").one("select run_id from studies")
     assert project.command("withdraw", "ward", run_id, "--yes").code == 0
     assert witness(project) == witness(night("fitted"))
-    approval = "select is_withdrawn, approved_by from model_versions where version = 3"
+    approval = (
+        "select is_withdrawn, approved_by from model_versions where (model, version) = ('main', 3)"
+    )
     assert project.one(approval) == (True, "Safety group 3")
 
 

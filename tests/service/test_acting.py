@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from acted_on import FIRST, Hospital
+from acted_on import FIRST, WITHIN, Hospital
 from sklearn.metrics import roc_auc_score
 
 FLAG = {"risk": 0.3}
@@ -139,7 +139,7 @@ def test_the_cut_off_is_recorded_and_every_list_outlasts_pruning(tmp_path):
         == 1
     )
     approved_at = hospital.one("select approved_at from model_versions")
-    hospital.stays["was_called"] = False
+    hospital.stays[["was_called", "days"]] = False, WITHIN  # so that tomorrow's extract is the same
     assert hospital.morning(2, flag={"top": 5}, has_new_stays=False) is None
     assert hospital.latest("ward") == "unchanged"
     assert hospital.morning(3, flag=FLAG) is None

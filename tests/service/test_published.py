@@ -6,7 +6,7 @@ import shutil
 from unittest.mock import patch
 
 import pytest
-from ward import N_WAITING, serving, stays
+from ward import N_A_DAY, N_WAITING, serving, stays
 
 from wardhouse.cli import main
 from wardhouse.report import content, pages
@@ -69,7 +69,7 @@ def test_a_night_renews_the_record_on_the_page_without_drawing_it_again(later, m
         "select distinct n_patients from prospective_performance where model = 'main' and model_version = 1"
     )
     assert f"on the {n} patients whom it scored in advance" in text_of(later.report("ward"))
-    assert n == 120 and copy.exists()
+    assert n == 6 * N_A_DAY and copy.exists()  # two of those days had no list
 
 
 def test_withdrawing_the_served_version_takes_it_out_of_service_at_once(later, capsys):

@@ -33,6 +33,8 @@ models:
       - {name: checked_at, data_type: timestamp, description: "When a build last found this list current, in UTC."}
       - {name: as_of, data_type: timestamp, description: "The local time that this list is for."}
       - {name: is_flagged, data_type: boolean, description: "Whether `serve.flag` picks this patient, or they could not be scored. Null without that key."}
+      - {name: previous_risk, data_type: double, description: "With `stay`: the same model's risk at that stay's moment before."}
+      - {name: is_alert, data_type: boolean, description: "With `stay`, `id` and `serve.flag`: whether it is flagged, and outside the quiet time of that stay's last alert."}
 
   - name: tonight_first_scores
     description: >-
@@ -78,6 +80,8 @@ models:
       - {name: has_score, data_type: boolean, description: "Whether it could score the patient."}
       - {name: is_flagged, data_type: boolean, description: "Whether `serve.flag` picked them then, with the controls taking their places too."}
       - {name: is_ever_flagged, data_type: boolean, description: "Whether `scores` flagged them on any night that they were due."}
+      - {name: stay, data_type: varchar, description: "The study's `stay`."}
+      - {name: is_alert, data_type: boolean, description: "As in `worklists`."}
 
   - name: tonight_monitoring
     description: >-

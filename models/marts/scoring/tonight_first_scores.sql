@@ -1,84 +1,15 @@
--- Each list carries all first scores forward, so that pruning old runs loses none.
+-- Each list carries all first scores forward, so that pruning old runs loses none. An edit of the outcome
+-- ends them, but only once it has taken effect.
+{{ config(materialized='view') }}
+
 with nights as (
-    select * from {{ ref('int_serving') }}
+    select study from {{ ref('int_serving') }}
     inner join {{ ref('int_studies') }} using (study)
-),
-
-service as (
-    select study, is_silent, control_share from {{ wardhouse.written_by(ref('serve'), 'service') }}
-),
-
--- An edit of the outcome ends them, but only once it has taken effect.
-carried as not materialized (
-    select * from {{ ref('int_earlier_scores') }}
-    union all
-    select * from {{ wardhouse.written_by(ref('int_plans'), 'earlier_first_scores') }}
-    where study in (
-        select nights.study from nights
-        where not (nights.has_same_outcome or nights.has_tonights_patients)
-    )
-),
-
-previous as not materialized (
-    select carried.*, {{ wardhouse.learner() }} as learner
-    from carried
-    inner join nights using (study)
-),
-
--- A patient who has waited for some days is known not to have had an early event. Without a time, those are
--- all who wait on the first night, or when an edit of the block brings them in, unless `at` says otherwise.
--- Those of a missed night all count, whatever has become of them, for a version that cannot have seen them.
-tonight as (
-    select
-        scores.*,
-        {{ wardhouse.learner() }} as learner,
-        scores.run_id as scored_by,
-        scores.is_in_service as was_in_service,
-        coalesce(patients.predicted_at, nights.as_of) as predicted_at,
-        case
-            when service.is_silent then 'silent'
-            when service.control_share > 0 then if(scores.is_control, 'control', 'listed')
-        end as arm,
-        patients.is_late and scores.model_version < nights.next_version as is_caught_up,
-        (is_caught_up or not patients.was_scored and coalesce(
-            patients.days_followed <= 1,
-            nights.has_same_rows or patients.predicted_at::date >= nights.as_of::date - 1,
-            false
-        )) and not exists (
-            select 1 from carried
-            where carried.study = scores.study and carried.patient_id = scores.patient_id
-        ) as is_prospective
-    from {{ wardhouse.written_by(ref('predict'), 'scores') }} as scores
-    inner join nights using (study)
-    inner join service using (study)
-    inner join {{ ref('int_rows_to_score') }} as patients using (study, patient_id)
-    where
-        scores.reason is null and nights.has_id and nights.has_tonights_patients
-        and (is_caught_up or not (patients.is_known or patients.is_only_for_the_record))
-),
-
-together as (
-    select * from previous
-    union all by name
-    select * from tonight
-    anti join previous using (study, analysis, learner, patient_id)
+    where has_same_outcome or not has_tonights_patients
 )
 
-select
-    study,
-    {{ wardhouse.run_id() }},
-    analysis,
-    model,
-    patient_id,
-    horizon_days,
-    risk,
-    scored_at,
-    model_version,
-    scored_by,
-    is_prospective,
-    points,
-    predicted_at,
-    was_in_service,
-    is_flagged,
-    arm
-from together
+select carried.* replace ({{ wardhouse.run_id() }})
+from {{ wardhouse.written_by(ref('int_plans'), 'carried_first_scores') }} as carried
+semi join nights using (study)
+union all by name
+select * from {{ ref('int_new_scores') }}

@@ -20,7 +20,15 @@ tonight as (
         service.version as model_version,
         listed.not_scored_because is null as has_score,
         listed.is_flagged_alike as is_flagged,
-        listed.is_flagged as is_ever_flagged
+        listed.is_flagged as is_ever_flagged,
+        patients.stay,
+        case when patients.stay is not null then listed.is_flagged and not exists (
+            select 1 from earlier
+            where
+                earlier.study = listed.study and earlier.stay = patients.stay and earlier.is_alert
+                and (earlier.arm = 'silent') = (listed.arm = 'silent') and earlier.patient_id != listed.patient_id
+                and epoch(patients.predicted_at - earlier.predicted_at) < 3600 * studies.quiet_hours
+        ) end as is_alert
     from {{ wardhouse.written_by(ref('predict'), 'listed_patients') }} as listed
     inner join {{ ref('predict') }} as lists using (study)
     inner join {{ wardhouse.written_by(ref('serve'), 'service') }} as service using (study)
@@ -38,11 +46,20 @@ entering as (
 ),
 
 staying as (
-    select earlier.* exclude (run_id) replace (greatest(earlier.is_ever_flagged, tonight.is_ever_flagged) as is_ever_flagged)
+    select
+        earlier.* exclude (run_id) replace (
+            greatest(earlier.is_ever_flagged, tonight.is_ever_flagged) as is_ever_flagged,
+            greatest(earlier.is_alert, tonight.is_alert) as is_alert
+        )
     from earlier
     anti join entering using (study, patient_id)
     left join tonight using (study, patient_id)
+),
+
+entries as (
+    select * from entering
+    union all by name
+    select * from staying
 )
 
-select study, {{ wardhouse.run_id() }}, * exclude (study)
-from (select * from entering union all by name select * from staying)
+select study, {{ wardhouse.run_id() }}, * exclude (study) from entries

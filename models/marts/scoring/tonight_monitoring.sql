@@ -45,4 +45,5 @@ counts as (
 
 select * from {{ wardhouse.written_by(ref('watch'), 'monitoring') }}
 union all by name
-select *, {{ wardhouse.run_id() }} from (unpivot counts on patients, flagged, not_scored into name metric value estimate)
+select *, {{ wardhouse.run_id() }}
+from (unpivot counts on patients, flagged, not_scored into name metric value estimate)

@@ -5,6 +5,11 @@ with served as (
     inner join {{ ref('predict') }} as lists
         on scores.study = lists.study and scores.horizon_days is not distinct from lists.horizon_days
     where scores.is_in_service
+),
+
+entries as (
+    select study, patient_id, is_alert from {{ ref('tonight_list_entries') }}
+    where stay is not null
 )
 
 select
@@ -29,7 +34,10 @@ select
     null::boolean as is_stale,
     null::timestamp as checked_at,
     null::timestamp as as_of,
-    listed.is_flagged
+    listed.is_flagged,
+    listed.previous_risk,
+    entries.is_alert
 from {{ wardhouse.written_by(ref('predict'), 'listed_patients') }} as listed
 left join served using (study, patient_id)
+left join entries using (study, patient_id)
 where listed.arm = 'listed'

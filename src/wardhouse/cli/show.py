@@ -58,12 +58,14 @@ DECISION = {
     ),
     "Workload": (
         2,
-        f"""select printf('%.0f%%', 100 * share_flagged) as flagging, horizon_days as "within days",
+        f"""select printf('%.0f%%', 100 * share_flagged) as flagging, counted as "of", horizon_days as "within days",
             printf('%.3g', 7 * share_flagged * patients_a_day) as "a week",
             printf('%.0f%%', 100 * sensitivity) as "events reached", printf('%.0f%%', 100 * ppv) as "flagged with event"
         from (from capacity_decisions {OF_LEAD} and variable is null)
         join (select model, horizon_days as lead from leaderboard where study = $study) using (model)
-        join (select run_id, if((settings ->> '$.sampling.prevalence') is null, patients_a_day, null) as patients_a_day
+        join (select run_id, if(json_exists(settings, 'stay'), 'stays', null) as counted,
+                if(counted is null and (settings ->> '$.sampling.prevalence') is null, patients_a_day, null)
+                    as patients_a_day
             from runs where study = $study) using (run_id)
         where horizon_days is not distinct from lead
         order by abs(capacity - 0.1) limit 1""",

@@ -11,6 +11,7 @@ import pandas as pd
 from wardhouse.data import leaks, outcomes
 from wardhouse.data.dataset import Dataset
 from wardhouse.data.horizons import Horizons
+from wardhouse.data.moments import Moments
 from wardhouse.data.trend import Trend
 from wardhouse.spec.study import Study
 
@@ -47,6 +48,8 @@ class Cohort:
     dated_by: str | None  # without `at`, a column that could be it
     overlap: float  # going by that column, the share of training events in the test period
     is_later_in_time: bool  # by `at`, so that the training rows' follow-up ends there
+    moments: Moments | None  # with `stay`
+    seems_to_be_moments: bool  # without it
     # Reads this study's rows of the `correlations` mart.
     correlations: Callable[[], pd.DataFrame]
     # Reads the labelled rows' clean values as another model takes them, with each `:source_row`.

@@ -24,7 +24,11 @@ class Population:
         n_people = evidence.run.n_people
         self.people = apart(n_people, [self.n], self._limit) if n_people else None
         # A sample's own pace is not the hospital's.
-        self.a_day = None if evidence.settings.sampling else evidence.run.patients_a_day
+        self.a_day = (
+            None
+            if evidence.settings.sampling or evidence.settings.stay
+            else evidence.run.patients_a_day
+        )
 
     @cached_property
     def held_back(self) -> Count:

@@ -6,7 +6,7 @@ from functools import cached_property
 import duckdb
 import pandas as pd
 
-from wardhouse.disclosure import marts, model_file, models
+from wardhouse.disclosure import alerts, marts, model_file, models
 from wardhouse.disclosure.counts import HIDDEN, is_small
 from wardhouse.disclosure.curves import Curves
 from wardhouse.disclosure.decisions import Decisions
@@ -49,6 +49,9 @@ class Disclosed:
         if (name := model["model"]) not in self._decisions:
             self._decisions[name] = Decisions(self._evidence, self.predictors, self.events, model)
         return self._decisions[name]
+
+    def alerts(self, model: Row) -> pd.DataFrame:
+        return alerts.of_model(self._evidence, model)
 
     def concerns(self, model: Row) -> list[Row]:
         """Its checks that failed or gave a caution, in that order. Their figures may rest on a blurred count."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from wardhouse.data.cohort import Cohort
+from wardhouse.evaluation.alerts import Course
 from wardhouse.evaluation.metrics import AtHorizon, Tested
 from wardhouse.modelling.learner import Row
 
@@ -12,7 +13,12 @@ CAPACITIES = (0.01, 0.02, 0.05, 0.1, 0.2)
 
 
 def rows(cohort: Cohort, tested: Tested) -> Iterator[Row]:
-    """Each cut-off is the same for all patients, so that groups show who is reached and who is not."""
+    """Each cut-off is the same for all patients, so that groups show who is reached and who is not.
+
+    With `stay`, it counts stays, and an event is reached if an alert warns of it.
+    """
+    if cohort.seems_to_be_moments:
+        return
     are_points, validation = tested.predictions.are_points, tested.predictions.validation
     groupings = dict(cohort.subgroups) | (
         {cohort.study.site or "": cohort.site} if cohort.site is not None else {}
@@ -26,12 +32,10 @@ def rows(cohort: Cohort, tested: Tested) -> Iterator[Row]:
     for k, everyone in enumerate(tested.outcomes):
         if not everyone.weight.any():
             continue
-        highest_first = np.argsort(-everyone.risk)
-        reached = everyone.stands_for[highest_first].cumsum()
-        places = np.searchsorted(reached, np.array(CAPACITIES) * reached[-1] - 1e-9)
+        counted = Course.of(cohort, tested, everyone).stays if cohort.moments else everyone
         cutoffs: list[Row] = [
-            {"rule": "top", "capacity": share, "cutoff": everyone.risk[row]}
-            for share, row in zip(CAPACITIES, highest_first[places], strict=True)
+            {"rule": "top", "capacity": share, "cutoff": cutoff}
+            for share, cutoff in zip(CAPACITIES, counted.cutoffs_for(CAPACITIES), strict=True)
         ]
         if not are_points:
             threshold = (
@@ -40,27 +44,29 @@ def rows(cohort: Cohort, tested: Tested) -> Iterator[Row]:
             cutoffs.append({"rule": "threshold", "cutoff": threshold})
         for about, group in groups:
             at = group.outcomes[k]
-            about = (
-                about
-                | {"validation": validation, "horizon_days": at.horizon}
-                | _of_group(at, are_points)
-            )
-            yield from (about | cutoff | _of_cutoff(at, cutoff["cutoff"]) for cutoff in cutoffs)
+            about = about | {"validation": validation, "horizon_days": at.horizon}
+            is_reached = at.is_flagged
+            if cohort.moments:
+                course = Course.of(cohort, group, at)
+                at, is_reached = course.stays, course.is_warned
+            about |= _of_group(at, has_risks=not (are_points or cohort.moments))
+            for rule in cutoffs:
+                yield about | rule | _of_cutoff(at, rule["cutoff"], is_reached(rule["cutoff"]))
 
 
-def _of_group(at: AtHorizon, are_points: bool) -> Row:
+def _of_group(at: AtHorizon, *, has_risks: bool) -> Row:
     observed = at.share(at.observed == 1, at.weight > 0)
     return {
         "n_patients": len(at.risk),
         "n_events": at.n_events,
-        "mean_risk": np.nan if are_points else np.average(at.risk, weights=at.stands_for),
+        "mean_risk": np.average(at.risk, weights=at.stands_for) if has_risks else np.nan,
         "observed_risk": observed[0],
     }
 
 
-def _of_cutoff(at: AtHorizon, cutoff: float) -> Row:
+def _of_cutoff(at: AtHorizon, cutoff: float, is_reached: np.ndarray) -> Row:
     is_flagged, has_event = at.is_flagged(cutoff), at.observed == 1
-    sensitivity, ppv = at.share(is_flagged, has_event), at.share(has_event, is_flagged)
+    sensitivity, ppv = at.share(is_reached, has_event), at.share(has_event & is_reached, is_flagged)
     return {
         "n_flagged": is_flagged.sum(),
         "share_flagged": np.average(is_flagged, weights=at.stands_for),

@@ -1,6 +1,6 @@
 """Metrics of one set of predictions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
@@ -42,6 +42,13 @@ class AtHorizon:
 
     def is_flagged(self, cutoff: float) -> np.ndarray:
         return self.risk >= cutoff - ROUNDING
+
+    def cutoffs_for(self, shares: Sequence[float]) -> np.ndarray:
+        """The highest that flags each share of the patients."""
+        highest_first = np.argsort(-self.risk)
+        reached = self.stands_for[highest_first].cumsum()
+        places = np.searchsorted(reached, np.array(shares) * reached[-1] * (1 - ROUNDING) - 1e-9)
+        return self.risk[highest_first[places]]
 
     def share(self, is_so: np.ndarray, among: np.ndarray) -> tuple[float, float, float]:
         """Weighted, with Wilson's interval on as many independent patients as would tell as much."""

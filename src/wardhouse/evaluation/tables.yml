@@ -214,10 +214,38 @@ models:
       - {name: conclusion, data_type: varchar, description: "Which ranks patients better, in a sentence, going by this pair's own interval."}
       - {name: is_against_existing, data_type: boolean, description: "Whether this is the headline of the study's own best model against an existing score as it stands."}
 
+  - name: alerts
+    description: >-
+      For a study with `stay`: the alerts that a model would raise in held-out stays, and the events that they warn of.
+      One row per model, validation and cut-off, and one more for each cut-off of an existing score.
+    config: {meta: {stored: evaluation, grain: [analysis, model, validation, cut_off, matched_model, matched_cut_off]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - *model_version
+      - *validation
+      - {name: is_headline, data_type: boolean, description: "Whether these are the stays of the study's headline. An existing score is given on those too."}
+      - *horizon_days
+      - {name: cut_off, data_type: double, description: "The risk, or points, at or above which a moment alerts, outside the quiet time."}
+      - {name: share_of_stays_alerted, data_type: double, description: "Those with any alert."}
+      - {name: share_of_events_warned, data_type: double, description: "Of the stays with the event, those with an alert in the window before it."}
+      - {name: alerts_per_100_days, data_type: double, description: "For each 100 days of stays, which is a day of 100 beds. Each moment stands for the usual step."}
+      - {name: alerts_per_event_warned, data_type: double, description: "All alerts, for each event that is warned of."}
+      - {name: median_lead_hours, data_type: double, description: "From the first alert in that window to the event. It needs `outcome.at`."}
+      - {name: n_stays, data_type: bigint, description: "Stays."}
+      - {name: n_stays_alerted, data_type: bigint, description: "Those with any alert."}
+      - {name: n_events, data_type: bigint, description: "Those with the event."}
+      - {name: n_events_warned, data_type: bigint, description: "Those of them that were warned of."}
+      - {name: n_alerts, data_type: bigint, description: "Alerts."}
+      - {name: matched_model, data_type: varchar, description: "The existing score whose alerts this cut-off was chosen to match. Null for the model's own cut-offs."}
+      - {name: matched_cut_off, data_type: double, description: "That score's cut-off."}
+
   - name: capacity_decisions
     description: >-
       Whom a model would flag, on its headline predictions. One row per model, horizon, cut-off and group: all
-      patients, each site and each subgroup.
+      patients, each site and each subgroup. With `stay` it counts stays, and the events that an alert warns of.
     config: {meta: {stored: evaluation, grain: [analysis, model, horizon_days, rule, capacity, variable, level]}}
     columns:
       - *study

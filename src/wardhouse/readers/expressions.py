@@ -202,7 +202,7 @@ class Scope:
         def means_column(name: str | None) -> bool:
             return name is not None and self.table.find(name) is column
 
-        if means_column(self.study.id) or means_column(self.study.patient):
+        if any(map(means_column, (self.study.id, self.study.stay, self.study.patient))):
             return column.text
         block = self._block
         # A quoted decimal, as in icd = '250.10', says that some column holds codes.

@@ -14,6 +14,8 @@ from wardhouse.spec.study import Outcome, Study, time_unit_in
 from wardhouse.spec.variables import Rules
 from wardhouse.sql import identifier, literal
 
+IS_STAY_OPEN = "is_stay_open"  # a column that `wardhouse.moments` makes
+
 
 @dataclass
 class Cell:
@@ -45,7 +47,9 @@ class Reading:
     is_to_score: bool
     patient_id: str = ""
     person: str | None = None
+    stay: str = "null"
     at: str = "null"
+    event_at: str = "null"
     typed_columns: list[str] = field(default_factory=list)  # those that the user's SQL names
     conditions: dict[int, str] = field(default_factory=dict)  # of `where`, by their number
     flags: dict[str, str] = field(default_factory=dict)  # the other true/false SQL, by its key
@@ -106,7 +110,13 @@ def _read(
     if not reading.is_to_score:
         reading.flags = {key: scope.condition(sql, f"`{key}`") for key, sql in flags.items() if sql}
     if study.at and (table.find(study.at) or scope.has_columns_for(study.at)):
-        reading.at = _moment(scope, study.at)
+        reading.at = _moment(scope, study.at, "`at`")
+    if study.outcome.at and not reading.is_to_score:
+        reading.event_at = _moment(scope, study.outcome.at, "`outcome.at`")
+    if study.stay:
+        reading.stay = scope.require_text(study.stay, "`stay`").id
+        if table.find(IS_STAY_OPEN):
+            reading.flags[IS_STAY_OPEN] = scope.condition(IS_STAY_OPEN, f"`{IS_STAY_OPEN}`")
     _read_for_worklist(reading, scope)
     reading.typed_columns, reading.typed_rows = (
         scope.selections(scope.used),
@@ -118,13 +128,13 @@ def _read(
     return reading
 
 
-def _moment(scope: Scope, at: str) -> str:
+def _moment(scope: Scope, at: str, place: str) -> str:
     column = scope.table.find(at)
-    expression, kind = scope.value(identifier(column.name) if column else at, "`at`")
+    expression, kind = scope.value(identifier(column.name) if column else at, place)
     is_time = kind.startswith(("DATE", "TIMESTAMP"))
     if not is_time and (not column or column.table.rows_where(f"{column.text} is not null")):
         raise StudyError(
-            "`at` must be a date or a time. Name such a column or, if it is one, give its format "
+            f"{place} must be a date or a time. Name such a column or, if it is one, give its format "
             "as `dates` under `extract`."
         )
     return expression

@@ -49,8 +49,8 @@ def _of(written: Written) -> dict[str, Any] | None:
     for variable in [*used, *(idle for idle in encoder.idle if idle.unlike)]:
         field = _input(written.results, variable, tests)
         field = inputs.setdefault(field["name"], field)
-        if statistic := variable.feature and FeatureKey.of(variable.feature.key).statistic:
-            field["statistics"][statistic] = variable.name
+        if variable.feature and "statistics" in field:
+            field["statistics"][FeatureKey.of(variable.feature.key).statistic] = variable.name
     n_fields = sum(not field.get("isSearched") for field in inputs.values())
     if written.n_parts > MAX_PARTS or n_fields > MAX_FIELDS:
         return None
@@ -99,14 +99,16 @@ def _of_feature(
 ) -> dict[str, Any]:
     """A count or a value. A test's statistics share one field, for its results, so that they cannot disagree."""
     key = FeatureKey.of(feature.key)
-    about = {"set": feature.predictor, "code": key.code, "days": float(key.days or 0)}
+    about = {"set": feature.predictor, "code": key.code, "days": key.days}
     if key.is_total or not feature.is_measure:
         counts = {"range": [0, variable.high], "limits": [0, 1e20], "ifBlank": "none"}
         return about | counts | {"isTotal": key.is_total, "isSearched": not key.is_total}
     lasts = tests.get((feature.predictor, key.code), [])
     about |= {"limits": test_results.limits_of(lasts), "ifBlank": "not measured"}
     about["missing"] = numbers_among(results.settings.predictors[feature.predictor].missing)
-    if not key.statistic:
+    if key.needs_times:
+        about |= {"limits": [-1e20, 1e20], "missing": []}
+    if not key.statistic or key.needs_times:
         return about | {
             "range": [variable.low, variable.high],
             "unit": results.unit_of(variable.name),

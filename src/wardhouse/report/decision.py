@@ -44,17 +44,19 @@ def blocks(results: Results) -> list[Any]:
 def who(results: Results) -> str:
     patients, outcome = results.disclosed.patients, results.settings.outcome
     size = f"The study has {patients.n:,} {results.counted}"
-    size += f" of {patients.people} people" if patients.people else ""
+    are_stays = results.settings.patient == results.settings.stay
+    size += f" of {patients.people} {'stays' if are_stays else 'people'}" if patients.people else ""
     event = f"the event ({outcome.label})" if outcome.label else "the event"
     if not results.disclosed.predictors.sizes["event"].is_exact:
         return f"{size}. The number with {event} is hidden, as it or its remainder is small."
     events = results.disclosed.events.in_all
     share = "" if outcome.time else f" ({events.share_of(Count.exactly(patients.n))})"
     of_them, during = (
-        "those stays" if patients.people else "them",
+        f"those {results.counted}" if patients.people else "them",
         " during follow-up" * bool(outcome.time),
     )
-    sentences = [f"{size}. Of {of_them}, {events}{share} had {event}{during}."]
+    had = "came in the window before" if results.settings.stay else "had"
+    sentences = [f"{size}. Of {of_them}, {events}{share} {had} {event}{during}."]
     if sampling := results.settings.sampling:
         sentences += [
             f"They are a sample, and risks are for patients of whom {sampling.prevalence:.1%} have it."

@@ -125,6 +125,11 @@ def _validation(results: Results) -> Iterator[str]:
             "The outcome had a trend over the calendar. Risks are at its latest level, and earlier patients "
             "were weighted to that level in judging them."
         )
+    if settings.stay:
+        yield (
+            "Each stay gave many moments, none at or after its event. Workload was counted in stays and alerts, "
+            f"with {settings.quiet_hours:g} quiet hours after each."
+        )
     if settings.patient:
         yield "Standard errors and intervals were clustered by person."
     if settings.site:

@@ -68,7 +68,7 @@ class Results:
     @property
     def counted(self) -> str:
         """What its rows are, in the plural."""
-        return "stays" if self.settings.patient else "patients"
+        return "moments" if self.settings.stay else "stays" if self.settings.patient else "patients"
 
     def models_of(self, analysis: str) -> list[Row]:
         return [model for model in self.models if model["analysis"] == analysis]
@@ -132,7 +132,11 @@ class Results:
 
     def quoted(self, sql: str) -> str:
         """SQL on the id column may list patients' ids."""
-        names = [name.strip() for name in (self.settings.id, self.settings.patient) if name]
+        names = [
+            name.strip()
+            for name in (self.settings.id, self.settings.stay, self.settings.patient)
+            if name
+        ]
         is_on_id = any(re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", sql) for name in names)
         return ON_AN_ID if is_on_id else sql
 

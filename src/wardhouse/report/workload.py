@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from wardhouse.disclosure.decisions import Rule
+from wardhouse.report import alerts
 from wardhouse.report.blocks import INDENT, Table
 from wardhouse.report.performance import metric_name
 from wardhouse.report.results import Results, Row
@@ -17,15 +18,27 @@ PERIODS = {"day": 1, "week": 7, "month": 365.25 / 12}
 
 
 def blocks(results: Results) -> list[Any]:
-    return [_cutoffs(results, results.lead), *_groups(results, results.lead)]
+    return [
+        _cutoffs(results, results.lead),
+        *alerts.blocks(results),
+        *_groups(results, results.lead),
+    ]
 
 
 def in_words(results: Results, model: Row) -> str:
     if _is_useless(model):
         return "No cut-off is given, since it is not shown to pick out patients better than chance."
+    if any(check["check_name"] == "moments" for check in results.disclosed.concerns(model)):
+        return "That cannot be said until the study names its `stay`."
     if not (rules := _rules(results, model)):
         return "That cannot be said: no cut-off parts the held-out patients into groups that are large enough to show."
     rule, pace = rules[0], ""
+    if results.settings.stay:
+        return (
+            f"Alerting at {_cutoff(model, rule)} or more would alert {percent(rule.share_flagged)} of stays, and warn "
+            f"of {rule.reached} of the events in time.{alerts.in_words(results, model, rule.cutoff)} Of the stays "
+            f"alerted, {rule.with_event} would have an event that was warned of."
+        )
     if period := _period(results, rule):
         pace = f" That is about {_flagged_in(results, rule, period)} patients a {period}."
     return (
@@ -99,6 +112,14 @@ def _cutoffs(results: Results, model: Row) -> Table:
         "Flagged who have the event",
         "Patients per event",
     ]
+    if results.settings.stay:
+        header = [
+            "Alert at",
+            "Stays alerted",
+            "Events warned of",
+            "Alerted stays with such an event",
+            "Stays per event",
+        ]
     when = _when(results, model)
     caption = f"What each cut-off of the {model['name']} model gives among held-out patients"
     caption += f", for the event{when}." if when else "."
@@ -125,10 +146,28 @@ def _groups(results: Results, model: Row) -> list[Any]:
     if results.settings.site and model["validation"] != "external":
         caption += f" A site's {metric_name(model)} is from a model that never saw that site."
     tables = [Table(caption, [*header, capital(metric_name(model))], risks)]
+    if results.settings.stay:  # a moment's risk is not its stay's
+        rows = [[*row[:3], row[-1]] for row in risks]
+        header = ["Group", "Stays", "Events", f"{capital(metric_name(model))} of their moments"]
+        tables = [
+            Table(
+                f"How the {model['name']} model does in each group of held-out stays.", header, rows
+            )
+        ]
     if rule:
         caption = (
             f"Who is flagged at {_cutoff(model, rule)} or more. A group with few of its events reached is "
             "served less well by one cut-off for all."
         )
-        tables.append(Table(caption, ["Group", "Patients flagged", "Events reached"], flags))
+        tables.append(
+            Table(
+                caption,
+                [
+                    "Group",
+                    "Stays alerted" if results.settings.stay else "Patients flagged",
+                    "Events reached",
+                ],
+                flags,
+            )
+        )
     return tables

@@ -9,6 +9,7 @@ from wardhouse import environment
 from wardhouse.data import coding, trend
 from wardhouse.data.cohort import Cohort, Dropped
 from wardhouse.data.dataset import Dataset
+from wardhouse.data.moments import Moments
 from wardhouse.errors import StudyError
 from wardhouse.modelling.model import Model
 from wardhouse.readers import undeclared
@@ -32,7 +33,7 @@ def read_cohort(inputs: Inputs) -> Cohort:
     patients = inputs.frame(
         f"""select source_row, patient_id, person, site, part = 'later' as is_later, outcome,
             has_competing_event, days, epoch(predicted_at) / 86400 as at_days,
-            coalesce(trial_weight, 1) as trial_weight
+            coalesce(trial_weight, 1) as trial_weight, hash(stay) as stay, epoch(event_at) as event_seconds
         from {inputs.rows("cohort")} where part in ('train', 'later')"""
     )
     source_rows = patients["source_row"].to_numpy()
@@ -93,6 +94,8 @@ def read_cohort(inputs: Inputs) -> Cohort:
         dated_by=calendar[0] if calendar else None,
         overlap=gathering.overlap(replace(labelled, at=at), is_later) if calendar else 0,
         is_later_in_time=start is not None,
+        moments=_moments(patients) if study.stay else None,
+        seems_to_be_moments=not study.stay and gathered.has_moments(patients["person"], at),
         correlations=lambda: inputs.frame(f"from {inputs.rows('correlations')}"),
         clean_values=lambda model: (
             clean_values(inputs, labelled_rows, model)
@@ -100,6 +103,17 @@ def read_cohort(inputs: Inputs) -> Cohort:
             .reset_index(drop=True)
         ),
     )
+
+
+def _moments(patients: pd.DataFrame) -> Moments:
+    time, event_time = (
+        patients[name].to_numpy(float, na_value=np.nan) for name in ("at_days", "event_seconds")
+    )
+    if np.isnan(time).any():
+        raise StudyError(
+            f"{np.isnan(time).sum():,} moments have no `at`. Leave them out with `where`."
+        )
+    return Moments(patients["stay"].to_numpy(), (86_400 * time).round(), event_time.round())
 
 
 def clean_values(inputs: Inputs, rows: str, model: Model) -> pd.DataFrame:

@@ -19,17 +19,19 @@ SIZE_MEMORY = timedelta(days=31)
 # What the loss of a table of each kind can make wrong.
 AT_STAKE: dict[Stored, Stops] = dict.fromkeys(["data", "service"], "both")
 AT_STAKE |= dict.fromkeys(["attempt", "fit", "evaluation"], "training")
-# The SQL models find the last rows of each of these as `earlier_<table>`.
+# The SQL models find the last rows of each of these as `earlier_<table>` or, once read, `carried_<table>`.
 CARRIED = ("patients", "first_scores", "list_entries", "drift", "coefficients")
+READ_OFTEN = ("first_scores", "list_entries")
 
 
-def create_views(cursor: work.Cursor, of_each_study: list[dict[str, str]]) -> None:
+def attach(cursor: work.Cursor, of_each_study: list[dict[str, str]]) -> None:
     """Given what `carried` returned for each."""
     statements = []
     for name in CARRIED:
         parts = [contracts.tables()[name].no_rows, *(q[name] for q in of_each_study if name in q)]
         rows = " union all by name ".join(f"({part})" for part in parts)
-        statements.append(f"create or replace view {work.SCHEMA}.earlier_{name} as {rows};")
+        kind, prefix = ("table", "carried") if name in READ_OFTEN else ("view", "earlier")
+        statements.append(f"create or replace {kind} {work.SCHEMA}.{prefix}_{name} as {rows};")
     cursor.execute(f"begin; {''.join(statements)} commit")
 
 

@@ -9,6 +9,7 @@ import duckdb
 from pydantic import TypeAdapter
 
 from wardhouse import log
+from wardhouse.errors import name_rows
 from wardhouse.runtime import work
 from wardhouse.sql import literal
 
@@ -69,6 +70,20 @@ def survey(
         cursor.execute(f"insert into {TABLE} values ({', '.join(map(literal, row))})")
     if table.fault:
         log.warning(f"{model.split('.')[-1]}: {table.fault}")
+
+
+def tell_of_faulty_stays(connection: work.Cursor, model: str, query: str) -> None:
+    """Those that `moments` passes over. `query` gives each fault, the number of its stays, and their first rows."""
+    try:
+        with connection.cursor() as cursor:
+            faults = cursor.execute(query).fetchall()
+    except duckdb.Error:  # the model itself will say what is wrong, if anything is
+        log.warning(
+            f"{model}: its stays cannot be checked, unless they are a table, a view or a whole query."
+        )
+        return
+    for fault, n_stays, rows in faults:
+        log.warning(f"{model}: {n_stays:,} of the stays {fault}: {name_rows(rows, n_stays)}.")
 
 
 def of_models(cursor: work.Cursor, models: list[str] | None) -> list[EventTable]:

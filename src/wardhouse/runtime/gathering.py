@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from wardhouse.data import moments
 from wardhouse.data.dataset import Dataset
 from wardhouse.errors import StudyError
 from wardhouse.readers import people, sampling, undeclared
@@ -83,6 +84,19 @@ class Gathering:
             if sampling.has_controls(texts[outcome.name], self.data.event[texts.index]):
                 return f"`{outcome.name}` calls some patients controls"
         return None
+
+    def has_moments(self, person: pd.Series, at: np.ndarray | None) -> bool:
+        """Whether its rows seem to be repeated looks at one stay."""
+        if self.person_like and person.isna().all():
+            return moments.look_like_moments(
+                pd.factorize(undeclared.ids(self.person_like, self.source_rows))[0], None
+            )
+        people = None if person.isna().any() else pd.factorize(person)[0]
+        is_from_the_macro = bool(
+            self.table.find("hours_since_start") and self.table.find("moment_id")
+        )
+        is_repeated = people is None or people.max() + 1 < len(people)
+        return (is_from_the_macro and is_repeated) or moments.look_like_moments(people, at)
 
     def calendar(self) -> tuple[str, np.ndarray] | None:
         """A column that could be `at`, and its days."""

@@ -99,6 +99,7 @@ def read(cursor: work.Cursor, plan: Plan) -> tuple[dict[str, Any], ExtractFacts,
         "days_per_time_unit": spec.DAYS_IN[study.outcome.time_unit],
         "round_times": [time._asdict() for time in round_times(study)],
         "within_days": study.outcome.within_days,
+        "quiet_hours": study.quiet_hours,
         "has_gap_terms": study.has_gap_terms,
         "limits": LIMITS,
     }

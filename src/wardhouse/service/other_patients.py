@@ -27,7 +27,7 @@ def predictors_over_others(cursor: duckdb.DuckDBPyConnection, block: Study) -> s
 class _Judge:
     def __init__(self, cursor: duckdb.DuckDBPyConnection, block: Study):
         self.cursor = cursor
-        self.ids = {name.lower() for name in (block.id, block.patient) if name}
+        self.ids = {name.lower() for name in (block.id, block.stay, block.patient) if name}
         self.signs_of_patients = self.ids | {(block.outcome.column or "").lower()}
 
     def looks_at_others(self, expression: str) -> bool:

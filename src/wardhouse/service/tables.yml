@@ -146,7 +146,7 @@ models:
       - *study
       - *run_id
       - {name: horizon_days, data_type: integer, description: "The list's horizon."}
-      - {name: n_listed, data_type: bigint, description: "Flagged and listed patients whose outcome is known."}
+      - {name: n_listed, data_type: bigint, description: "Flagged and listed patients who have an outcome or, if it is timed, any follow-up."}
       - {name: n_controls, data_type: bigint, description: "The same of the controls."}
       - {name: n_events_listed, data_type: bigint, description: "Those of the first who had the event."}
       - {name: n_events_controls, data_type: bigint, description: "Those of the second."}
@@ -241,3 +241,4 @@ models:
       - {name: arm, data_type: varchar, description: "As in `list_entries`. The ward sees only those who are `listed`."}
       - {name: is_flagged, data_type: boolean, description: "As in `scores`."}
       - {name: is_flagged_alike, data_type: boolean, description: "As `is_flagged` is in `list_entries`."}
+      - {name: previous_risk, data_type: double, description: "As in `worklists`."}

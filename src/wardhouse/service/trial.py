@@ -20,20 +20,21 @@ def effect(patients: pd.DataFrame, horizon: int | None) -> Row:
     """A row of `intervention_effects`, from the flagged patients' `is_control`, `control_share`, `person`,
     `is_treated`, `has_event`, `has_competing_event` and `days`."""
     row: Row = {"horizon_days": horizon, "conclusion": TOO_FEW, "is_effect_shown": False}
-    shares = []
+    shares, n_known = [], []
     for arm, is_in_it in {
         "listed": ~patients["is_control"],
         "controls": patients["is_control"],
     }.items():
         at = _outcomes(patients[is_in_it], horizon)
         shares.append(at.share(at.observed == 1, at.weight > 0))
+        n_known.append((at.weight > 0).sum())
         row |= {
-            f"n_{arm}": int((at.weight > 0).sum()),
+            f"n_{arm}": len(at.risk),
             f"n_events_{arm}": at.n_events,
             f"risk_{arm}": shares[-1][0],
         }
         row[f"share_treated_{arm}"] = patients["is_treated"][is_in_it].astype(float).mean()
-    if min(row["n_listed"], row["n_controls"]) < MIN_EVENTS:
+    if min(n_known) < MIN_EVENTS:
         return row
     difference, lower, upper = difference_of_shares(*shares)
     towards_none = (difference - lower if difference > 0 else upper - difference) / Z_95

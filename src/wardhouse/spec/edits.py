@@ -17,6 +17,7 @@ SEEN_IN_SQL = {"missing", "range", "decimal", "at_limit"}
 # These keys of a study choose its patients, or say how its models are fitted.
 OF_THE_FIT = {
     "id",
+    "stay",
     "patient",
     "at",
     "sampling",
@@ -86,21 +87,24 @@ def between(then: Study, now: Study) -> Edits:
         a, b = (study.outcome.model_dump(exclude={*ignored}) for study in (then, now))
         return a != b
 
-    predictors, outcome = frozenset((before | after) - same), outcomes_differ("label", "treated")
+    predictors, outcome = (
+        frozenset((before | after) - same),
+        outcomes_differ("label", "treated", "at"),
+    )
     has_new_reference = any(then.inputs[n].reference != now.inputs[n].reference for n in same)
     return Edits(
         predictors=predictors,
         id=then.id != now.id,
         outcome=outcome,
         # When it falls due, and how its absence is spelt, are no part of what it is.
-        meaning=outcomes_differ("label", "treated", "known_when", "missing", "no_event"),
+        meaning=outcomes_differ("label", "treated", "at", "known_when", "missing", "no_event"),
         where=then.where != now.where,
         rows=differ(include={"where": True, "score": {"where", "extract"}}),
         fit=bool(predictors)
         or outcomes_differ("label")
         or has_new_reference
         or differ(include=OF_THE_FIT),
-        evidence=differ(exclude=OF_SERVICE),
+        evidence=differ(exclude=OF_SERVICE) or then.quiet_hours != now.quiet_hours,
     )
 
 

@@ -8,7 +8,8 @@ TWO_UNITS = "(two units)"  # in place of the statistics of a test whose results 
 # Whole keys: how many of a row's events could not be read, and how many days of its window the table lacks.
 UNREADABLE, UNCOVERED = "(unreadable)", "(uncovered)"
 KEY = re.compile(
-    r"(.*?)(?: (count|last|lowest|highest|mean|change|\(two units\)))? ([\d.]+)d", re.DOTALL
+    r"(.*?)(?: (count|last|lowest|highest|mean|change|trend|hours since|\(two units\)))? ([\d.]+[dh])",
+    re.DOTALL,
 )
 SPELLING = re.compile(
     r"^([A-Z\d]\d[A-Z\d]|E\d{3})(?:\.?([A-Z\d]{1,4}))?[*†‡+!]?$|([a-zA-Z]{3})[.,;]$"
@@ -18,14 +19,23 @@ SPELLING = re.compile(
 class FeatureKey(NamedTuple):
     code: str
     statistic: str | None = None  # of a measure
-    days: str | None = None  # None for a key of the user's own making
+    window: str | None = None  # such as `2d` or `6h`. None for a key of the user's own making
 
     @classmethod
     def of(cls, key: str) -> "FeatureKey":
         return cls(*match.groups()) if (match := KEY.fullmatch(key)) else cls(key)
 
     def __str__(self) -> str:
-        return " ".join(filter(None, [self.code, self.statistic, self.days and f"{self.days}d"]))
+        return " ".join(filter(None, [self.code, self.statistic, self.window]))
+
+    @property
+    def days(self) -> float:
+        return float(self.window[:-1]) / (24 if self.window[-1] == "h" else 1) if self.window else 0
+
+    @property
+    def needs_times(self) -> bool:
+        """Whether its test's results alone do not give it."""
+        return self.statistic in ("trend", "hours since")
 
     @property
     def is_total(self) -> bool:
@@ -57,7 +67,7 @@ def keys_in(sql: str, column: str) -> list[FeatureKey | None]:
     name = re.escape(column)
     sql = re.sub(rf"""(ref|source)\([^)]*\)|['"]from['"]:[^,]*|--.*|{name}\s*=\s*\{{""", "", sql)
     uses = re.findall(
-        rf"""(?i)(?<!\w){name}(?!\w)"?(?:\s*[\[,]\s*'((?:[^']|'')+ [\d.]+d)')?""", sql
+        rf"""(?i)(?<!\w){name}(?!\w)"?(?:\s*[\[,]\s*'((?:[^']|'')+ [\d.]+[dh])')?""", sql
     )
     return [FeatureKey.of(key.replace("''", "'")) if key else None for key in uses]
 

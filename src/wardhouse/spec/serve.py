@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from wardhouse.spec.base import Block, Probability, Text
 
+QUIET_HOURS = 12
+
 
 class Flag(Block):
     risk: Probability | None = None
@@ -27,6 +29,7 @@ class Serve(Block):
     flag: Flag | None = None
     silent: bool = False
     control_share: Annotated[float, Field(ge=0, lt=1)] | None = None
+    quiet_hours: Annotated[float, Field(ge=0, le=100_000)] = QUIET_HOURS
 
     @model_validator(mode="after")
     def _names_what_is_approved(self) -> Self:

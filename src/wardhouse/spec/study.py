@@ -26,7 +26,7 @@ from wardhouse.spec.base import (
     refuse_bare_decimals,
 )
 from wardhouse.spec.extract import Decimal
-from wardhouse.spec.serve import Serve
+from wardhouse.spec.serve import QUIET_HOURS, Serve
 from wardhouse.spec.servers import Delivery
 
 # By name, so that nothing outside `learners/` depends on what is in it.
@@ -187,6 +187,7 @@ class Outcome(Block):
     within: Annotated[float, Field(gt=0)] | None = None
     competing: Expression | Codes = Field(default_factory=list)
     known_when: Text | None = None
+    at: Text | None = None
     treated: Text | None = None
     label: Text | None = None
 
@@ -287,7 +288,8 @@ def _usual_missing(block: dict[str, Any]) -> Literal["drop", "impute"]:
 
 class Study(Block):
     id: Text | None = None
-    patient: Text | None = None
+    stay: Text | None = None
+    patient: Text | None = Field(default_factory=lambda block: block.get("stay"))
     at: Text | None = None
     where: Texts = Field(default_factory=list)
     outcome: Outcome
@@ -340,6 +342,10 @@ class Study(Block):
     @property
     def has_gap_terms(self) -> bool:
         return self.missing == "impute" and any(a.is_tailored for a in self.chosen.values())
+
+    @property
+    def quiet_hours(self) -> float:
+        return self.serve.quiet_hours if self.serve else QUIET_HOURS
 
     @property
     def approved_version(self) -> int | None:
@@ -448,6 +454,12 @@ class Study(Block):
             raise ValueError(f"`{name}` is a set, so it cannot be a site or subgroup.")
         if self.serve and self.serve.horizon and not self.outcome.time:
             raise ValueError("`serve.horizon` needs `outcome.time`, the length of follow-up.")
+        if (self.stay or self.outcome.at) and not self.at:
+            raise ValueError("`stay` and `outcome.at` need `at`, the time of each row's moment.")
+        if self.stay and (self.sampling or self.stay == self.id):
+            raise ValueError(
+                "with `stay`, each moment has its own `id`, and there is no `sampling`."
+            )
         if not self.id and (self.outcome.treated or (self.serve and self.serve.control_share)):
             raise ValueError(
                 "`outcome.treated` and `serve.control_share` need `id`, to follow each patient from night to night."

@@ -7,7 +7,13 @@ from wardhouse.spec.analysis import GIVEN
 from wardhouse.spec.features import FeatureKey
 from wardhouse.spec.study import Study
 
-STATISTICS = {"count": "number of {} results", "change": "change in {}", None: "{}"}
+STATISTICS = {
+    "count": "number of {} results",
+    "change": "change in {}",
+    "trend": "hourly trend in {}",
+    "hours since": "hours since the last {}",
+    None: "{}",
+}
 PROPER_NAMES = {"cox": "Cox", "naive_bayes": "naive Bayes", "svm": "SVM"}
 COMPARISONS = {
     ">=": "is at least",
@@ -30,7 +36,7 @@ def variable(study: Study, name: str, label: str | None = None) -> str:
         if parts.days:
             wording = STATISTICS.get(parts.statistic, f"{parts.statistic} {{}}")
             what = wording.format("total" if parts.is_total else label or parts.code)
-            key = f"{what} in {window(float(parts.days))}"
+            key = f"{what} in {window(parts.days)}"
         return f"{variable(study, set_name)}: {key}{rest and f',{rest}'}"
     predictor = study.predictors.get(name)
     return (predictor and predictor.label) or name.removeprefix(GIVEN).replace("_", " ")

@@ -1,7 +1,6 @@
 """Errors that allow for several rows of one person. `person` is None where nobody has several."""
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit
 
 from wardhouse.stats.linear import weighted_gram
@@ -16,9 +15,9 @@ def totals(parts: np.ndarray, person: np.ndarray | None) -> np.ndarray:
     if person is None:
         return parts
     people, index = np.unique(person, return_inverse=True)
-    rows = np.arange(len(index))
     correction = np.sqrt(len(people) / max(len(people) - 1, 1))
-    return sparse.csr_array((np.full(len(rows), correction), (index, rows))) @ parts
+    sums = np.apply_along_axis(lambda column: np.bincount(index, column), 0, parts)
+    return correction * sums
 
 
 def sandwich(inverse: np.ndarray, scores: np.ndarray, person: np.ndarray | None) -> np.ndarray:

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from wardhouse import log
 from wardhouse.data.cohort import Cohort
 from wardhouse.errors import StudyError
-from wardhouse.evaluation import judging, leaderboard, tables
+from wardhouse.evaluation import alerts, judging, leaderboard, tables
 from wardhouse.evaluation.leaderboard import Judged
 from wardhouse.modelling.learner import Tables
 from wardhouse.runtime import training
@@ -71,6 +71,8 @@ def _of_the_study(inputs: Inputs, cohort: Cohort, judged: list[Judged], version:
     """The tables that span its analyses."""
     yield "model_comparisons", list(judging.across_analyses(cohort, judged))
     yield "leaderboard", list(leaderboard.rows(judged))
+    if cohort.moments:
+        yield "alerts", list(alerts.rows(cohort, judged))
     yield "merits", (merits := list(judging.merits(judged)))
     for model, merit in zip(judged, merits, strict=True):
         assert model.evaluation.fitted.model

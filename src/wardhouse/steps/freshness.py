@@ -40,7 +40,7 @@ def _tonight(inputs: Inputs, last: dict[str, Pulse], values: str, ids: str) -> d
             where isfinite(predicted_at) group by predicted_at::date"""
         times = [time for (time,) in inputs.cursor.execute(query).fetchall()]
         pulses["at"] = freshness.of_times(last.get("at"), today, times)
-    else:
+    if inputs.study.stay or not inputs.study.at:  # an open stay's moments go on without any feed
         tables = events.of_models(inputs.cursor, inputs.plan.listing.lineage)
         times = [time for table in tables for time in table.last_of_each_day]
         pulses["events"] = freshness.of_times(last.get("events"), today, times) if tables else None

@@ -25,7 +25,11 @@ def run(inputs: Inputs) -> Output:
     if served:
         model = _load(inputs, night, served)
         horizon, scored = _horizon(inputs, model), patients.score(model, night)
-        flags = patients.flags(model, scored, horizon)
+        rows = scored.scores[scored.scores["horizon_days"] == horizon] if horizon else scored.scores
+        flags = patients.flags(model, rows["points" if model.gives_points else "risk"])
+        if inputs.study.stay and not model.gives_points:
+            by_id = rows["risk"].set_axis(patients.frame[":patient_id"])
+            listed["previous_risk"] = patients.frame[":previous_id"].map(by_id)
         tables += patients.rows(scored, served, flags.get("is_flagged"))
         listed = listed.join(flags)
         listed["not_scored_because"] = scored.refusals.map(
@@ -92,7 +96,7 @@ class Patients:
         }
         return pd.DataFrame(columns)[self.is_due]
 
-    def flags(self, model: Model, scored: scores.Scored, horizon: int | None) -> pd.DataFrame:
+    def flags(self, model: Model, score: pd.Series) -> pd.DataFrame:
         if not (flag := self.serve.flag):
             return self.frame[[]]
         if flag.risk and model.gives_points:
@@ -100,10 +104,7 @@ class Patients:
                 "`serve.flag` names a `risk`, and the model in service gives only points. Use `top`, or serve "
                 "its recalibrated version."
             )
-        rows = scored.scores[scored.scores["horizon_days"] == horizon] if horizon else scored.scores
-        return arms.flags(
-            flag, rows["points" if model.gives_points else "risk"], self.is_due, self.is_control
-        )
+        return arms.flags(flag, score, self.is_due, self.is_control)
 
     def score(self, model: Model, night: Row) -> scores.Scored:
         if night["has_tonights_patients"] and len(self.frame):

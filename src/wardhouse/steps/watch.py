@@ -20,8 +20,10 @@ def run(inputs: Inputs) -> Output:
     plan, candidates, rows = inputs.plan, {}, []
     with suppress(StudyError):  # the `serve` step says what is wrong with `serve`
         candidates = {(c.analysis, c.model, c.version): c for c in plan.candidates(inputs.cursor)}
+    inputs.cursor.execute(f"create or replace temp table outcomes as {_outcomes(inputs)}")
     groups = inputs.frame(
-        f"select hash(patient_id) as patient, variable, level from {inputs.rows('groups')}"
+        f"""select variable, level, list(hash(patient_id)) as patients from {inputs.rows("groups")}
+        semi join (from outcomes where weight > 0) using (patient_id) group by all order by 1, 2"""
     )
     for key, record in _records(inputs, {version for *_, version in candidates}):
         tables = [("prospective_performance", list(record.metrics()))]
@@ -47,8 +49,7 @@ def _outcomes(inputs: Inputs) -> str:
         accepted, stored = inputs.plan.source_of("accepted"), inputs.plan.stored(inputs.cursor)
         rows = f"""from ({stored.typed(accepted, "patients")})
             left join (select patient_id, any_value(person) as person {rows} group by all) using (patient_id)"""
-    return f"""(
-        select patient_id, hash(coalesce(person, patient_id)) as person, outcome = 1 as has_event,
+    return f"""select patient_id, hash(coalesce(person, patient_id)) as person, outcome = 1 as has_event,
             has_competing_event, days, coalesce(trial_weight, 1) as weight, is_confounded is true as is_confounded,
             is_treated
         from ({rows})
@@ -57,8 +58,7 @@ def _outcomes(inputs: Inputs) -> str:
                 select patient_id from {inputs.rows("first_scores")}
                 union all select patient_id from {inputs.rows("entries")}
             )
-        qualify count(*) over (partition by patient_id) = 1
-    )"""
+        qualify count(*) over (partition by patient_id) = 1"""
 
 
 def _records(inputs: Inputs, of_interest: set[int]) -> Iterator[tuple[Key, Record]]:
@@ -71,7 +71,7 @@ def _records(inputs: Inputs, of_interest: set[int]) -> Iterator[tuple[Key, Recor
                 coalesce(is_ever_flagged, if(scores.is_flagged is null, null, false))::double as is_flagged,
                 outcomes.* exclude (patient_id, is_treated)
             from {inputs.rows("first_scores")} as scores
-            inner join {_outcomes(inputs)} as outcomes using (patient_id)
+            inner join outcomes using (patient_id)
             left join {inputs.rows("entries")} using (patient_id)
             where is_prospective and weight > 0
         )
@@ -106,7 +106,7 @@ def _as_judged(inputs: Inputs, key: Key) -> Row:
 
 
 def _effects(inputs: Inputs) -> Iterator[Row]:
-    """Without a rule to flag by, it is of everyone who was due on the list."""
+    """Without a rule to flag by, it is of all who were due. A stay counts once, when first flagged."""
     live = f"(from {inputs.rows('entries')} where arm <> 'silent')"
     [about] = rows_of(
         inputs.cursor,
@@ -120,8 +120,11 @@ def _effects(inputs: Inputs) -> Iterator[Row]:
     horizon = about["horizon"] if inputs.study.outcome.time else None
     flagged = inputs.frame(
         f"""select arm = 'control' as is_control, control_share, outcomes.*
-        from {live} inner join {_outcomes(inputs)} as outcomes using (patient_id)
-        where control_share > 0 and has_score and is_flagged is not false
-            and (days_followed >= {horizon or "null"}) is not true"""
+        from (
+            from {live} where control_share > 0 and has_score and is_flagged is not false
+            qualify stay is null or row_number() over (partition by stay order by predicted_at) = 1
+        )
+        inner join outcomes using (patient_id)
+        where (days_followed >= {horizon or "null"}) is not true"""
     )
     yield trial.effect(flagged, horizon) | {"n_not_scored": about["n_not_scored"]}

@@ -24,6 +24,7 @@ PARTS: dict[Stored, tuple[Stored, ...]] = {
 # Of the latest fit, but they also say what is in service. The first three have its rows too.
 OF_THE_SERVED = ("stored_models", "performance", "model_checks")
 WITH_SERVICE = (*OF_THE_SERVED, "leaderboard", "challengers")
+LONG = ("first_scores", "list_entries")  # they have a row for every patient who was ever scored
 SOURCES = Contract(
     "_sources",
     "The run that each part of each study's results was loaded from.",
@@ -54,6 +55,7 @@ class Move:
     standing: Standing
     parts: set[Stored] = field(default_factory=set)
     queries: dict[str, str | None] = field(default_factory=dict)  # None empties it
+    additions: dict[str, str] = field(default_factory=dict)  # in place of one, where it only grows
 
 
 def _table_of(mart: Contract) -> Contract:
@@ -208,6 +210,10 @@ class Loader:
                 except Damage as damage:
                     self._note(state, damage, is_list_lost=part == "service")
                     continue
+                for name in LONG if part == "service" else ():
+                    if added := tables.added(source, name, since=loaded.get(part)):
+                        del move.queries[name]
+                        move.additions[name] = added
                 move.parts.add(part)
                 loaded[part] = source.run_id
         if move.parts:
@@ -280,8 +286,8 @@ class Loader:
             if replaced:
                 listed = ", ".join(map(literal, replaced))
                 self.connection.execute(f"delete from {table} where {among} ({listed})")
-                queries = (moves[study].queries[mart.name] for study in replaced)
-                self._insert(table, queries, f"* replace ({stamps})")
+            queries = ((move.queries | move.additions).get(mart.name) for move in moves.values())
+            self._insert(table, queries, f"* replace ({stamps})")
         if with_models:
             checks = contracts.tables()["prospective_checks"]
             self.connection.execute(f"create or replace temp table checks ({checks.definition})")
@@ -304,7 +310,7 @@ class Loader:
         if "evaluation" in move.parts:
             views.create_design_sets(self.connection, study, move.queries["design_sets"])
         if move.queries.get("worklists") and move.standing.service:
-            worklists.create_view(self.connection, study, move.standing.service.block.score.show)
+            worklists.create_view(self.connection, study, move.standing.service.block)
 
     def _replace_failures(self, latest: dict[str, Run]) -> None:
         """The checks, attrition and refused values of each study whose latest extract was refused."""

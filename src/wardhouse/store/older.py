@@ -199,7 +199,7 @@ def _to_score(older: OlderRun) -> str | None:
     )
     return f"""
         select ":patient_id", ":source_row", ":first_version", ":refusal", ":show", ":issues", {", ".join(values)},
-            ":patient_id" as ":person", false as ":is_only_for_the_record"
+            ":patient_id" as ":person", false as ":is_only_for_the_record", null::varchar as ":previous_id"
         from ({cohort})
         inner join (
             select source_row as ":source_row", first_version as ":first_version",

@@ -74,6 +74,16 @@ class Pieces:
             inner join {_read([self.kept])} as kept using ({KEY})
             union all {new}"""
 
+    def added_to(self, cursor: duckdb.DuckDBPyConnection, before: "Pieces") -> str | None:
+        """Its new rows, if all its others are just those of `before`."""
+        if not self.kept or self.moved or self.stamped != ["run_id"]:
+            return None
+        files = (file for file in (before.new, before.kept) if file)
+        theirs = " union all ".join(f"select {KEY} from {_read([file])}" for file in files)
+        ours, digest = f"from {_read([self.kept])}", f"select (count(*), sum(hash({KEY}))) from"
+        [(is_same,)] = cursor.sql(f"select ({digest} ({ours})) = ({digest} ({theirs}))").fetchall()
+        return f"select * exclude ({KEY}) from {_read([self.new])}" if is_same else None
+
     @property
     def as_stored(self) -> str:
         """Its rows with their keys, before anything moved."""

@@ -50,6 +50,14 @@ class StoredTables:
                 return Pieces.of(self.cursor, self.history, run.run_id, table)
         return None
 
+    def added(self, run: Run, table: str, *, since: str | None) -> str | None:
+        """SQL for its new rows, if the table has done nothing but grow since the run with that id."""
+        with suppress(Damage):
+            if since in self.history.run_ids and (now := self.pieces(run, table)):
+                before = self.pieces(self.history.run(since), table)
+                return now.added_to(self.cursor, before) if before else None
+        return None
+
     def holders(self, run: Run, *kinds: Stored) -> set[str]:
         """The runs that have the files of those tables."""
         tables = (self.pieces(run, contract.name) for contract in contracts.stored_by(*kinds))

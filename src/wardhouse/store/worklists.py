@@ -13,11 +13,13 @@ import duckdb
 
 from wardhouse.errors import StudyError
 from wardhouse.spec.servers import Delivery
+from wardhouse.spec.study import Study
 from wardhouse.sql import identifier, literal, rows_of
 from wardhouse.store import contracts, folder, owner, views
 from wardhouse.store.history import StudyHistory
 
 STALE = "STALE: the latest refresh failed or was withdrawn"
+OF_MOMENTS = ("previous_risk", "is_alert")
 # Ends the name of a list that was written beside one which could not be replaced.
 BESIDE = re.compile(r"\.new-\d{8}-\d{6}\.csv")
 # Where a cell could start, also in a spreadsheet that splits at semicolons.
@@ -35,9 +37,12 @@ UNHARMED = re.compile(
 )
 
 
-def create_view(connection: duckdb.DuckDBPyConnection, study: str, shown: list[str]) -> None:
+def create_view(connection: duckdb.DuckDBPyConnection, study: str, block: Study) -> None:
     """The study's rows of `worklists`, with a column for each of `score.show`."""
-    ours = [c for c in contracts.marts()["worklists"].columns if c.name not in ("study", "run_id")]
+    left_out, shown = {"study", "run_id", *(() if block.stay else OF_MOMENTS)}, block.score.show
+    ours = [
+        column for column in contracts.marts()["worklists"].columns if column.name not in left_out
+    ]
     taken, columns = {"status", *(column.name for column in ours)} - {"show"}, []
     for column in ours:
         if column.name != "show":

@@ -46,6 +46,12 @@ def left_out(cohort: Cohort, model: Model, *, is_given: bool) -> Iterator[Check]
         )
         status = "caution" if is_given else "failed"
         yield Check("independent_rows", status, message, variable=cohort.person_like)
+    if cohort.seems_to_be_moments:
+        message = (
+            "The rows look like repeated moments of one stay, so a share of them is no workload, and the list "
+            "would have a patient many times. Name the stay's column as `stay`."
+        )
+        yield Check("moments", "caution", message)
     if cohort.sampling_fault:
         yield Check("sampling", "failed", cohort.sampling_fault)
     elif cohort.study.sampling is None and (n_controls := _controls_per_case(cohort)):
