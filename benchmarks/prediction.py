@@ -1,8 +1,8 @@
 """The `prediction` analysis: whether it picks well and says so honestly, and what it costs.
 
-python benchmarks/prediction.py [against_the_strongest choice against_scikit_learn growth]
+python benchmarks/prediction.py [against_the_strongest choice short_against_full ...]
 
-The first needs the `bench` extra.
+Those on real tables need the `bench` extra.
 """
 
 import os
@@ -16,6 +16,7 @@ import duckdb
 import joblib
 import numpy as np
 import pandas as pd
+import short
 import simulate
 from scipy import special
 from sklearn.metrics import roc_auc_score
@@ -201,4 +202,13 @@ def growth():
 
 
 if __name__ == "__main__":
-    simulate.run_named(sys.argv[1:], against_the_strongest, choice, against_scikit_learn, growth)
+    simulate.run_named(
+        sys.argv[1:],
+        against_the_strongest,
+        choice,
+        against_scikit_learn,
+        growth,
+        short.short_against_full,
+        short.against_fasterrisk,
+        short.short_on_noise,
+    )

@@ -142,6 +142,47 @@ expectations:
         the dates, which may be placeholders.
 
   - type: expect_column_values_to_be_between
+    kwargs: {column: n_bad_entry, max_value: 0}
+    meta:
+      name: entries_precede_ends
+      table: study
+      stops: training
+      message: >-
+        `outcome.entry` is missing, negative, or at or after the end of follow-up for {n_bad_entry} patients:
+        {bad_entry_rows}. Correct it, on the scale of `time`, or leave such rows out with `where`.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_bad_weight, max_value: 0}
+    meta:
+      name: weights_are_usable
+      table: study
+      stops: training
+      message: >-
+        `sampling.weight` is missing, negative or not a finite number for {n_bad_weight} patients: {bad_weight_rows}.
+        Correct it, or leave such rows out with `where`.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_unplaced, max_value: 0}
+    meta:
+      name: design_is_whole
+      table: study
+      stops: training
+      message: >-
+        `sampling.strata` or `cluster` is empty for {n_unplaced} patients: {unplaced_rows}. Fill it in, or leave
+        such rows out with `where`.
+
+  - type: expect_column_values_to_be_between
+    kwargs: {column: n_lone_strata, max_value: 0}
+    meta:
+      name: strata_have_two_clusters
+      table: study
+      stops: training
+      message: >-
+        {n_lone_strata} of the strata have only one cluster, so no error can be worked out. They start in
+        {lone_strata_rows}. Merge each with a like stratum or, if the extract is part of a survey, give all of the
+        survey and choose the part with `where`.
+
+  - type: expect_column_values_to_be_between
     kwargs: {column: n_withdrawn, max_value: 0}
     meta:
       name: data_was_not_withdrawn

@@ -2,7 +2,8 @@ seeds:
   - name: hypertension
     description: >-
       High systolic blood pressure in adults. Data: NHANES 2017-2018, CDC National Center for Health
-      Statistics (US public-use data). Survey weights are not used, so results describe the sample.
+      Statistics (US public-use data). Survey weights are not used, so results describe the sample;
+      docs/sampling.md has a weighted twin.
     config:
       enabled: "{{ (project_name == 'wardhouse') | as_bool }}"
       meta:

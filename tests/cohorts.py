@@ -68,7 +68,7 @@ class Simulation:
         } | settings
         self.folder = TemporaryDirectory()
         path = Path(self.folder.name) / "extract.parquet"
-        table = frame.assign(id=frame.index.astype(str), y=np.asarray(event, int), **columns)
+        table = frame.copy().assign(id=frame.index.astype(str), y=np.asarray(event, int), **columns)
         if to_score:
             new = pd.DataFrame(to_score)
             table = pd.concat([table, new.assign(id="new " + new.index.astype(str))])

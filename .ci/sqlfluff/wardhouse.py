@@ -60,7 +60,7 @@ _READING = {
     "shown": ["f"],
     "at": "g",
     "stay": "s",
-    "event_at": "t",
+    **dict.fromkeys(["event_at", "entry", "weight", "stratum", "cluster"], "t"),
     "doubts": [{"condition": "h is null", "name": "h", "code": "uncovered", "variable": "h"}],
     "cells": _CELLS,
 }

@@ -13,7 +13,8 @@ create table {{ this }} (
     days_followed double, predicted_at timestamp, doubt varchar, was_seen boolean, was_scored boolean,
     had_outcome boolean, first_seen_at timestamp, first_version integer, has_members boolean,
     is_treated boolean, trial_weight double, is_confounded boolean, is_late boolean,
-    stay varchar, event_at timestamp, is_stay_open boolean
+    stay varchar, event_at timestamp, is_stay_open boolean,
+    entry_days double, weight double, stratum varchar, cluster_id varchar
 );
 
 {% call(study) wardhouse.for_each_study(ref('int_studies')) %}
@@ -100,6 +101,7 @@ judged as (
             when not is_due then 'outcome not due'
             when ending is null then 'outcome missing'
             when {{ study.has_time }} and time_in_days is null then 'time missing'
+            when weight between 0 and 1e-70 then 'no weight'  -- as a SAS transport file may write 0
             else 'predictor ' || first_gap || ' missing'
         end as rule,
         case
@@ -171,6 +173,10 @@ select
     coalesce(first_version, if(part = 'train', {{ study.unseen_version }}, null)) as first_version,
     stay,
     event_at,
+    entry_time * {{ wardhouse.sql_number(study.recipe.days_per_time_unit) }} as entry_days,
+    weight,
+    stratum,
+    cluster_id,
     -- Whoever the block adds to score is taken to be there still.
     coalesce(is_stay_open, nullif(is_added_to_score, false)) as is_stay_open,
     is_treated,

@@ -34,6 +34,8 @@ rules (study, step, rule, reason, is_always_shown) as (
     select study, [4], 'time missing', 'time missing', true from studies
     where has_time
     union all
+    select study, [4, 1], 'no weight', 'sampling weight is 0', false from studies
+    union all
     select study, [5, position], 'predictor ' || position || ' missing', variable || ' missing', false
     from {{ ref('int_variables') }}
     where role in ('predictor', 'set')

@@ -11,7 +11,14 @@ flagged as (
         or (cohort.stay is null and cohort.is_eligible and settings.has_stay) as has_empty_id,
         -- In a row that is only scored, a value that cannot be read costs only that patient.
         cohort.doubt is not null and (not cohort.is_scored or cohort.part in ('train', 'later')) as is_doubtful,
-        cohort.is_scored and not cohort.was_seen as is_new
+        cohort.is_scored and not cohort.was_seen as is_new,
+        cohort.part in ('train', 'later') as is_used,
+        settings.has_weight and is_used and (cohort.weight between 0 and 1e70) is not true as has_bad_weight,
+        settings.has_entry and is_used
+        and (cohort.entry_days = 0 or (cohort.entry_days > 0 and cohort.entry_days < cohort.days_followed)) is not true
+            as has_bad_entry,
+        (settings.has_strata and cohort.stratum is null) or (settings.has_cluster and cohort.cluster_id is null)
+            as is_unplaced
     from {{ ref('int_cohort') }} as cohort
     inner join settings using (study)
     anti join wardhouse_work.stopped using (study)
@@ -22,7 +29,7 @@ counts as (
         study,
         count(*) filter (where not is_from_score_extract) as n_rows,
         count(*) filter (where is_eligible) as n_eligible,
-        count(*) filter (where is_due) as n_candidates,
+        count(*) filter (where is_due and rule is distinct from 'no weight') as n_candidates,
         count(*) filter (where part in ('train', 'later')) as n_patients,
         count(*) filter (where part in ('train', 'later') and outcome = 1) as n_patients_with_event,
         count(*) filter (where part = 'train') as n_training,
@@ -36,6 +43,12 @@ counts as (
         coalesce(mode(doubt) filter (where is_doubtful), mode(doubt)) as doubt,
         nullif(count(*) filter (where rule = 'after the event'), 0) as n_after_event,
         min(source_row, 5) filter (where rule = 'after the event') as after_event_rows,
+        nullif(count(*) filter (where has_bad_weight), 0) as n_bad_weight,
+        min(source_row, 5) filter (where has_bad_weight) as bad_weight_rows,
+        nullif(count(*) filter (where has_bad_entry), 0) as n_bad_entry,
+        min(source_row, 5) filter (where has_bad_entry) as bad_entry_rows,
+        nullif(count(*) filter (where is_unplaced and is_used), 0) as n_unplaced,
+        min(source_row, 5) filter (where is_unplaced and is_used) as unplaced_rows,
         count(*) filter (where days < 0) as n_negative_time,
         min(source_row, 5) filter (where days < 0) as negative_time_rows,
         count(*) filter (where days > 125 * 365.25) as n_endless_time,
@@ -64,6 +77,19 @@ overlapping as (
     group by all
 ),
 
+lone_strata as (
+    select study, min(source_row) as source_row
+    from flagged
+    where (stratum is not null or cluster_id is not null) and not is_unplaced
+    group by study, stratum
+    having bool_or(is_used) and count(distinct coalesce(cluster_id, person, source_row::varchar)) = 1
+),
+
+lone as (
+    select study, count(*) as n_lone_strata, min(source_row, 5) as lone_strata_rows from lone_strata
+    group by all
+),
+
 repeats as (
     select
         study,
@@ -81,6 +107,8 @@ select
     (settings.doubts::map(varchar, varchar))[counts.doubt] as doubt,  -- noqa: LT01
     if(counts.doubt is null, null, counts.n_doubtful) as n_doubtful,
     if(counts.doubt is null, null, counts.n_new_doubtful / greatest(counts.n_new, 10)) as share_new_doubtful,
+    lone.n_lone_strata,
+    lone.lone_strata_rows,
     overlapping.n_overlapping,
     overlapping.overlapping_rows,
     repeats.repeated_id_rows,
@@ -109,3 +137,4 @@ from counts
 inner join settings using (study)
 left join repeats using (study)
 left join overlapping using (study)
+left join lone using (study)

@@ -7,3 +7,4 @@ models:
   - {name: tonight_coefficients, description: "The rows of that mart that this build made, before they are published."}
   - {name: tonight_performance, description: "The rows of that mart that this build made, before they are published."}
   - {name: tonight_fitted_models, description: "The rows of that mart that this build made, before they are published."}
+  - {name: int_weighted_baseline, description: "One row per predictor, level and outcome of a survey, with its weighted figures."}

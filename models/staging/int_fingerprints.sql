@@ -14,7 +14,10 @@ insert into {{ this }}
 with hashed as (
     select
         may_be_fitted,
-        hash(hash(patient_id, person, is_later, is_competing, is_treated, stay, event_at, *columns(':'))) as fitted_part,
+        hash(hash(
+            patient_id, person, is_later, is_competing, is_treated, stay, event_at, entry_time, weight, stratum,
+            cluster_id, *columns(':')
+        )) as fitted_part,
         hash(
             source_row, failed_condition, is_condition_unknown, is_known, is_added_to_score, shown, predicted_at, doubt,
             is_stay_open

@@ -27,5 +27,9 @@ select
     json_exists(settings, 'stay') as has_stay,
     (recipe ->> 'quiet_hours')::double as quiet_hours,
     json_exists(settings, 'at') as has_at,
+    json_exists(settings, '$.outcome.entry') as has_entry,
+    json_exists(settings, '$.sampling.weight') as has_weight,
+    json_exists(settings, '$.sampling.strata') as has_strata,
+    json_exists(settings, '$.sampling.cluster') as has_cluster,
     json_exists(settings, '$.outcome.time') as has_time
 from plans

@@ -32,6 +32,8 @@ create table {{ wardhouse.wide(this, study) }} as
             [{{ reading.shown | join(', ') }}]::varchar[] as ":shown",
             {{ reading.patient_id }} as ":patient_id",
             ({{ reading.stay }})::varchar as ":stay",
+            ({{ reading.stratum }})::varchar as ":stratum",
+            ({{ reading.cluster }})::varchar as ":cluster",
             ({{ reading.person or 'null' }})::varchar as ":person"
         from {{ reading.numbered_rows }}
     ),
@@ -93,6 +95,10 @@ create table {{ wardhouse.wide(this, study) }} as
         ({{ reading.at }})::timestamp as predicted_at,
         ({{ reading.event_at }})::timestamp as event_at,
         ":stay" as stay,
+        ({{ reading.entry }})::double as entry_time,
+        ({{ reading.weight }})::double as weight,
+        ":stratum" as stratum,
+        ":cluster" as cluster_id,
         ({{ reading.flags.get('is_stay_open', 'null') }})::boolean as is_stay_open,
         -- The first column, or place in the block, that this row has an unreadable value in.
         case

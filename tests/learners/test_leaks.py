@@ -60,3 +60,12 @@ def test_the_length_of_follow_up_is_named():
         FRAME.assign(followed=days), EVENT, {"time_to_event": {}}, columns={"days": days}
     )
     assert [suspect.variable for suspect in study.cohort.suspects] == ["followed"]
+
+
+def test_the_year_of_entry_to_a_registry_is_no_leak_but_the_length_of_follow_up_is():
+    random = np.random.default_rng(0)
+    year, life = random.uniform(0, 40, 2000), random.exponential(4, 2000)
+    years = np.minimum(life, 40 - year)
+    frame = pd.DataFrame({"year": year, "n_visits": 4 * years + random.normal(size=2000)})
+    study = Simulation(frame, life < 40 - year, {"prediction": {}}, columns={"days": 365 * years})
+    assert [suspect.variable for suspect in study.cohort.suspects] == ["n_visits"]

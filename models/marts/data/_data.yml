@@ -56,7 +56,9 @@ models:
       - {name: mean_z_score, data_type: double, description: "The group's mean, or share, in standard deviations from that of all patients."}
       - {name: standardised_difference, data_type: double, description: "Event less no_event, in units of the groups' average standard deviation."}
       - {name: test, data_type: varchar, description: "welch_t, chi_square, fisher_exact, or fisher_monte_carlo for a table too large to list."}
-      - {name: p_value, data_type: double, description: "Of that test, for the variable as a whole. Null where people have several rows, since it would be too small."}
+      - {name: p_value, data_type: double, description: "Of that test, for the variable as a whole. Null where people have several rows, or for a survey, since it would be too small."}
+      - {name: total_weight, data_type: double, description: "For a survey, whose figures are weighted: that of the group's patients who have a value."}
+      - {name: n_off_median, data_type: bigint, description: "For a number in a survey: the patients who are off its unweighted median. If they are few, reports hide it."}
 
   - name: tonight_terms
     description: One row per candidate term, with the frequency filter's decision.

@@ -11,13 +11,14 @@ gaps as (
     group by all
 ),
 
--- The tests take rows as independent.
+-- The tests take rows as independent, and as counting alike.
 with_repeats as (
     select study from {{ ref('int_cohort') }}
-    where part in ('train', 'later') and person is not null
+    where part in ('train', 'later') and (person is not null or weight is not null)
     group by all
-    having count(distinct person) < count(*)
+    having count(distinct person) < count(person) or min(weight) < max(weight) or count(cluster_id) > 0
 )
+
 select
     described.study,
     {{ wardhouse.run_id() }},
@@ -31,19 +32,22 @@ select
     )::integer as position,
     described.n_patients,
     coalesce(gaps.n_missing, 0) as n_missing,
-    described.share,
-    described.mean,
-    described.sd,
-    described.lower_quartile,
-    described.median,
-    described.upper_quartile,
-    described.mean_z_score,
-    described.standardised_difference,
+    {% for figure in [
+        'share', 'mean', 'sd', 'lower_quartile', 'median', 'upper_quartile', 'mean_z_score', 'standardised_difference'
+    ] %}
+    coalesce(weighted.{{ figure }}, described.{{ figure }}) as {{ figure }},
+    {% endfor %}
     if(with_repeats.study is null, described.test, null) as test,
-    if(with_repeats.study is null, described.p_value, null) as p_value
+    if(with_repeats.study is null, described.p_value, null) as p_value,
+    weighted.total_weight,
+    weighted.n_off_median
 from described
 inner join {{ ref('int_variables') }} as variables using (study, position)
 left join with_repeats using (study)
 left join gaps using (study, position, outcome)
 left join {{ ref('int_levels') }} as levels using (study, position, level)
+left join {{ ref('int_weighted_baseline') }} as weighted
+    on
+        described.study = weighted.study and described.position = weighted.position
+        and described.outcome = weighted.outcome and described.level is not distinct from weighted.level
 order by described.study, described.position, levels.level_order, described.level, outcome_group

@@ -32,8 +32,9 @@ grouped as (
 ),
 
 people as (
-    select study, patient_id, person from {{ ref('int_cohort') }}
-    where person is not null and part in ('train', 'later')
+    select study, patient_id, coalesce(concat(stratum, ' ') || cluster_id, person) as person
+    from {{ ref('int_cohort') }}
+    where coalesce(cluster_id, person) is not null and part in ('train', 'later')
 ),
 
 -- Without `patient`, each tenth is one row here.

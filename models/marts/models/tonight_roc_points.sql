@@ -1,13 +1,22 @@
-with predicted as (
+-- Those of a survey or a trial. `predictions.weight` may also allow for the calendar, which no ranking does.
+with weights as (
+    select study, patient_id, coalesce(weight, 1) * coalesce(trial_weight, 1) as stands_for
+    from {{ ref('int_cohort') }}
+    where part in ('train', 'later') and coalesce(weight, trial_weight) is not null
+),
+
+predicted as (
     select
         predictions.*,
+        coalesce(weights.stands_for, 1) as stands_for,
         -- A large cohort's curve is found at every 0.00001 of risk, which saves sorting it all.
         coalesce(
-            predictions.points,
-            if(models.n_patients > 100000, floor(predictions.risk * 1e5) / 1e5, predictions.risk)
+            if(models.n_patients > 100000, floor(predictions.risk * 1e5) / 1e5, predictions.risk),
+            predictions.points
         ) as threshold
     from {{ wardhouse.written_by(ref('fit'), 'predictions') }} as predictions
     inner join {{ wardhouse.written_by(ref('fit'), 'fitted_models') }} as models using (study, analysis, model)
+    left join weights using (study, patient_id)
     where predictions.horizon_days is null
 ),
 
@@ -18,10 +27,10 @@ by_risk as (
         model,
         validation,
         is_headline,
-        points is not null as is_points,
+        risk is null as is_points,
         threshold,
-        sum(observed) as n_events,
-        sum(1 - observed) as n_others
+        sum(stands_for * observed) as n_events,
+        sum(stands_for * (1 - observed)) as n_others
     from predicted
     group by all
 ),
@@ -40,8 +49,8 @@ closed as (
 cumulated as (
     select
         *,
-        sum(n_events) over downwards / nullif(sum(n_events) over curve, 0) as sensitivity,
-        1 - sum(n_others) over downwards / nullif(sum(n_others) over curve, 0) as specificity,
+        round(sum(n_events) over downwards / nullif(sum(n_events) over curve, 0), 14) as sensitivity,
+        round(1 - sum(n_others) over downwards / nullif(sum(n_others) over curve, 0), 14) + 0 as specificity,
         row_number() over downwards - 1 as step,
         count(*) over curve - 1 as n_steps
     from closed

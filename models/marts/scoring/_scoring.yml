@@ -21,7 +21,7 @@ models:
       - *patient_id
       - {name: show, data_type: "map(varchar, varchar)", description: "The columns of `score.show`, as text."}
       - {name: risk, data_type: double, description: "The predicted probability of the event, by `horizon_days` if there is one."}
-      - {name: points, data_type: double, description: "In place of a risk, if a score that only ranks is in service."}
+      - {name: points, data_type: double, description: "The total of a `points` model or, in place of a risk, of an existing score that only ranks."}
       - {name: horizon_days, data_type: integer, description: "`serve.horizon`, or else the model's first horizon."}
       - {name: not_scored_because, data_type: varchar, description: "Why there is no risk. Such a patient is not at low risk."}
       - {name: main_reasons, data_type: varchar, description: "What moves this patient's risk most, against a typical patient."}
@@ -53,7 +53,7 @@ models:
       - *model_version
       - {name: scored_by, data_type: varchar, description: "The run that gave it."}
       - {name: is_prospective, data_type: boolean, description: "Whether it was given as the patient's follow-up began. Only these are judged."}
-      - {name: points, data_type: double, description: "In place of a risk, from an existing score that only ranks."}
+      - {name: points, data_type: double, description: "The total of a `points` model or, in place of a risk, of an existing score that only ranks."}
       - {name: predicted_at, data_type: timestamp, description: "The patient's `at` or, without one, the local time that the build was for."}
       - {name: was_in_service, data_type: boolean, description: "Whether this model made that night's list."}
       - {name: is_flagged, data_type: boolean, description: "As it was in `scores`."}

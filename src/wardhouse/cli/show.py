@@ -64,7 +64,7 @@ DECISION = {
         from (from capacity_decisions {OF_LEAD} and variable is null)
         join (select model, horizon_days as lead from leaderboard where study = $study) using (model)
         join (select run_id, if(json_exists(settings, 'stay'), 'stays', null) as counted,
-                if(counted is null and (settings ->> '$.sampling.prevalence') is null, patients_a_day, null)
+                if(counted is null and json_type(settings, 'sampling') is distinct from 'OBJECT', patients_a_day, null)
                     as patients_a_day
             from runs where study = $study) using (run_id)
         where horizon_days is not distinct from lead

@@ -17,8 +17,8 @@ from wardhouse.stats.sparse import Design, with_every_cell
 
 BY_ROW = (
     *("design", "coded", "gaps"),
-    *("event", "days", "competing"),
-    *("person", "weight", "at", "offset", "rough_score"),
+    *("event", "days", "competing", "entry"),
+    *("person", "survey", "weight", "at", "offset", "rough_score"),
 )
 
 
@@ -35,7 +35,9 @@ class Dataset:
     event: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # empty if not known
     days: np.ndarray | None = None  # follow-up; at least half a day, unless censored
     competing: np.ndarray | None = None  # bool; set whenever `days` is
+    entry: np.ndarray | None = None  # the day from which each is at risk, if some came late
     person: np.ndarray | None = None  # ascending; rows with the same value stay in one fold
+    survey: np.ndarray | None = None  # each row's `clusters.UNIT`, under `sampling.weight`
     gaps: np.ndarray | None = None  # patients by the scalars: whether that value was filled in
     members: csr_array | None = None  # patients by the features of sets, if the encoder has any
     weight: np.ndarray | None = (
@@ -97,6 +99,10 @@ class Dataset:
         return self.days
 
     @property
+    def days_at_risk(self) -> np.ndarray:
+        return self.follow_up if self.entry is None else self.follow_up - self.entry
+
+    @property
     def is_imputed(self) -> bool:
         """Some values are estimates, so ordinary standard errors are too small."""
         return self.gaps is not None
@@ -122,10 +128,10 @@ class Dataset:
         self, cuts: Sequence[float] | None, rows: Any = slice(None)
     ) -> YesNo | Piecewise:
         """Of a score of these rows, with their weights and trend. Without `cuts`, the outcome is yes or no."""
-        counts, offset = (None if a is None else a[rows] for a in (self.counts, self.offset))
+        counts, offset, entry = (of_rows(a, rows) for a in (self.counts, self.offset, self.entry))
         if cuts is None:
             return YesNo(self.event[rows], counts, offset)
-        return Piecewise(self.event[rows], self.follow_up[rows], cuts, offset, counts)
+        return Piecewise(self.event[rows], self.follow_up[rows], cuts, offset, counts, entry)
 
     def n_telling(self, rows: Any = slice(None), *, is_timed: bool) -> int:
         """Events or, for a yes/no outcome, patients with the rarer answer."""
@@ -138,18 +144,27 @@ class Dataset:
             return self
         if (is_in_time := self.days <= last_day).all():
             return self
+        days = np.minimum(self.days, np.maximum(last_day, 0))
         return replace(
             self,
             event=self.event & is_in_time,
             competing=self.competing & is_in_time,
-            days=np.minimum(self.days, np.maximum(last_day, 0)),
+            days=days,
+            entry=None if self.entry is None else np.minimum(self.entry, days),
         )
 
     @cached_property
     def clusters(self) -> np.ndarray | None:
-        """`person`, if anybody has several rows."""
-        is_repeated = self.person is not None and len(np.unique(self.person)) < len(self)
-        return self.person if is_repeated else None
+        """What tells which rows are not independent, if some are not."""
+        if self.survey is not None:
+            is_simple = not np.ptp(self.survey["stratum"]) and _are_distinct(self.survey["cluster"])
+            return None if is_simple else self.survey
+        return None if self.person is None or _are_distinct(self.person) else self.person
+
+    @property
+    def units(self) -> np.ndarray | None:
+        """The same for a regression's errors, which always follow a survey's design."""
+        return self.clusters if self.survey is None else self.survey
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -221,13 +236,34 @@ class Dataset:
         imputer = Imputer.learn(self.values, self.encoder, is_wanted)
         return self.encoder.model_copy(update={"imputer": imputer}).transform(self)
 
+    def simply_filled(self) -> "Dataset":
+        """With each gap at its predictor's mean or commonest level, so that no value depends on another predictor."""
+        if not (imputer := self.encoder.imputer):
+            return self
+        encoder = self.encoder.model_copy(
+            update={"imputer": imputer.model_copy(update={"equations": ()})}
+        )
+        if self.gaps is None:
+            return replace(self, encoder=encoder)
+        return replace(self, encoder=encoder, coded=np.where(self.gaps, imputer.start, self.values))
+
     def folds(self, most: int) -> np.ndarray:
-        """Each row's fold, from 0. People of each outcome are dealt to the folds in turn."""
-        person = np.arange(len(self))
-        if self.person is not None:
-            person = np.unique(self.person, return_inverse=True)[1]
+        """Each row's fold, from 0. People of each outcome, or a survey's clusters if there are
+        enough, are dealt to the folds in turn."""
+        person = np.arange(len(self)) if self.person is None else self.person
+        if self.survey is not None and not _are_distinct(clusters := self.survey["cluster"]):
+            person = clusters if len(np.unique(clusters[self.event])) >= most else person
+        person = np.unique(person, return_inverse=True)[1]
         has_event = np.bincount(person, self.event) > 0
         n_folds = max(2, min(most, int(has_event.sum())))
         turn = np.empty(len(has_event), dtype=int)
         turn[np.argsort(~has_event, kind="stable")] = np.arange(len(has_event))
         return (turn % n_folds)[person]
+
+
+def of_rows(array: np.ndarray | None, rows: Any) -> np.ndarray | None:
+    return None if array is None else array[rows]
+
+
+def _are_distinct(numbers: np.ndarray) -> bool:
+    return len(np.unique(numbers)) == len(numbers)

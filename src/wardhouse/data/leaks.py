@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import bdtr
 
 from wardhouse.data.dataset import Dataset
+from wardhouse.stats import discrimination
 
 MAX_AUC, MAX_LOWER_BOUND = 0.85, 0.8
 # A group of patients settles the outcome if so few of them are free of the event, as a share of those
@@ -18,6 +19,7 @@ GRAVE_SHARE, TAIL_SHARE = 0.02, 0.05
 ORDINARY = (
     2 / 3
 )  # the share with the event, just inside that extreme. A strong effect rises gradually
+LATE = 0.9  # of the events, which have come by that day
 N_SAMPLED, N_AT_ONCE = 20_000, 200
 
 
@@ -47,6 +49,7 @@ def find(data: Dataset, missing: pd.DataFrame) -> list[Suspect]:
     sample = data.take(slice(N_SAMPLED))
     suspects = [*_of_groups(data, missing), *_of_rankings(sample, sample.event)]
     if sample.days is not None and sample.event.any():
+        suspects = [suspect for suspect in suspects if not _is_of_the_calendar(suspect, sample)]
         # Length of follow-up gives away when the event came, more than whether it did.
         is_early = sample.days <= np.median(sample.days[sample.event])
         is_known = sample.event | ~is_early
@@ -55,6 +58,25 @@ def find(data: Dataset, missing: pd.DataFrame) -> list[Suspect]:
     for suspect in sorted(suspects, key=lambda s: (not s.is_grave, -round(s.auc, 9), s.variable)):
         clearest.setdefault(suspect.variable, suspect)
     return list(clearest.values())
+
+
+def _is_of_the_calendar(suspect: Suspect, data: Dataset) -> bool:
+    """A year of diagnosis tells who has had the event so far but, unlike a leak, not who had it by a set day."""
+    index = data.encoder.index_of.get(suspect.variable)
+    if (
+        suspect.is_settling
+        or suspect.is_missingness
+        or index is None
+        or data.encoder.variables[index].levels
+    ):
+        return False
+    values = data.values_of([index])[:, 0]
+    is_late = data.follow_up > np.quantile(data.follow_up[data.event], LATE)
+    has_value = ~np.isnan(values)
+    is_known = has_value & (data.event | is_late)
+    so_far = discrimination.auc(data.event[has_value], values[has_value]).value - 0.5
+    by_then = discrimination.auc(~is_late[is_known], values[is_known]).value - 0.5
+    return bool(by_then * np.sign(so_far) < 0.05)
 
 
 def _is_too_good(auc: np.ndarray, n_events: np.ndarray, n_others: np.ndarray) -> np.ndarray:

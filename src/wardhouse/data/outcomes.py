@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from wardhouse.data import screening
-from wardhouse.data.dataset import Dataset
+from wardhouse.data.dataset import Dataset, of_rows
 from wardhouse.stats import censoring
 
 MAX_RISK = 0.95  # keeps a weight for the calendar within bounds
@@ -30,10 +30,19 @@ def _as_it_was(data: Dataset, horizon: int | None, rows: Any) -> tuple[np.ndarra
     observed, weight = event.astype(float), data.weights(rows)
     if horizon:
         assert data.competing is not None
-        days, competing = data.follow_up[rows], data.competing[rows]
+        days, competing, entry = (
+            data.follow_up[rows],
+            data.competing[rows],
+            of_rows(data.entry, rows),
+        )
         for alike in strata(data, horizon, rows):
             observed[alike], weight[alike] = censoring.at_horizon(
-                days[alike], event[alike], competing[alike], horizon, weight[alike]
+                days[alike],
+                event[alike],
+                competing[alike],
+                horizon,
+                weight[alike],
+                of_rows(entry, alike),
             )
     return observed, weight
 
@@ -42,12 +51,14 @@ def strata(data: Dataset, horizon: int, rows: Any) -> list[np.ndarray]:
     """Places among these rows, for each group of patients who are lost to follow-up alike."""
     if (key := ("strata", horizon)) not in data.memo:
         assert data.competing is not None
-        has_ended = data.event | data.competing
-        is_lost = ~has_ended & (data.follow_up < horizon)
+        days, has_ended = data.follow_up, data.event | data.competing
+        if data.entry is not None:  # to come late is to be lost at the start, for a while
+            days, has_ended = days * (data.entry == 0), has_ended & (data.entry == 0)
+        is_lost = ~has_ended & (days < horizon)
         data.memo[key] = np.zeros(len(data), dtype=int)
         if is_lost.any():
             x = screening.strongest(data, is_lost)
-            data.memo[key] = censoring.strata(x, data.follow_up, has_ended, horizon)
+            data.memo[key] = censoring.strata(x, days, has_ended, horizon)
     numbers = data.memo[key][rows]
     return [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
 

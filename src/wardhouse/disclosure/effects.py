@@ -70,6 +70,8 @@ class Effects:
 
     def _little_shrunk(self, variable: Variable) -> list[Level]:
         """Of its thin levels. A tuned penalty draws a weak effect to what anyone would guess, but not a strong one."""
+        if self.row["stored"].card():  # its effects are shrunk, and then rounded to whole points
+            return []
         thin = self.predictors.thin(variable)
         penalty = getattr(self.evidence.settings.possible[self.row["analysis"]], "penalty", "tuned")
         if not (thin and self.row["method"] in SHRUNK and isinstance(penalty, str)):

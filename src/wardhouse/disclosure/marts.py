@@ -63,6 +63,11 @@ QUERIES = {
     # In steps, since an exact correlation of two flags gives the number who have both.
     "correlations": "select term_a, term_b, (floor(correlation * 5) + 0.5) / 5 as correlation from this",
     "population_differences": "from this where variable not in (from masked)",
+    "pooled_sites": "select this.* from this join secrets using (model) where not (is_hidden or has_few)",
+    "predictor_path": "from this where not (select bool_or(has_few) from secrets)",
+    "score_cards": "select this.* from this join secrets using (model) where not has_no_parameters",
+    "score_risks": """
+        select model, points, horizon_days, risk from this join secrets using (model) where not has_no_parameters""",
     "selected_variables": "select model, variable, is_kept from this",
     "variable_importance": "select model, variable, rank from this",
     "search_models": "select columns(lambda name: name not like '%deviance%' and name not like 'global%') from this",

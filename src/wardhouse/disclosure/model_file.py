@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from wardhouse.data.encoder import Variable
+from wardhouse.data.encoder import Encoder, Variable
 from wardhouse.data.imputation import roughly, rounded_outwards
 from wardhouse.disclosure.counts import is_small, rough_share
 from wardhouse.disclosure.evidence import Evidence, Row
@@ -30,6 +30,7 @@ def of(evidence: Evidence, predictors: Predictors, row: Row) -> ModelFile:
     if row["withheld"]:
         raise StudyError(f"it is withheld, as {row['withheld']}. {REMEDY}")
     # The file names every level that has a term, and its imputation rests on each one's share.
+    model = _without_unread(model)
     if rare := [variable.name for variable in model.encoder.scalars if predictors.rare(variable)]:
         raise StudyError(
             f"it is withheld, as under {evidence.limit} patients have one value of `{rare[0]}`, and the "
@@ -52,6 +53,29 @@ def of(evidence: Evidence, predictors: Predictors, row: Row) -> ModelFile:
     )
 
 
+def _without_unread(model: Model) -> Model:
+    """Of a predictor that it never reads, only the place stays, since the others are known by theirs."""
+    encoder, inputs = model.encoder, model.inputs()
+    unread = {k for k, variable in enumerate(encoder.scalars) if variable.name not in inputs}
+    variables = list(encoder.variables)
+    for k in unread:
+        levels = tuple(map(str, range(len(variables[k].levels))))
+        variables[k] = Variable(name=f":unread {k}", levels=levels)
+    terms = (
+        term.model_copy(update={"name": f":unread {k}"})
+        if unread & {f.variable for f in term.factors}
+        else term
+        for k, term in enumerate(encoder.terms)
+    )
+    if imputer := encoder.imputer:
+        start = tuple(0.0 if k in unread else value for k, value in enumerate(imputer.start))
+        imputer = imputer.model_copy(update={"start": start})
+    blank = Encoder(
+        variables=tuple(variables), terms=tuple(terms), imputer=imputer, is_folded=encoder.is_folded
+    )
+    return model.model_copy(update={"encoder": blank})
+
+
 def _provenance(evidence: Evidence, row: Row, fit: Row) -> Provenance:
     study, limit, n = evidence.settings, evidence.limit, fit["n_patients"]
     [first] = evidence.rows(
@@ -68,7 +92,7 @@ def _provenance(evidence: Evidence, row: Row, fit: Row) -> Provenance:
         fitted_at=f"{first['fitted_at']:%Y-%m-%d}",
         wardhouse=version("wardhouse"),
         outcome=study.outcome.label or study.outcome.column or "the event",
-        share_with_event=study.sampling.prevalence if study.sampling else share,
+        share_with_event=study.prevalence or (None if study.survey else share),
     )
 
 

@@ -143,6 +143,8 @@ def _n_unusual(row: Row | None) -> int:
     """Of a flag or a rare count, the patients who are off its median, as its mean and SD tell. Otherwise all."""
     if not (row and (n := row["n_patients"])):
         return 0
+    if row["n_off_median"] is not None:
+        return row["n_off_median"]
     off = n * (row["mean"] - row["median"])
     squares = (n - 1) * (row["sd"] or 0) ** 2 + off**2 / n
 

@@ -24,7 +24,7 @@ A_FIGURE = re.compile(
 )
 OF_RANKING = ("beats_chance", "optimism", "direction")  # checks whose figures tell no count
 SECRETS = """model varchar, is_hidden boolean, has_few boolean, telling varchar[], has_small_cell boolean,
-    n_fitted bigint"""
+    n_fitted bigint, has_no_parameters boolean"""
 
 
 class Disclosed:
@@ -110,6 +110,7 @@ class Disclosed:
                     "telling": telling,
                     "has_small_cell": is_rough or is_small(limit, *cells),
                     "n_fitted": size["n_patients"],
+                    "has_no_parameters": bool(model["withheld"]),
                 }
             )
         masked = [*self.predictors.masked, *["outcome"] * (not self.events.in_all.is_exact)]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wardhouse.data import outcomes
-from wardhouse.data.dataset import Dataset
+from wardhouse.data.dataset import Dataset, of_rows
 from wardhouse.modelling.learner import Predictions, Row, ranking_column
 from wardhouse.stats import calibration, clusters, discrimination, refitting
 from wardhouse.stats.discrimination import UNDEFINED, Estimate
@@ -17,6 +17,7 @@ from wardhouse.stats.tables import wilson
 
 ROUNDING = 1e-12  # keeps a risk that equals a cut-off from falling on either side of it
 MIN_EVENTS = 10  # and as many others, for the intervals of calibration to hold
+MIN_CLUSTERS = 8  # beyond one for each stratum, for a part of a survey to have errors by its design
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class AtHorizon:
         weight, is_so = self.weight[among], is_so[among]
         share = float(np.average(is_so, weights=weight))
         people = None if self.person is None else self.person[among]
-        repeats = clusters.design_effect(is_so - share, people)
+        repeats = clusters.design_effect(weight * (is_so - share), people)
         return share, *wilson(share, weight.sum() ** 2 / (weight @ weight) / repeats)
 
     def known(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -146,8 +147,17 @@ class Tested:
 
     @cached_property
     def person(self) -> np.ndarray | None:
-        people = self.labelled.clusters
-        return None if people is None else people[self.predictions.rows]
+        data, rows = self.labelled, self.predictions.rows
+        units = of_rows(data.clusters, rows)
+        if clusters.is_of_a_survey(units):
+            # A site that is one cluster would seem to have no error. It is judged by its own patients.
+            fewest = min(MIN_CLUSTERS, clusters.degrees_of_freedom(data.clusters))
+            return (
+                units
+                if clusters.degrees_of_freedom(units) >= fewest > 1
+                else of_rows(data.person, rows)
+            )
+        return units
 
     @cached_property
     def outcomes(self) -> list[AtHorizon]:
@@ -170,10 +180,14 @@ class Tested:
     def pairs_by(self, *, is_timed: bool) -> discrimination.Pairs:
         data, rows = self.labelled.until(self.until), self.predictions.rows
         days = data.follow_up[rows] if is_timed else None
-        weight = None if data.weight is None else data.weight[rows]
-        return discrimination.Pairs.of(
-            data.event[rows], self.ranking_risk, self.predictions.fold, days, weight
-        )
+        return self._pairs_of(data, self.ranking_risk, days)
+
+    def _pairs_of(
+        self, data: Dataset, risk: np.ndarray, days: np.ndarray | None
+    ) -> discrimination.Pairs:
+        rows, fold = self.predictions.rows, self.predictions.fold
+        weight, entry = (of_rows(array, rows) for array in (data.weight, data.entry))
+        return discrimination.Pairs.of(data.event[rows], risk, fold, days, weight, entry)
 
     @cached_property
     def pairs(self) -> discrimination.Pairs:
@@ -193,13 +207,8 @@ class Tested:
         data, predictions = self.labelled.until(self.until), self.predictions
         assert data.competing is not None
         days = np.where(data.competing, np.inf, data.follow_up)[predictions.rows]
-        event, risk = data.event[predictions.rows], predictions.risks[:, -1]
-        weight = None if data.weight is None else data.weight[predictions.rows]
-        return self._widened(
-            discrimination.Pairs.of(event, risk, predictions.fold, days, weight).estimate(
-                self.person
-            )
-        )
+        pairs = self._pairs_of(data, predictions.risks[:, -1], days)
+        return self._widened(pairs.estimate(self.person))
 
     def auc_at(self, at: AtHorizon) -> Estimate:
         """Those with the event by then, against all others who are known not to have had it."""

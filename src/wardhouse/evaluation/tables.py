@@ -9,16 +9,16 @@ import pandas as pd
 
 from wardhouse.data import outcomes
 from wardhouse.data.cohort import Cohort
-from wardhouse.data.dataset import Dataset
+from wardhouse.data.dataset import Dataset, of_rows
 from wardhouse.data.encoder import GAP, MISSING, Encoder
-from wardhouse.evaluation import capacity, conditional
+from wardhouse.evaluation import capacity, conditional, sites
 from wardhouse.evaluation.analysis import Selection
 from wardhouse.evaluation.evaluate import Evaluation
 from wardhouse.evaluation.metrics import Tested
 from wardhouse.modelling import effects
 from wardhouse.modelling.learner import Coefficients, Row, Tables
 from wardhouse.stats import calibration
-from wardhouse.stats.censoring import cumulative_incidence
+from wardhouse.stats.censoring import at_risk, cumulative_incidence
 
 FACTS = {"label", "method", "status", "n_parameters", "log_likelihood"}
 N_RISK_GROUPS, N_DAYS = 3, 40
@@ -65,6 +65,8 @@ def of_model(cohort: Cohort, evaluation: Evaluation, selection: Selection) -> Ta
             list(capacity.rows(cohort, evaluation.tested[evaluation.headline])),
         )
     for groups in evaluation.groups:
+        if groups.kind == "site":
+            yield "pooled_sites", list(sites.pooled(groups))
         for level, tested in groups.tested.items():
             validation = tested.predictions.validation
             about = {"validation": validation, "is_headline": validation == evaluation.headline}
@@ -118,6 +120,13 @@ def _of_validation(cohort: Cohort, tested: Tested, *, is_headline: bool) -> Tabl
     predictions = tested.predictions
     about = {"validation": predictions.validation, "is_headline": is_headline}
     patients = {"patient_id": cohort.ids(predictions.rows), "fold": predictions.fold}
+    if predictions.made_by and all(model.card() for model, _ in predictions.made_by):
+        patients["points"] = np.concatenate(
+            [
+                model.totals(model.encoder.transform(cohort.labelled.take(rows)))
+                for model, rows in predictions.made_by
+            ]
+        )
     for at in tested.outcomes:
         about_horizon = about | {"horizon_days": at.horizon}
         outcomes = {
@@ -159,7 +168,9 @@ def _incidence_by_risk(tested: Tested) -> pd.DataFrame:
                 "risk_group": name,
                 "days": grid,
                 "n_patients": len(days),
-                "n_at_risk": len(days) - np.searchsorted(np.sort(days), grid),
+                "n_at_risk": at_risk(
+                    grid, days, of_rows(data.entry, rows), np.ones(len(days))
+                ).astype(int),
                 "n_events": np.searchsorted(np.sort(days[event]), grid, "right"),
                 "incidence": _incidence(tested.labelled, predictions.rows[rows], grid),
                 "predicted_risk": [predicted.get(day, np.nan) for day in grid],
@@ -171,11 +182,18 @@ def _incidence_by_risk(tested: Tested) -> pd.DataFrame:
 def _incidence(data: Dataset, rows: np.ndarray, grid: np.ndarray) -> np.ndarray:
     """The mean over the groups that are lost to follow-up alike. One that runs out early stays where it was."""
     assert data.competing is not None
-    groups = [rows[alike] for alike in outcomes.strata(data, int(grid[-1]), rows)]
+    groups = [rows]
+    if data.entry is None:  # or the groups' sizes would not be those that they began with
+        groups = [rows[alike] for alike in outcomes.strata(data, int(grid[-1]), rows)]
     curves = np.array(
         [
             cumulative_incidence(
-                data.follow_up[g], data.event[g], data.competing[g], grid, data.weights(g)
+                data.follow_up[g],
+                data.event[g],
+                data.competing[g],
+                grid,
+                data.weights(g),
+                of_rows(data.entry, g),
             )
             for g in groups
         ]

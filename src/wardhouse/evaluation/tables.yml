@@ -121,7 +121,27 @@ models:
       - {name: risk, data_type: double, description: "The predicted probability of the event."}
       - {name: weight, data_type: double, description: "The patient's weight in measures at this horizon, which undoes censoring, `sampling` and any trend over the calendar. Otherwise 1."}
       - *is_headline
-      - {name: points, data_type: double, description: "In place of a risk, from an existing score that only ranks."}
+      - {name: points, data_type: double, description: "The total of a `points` model or, in place of a risk, of an existing score that only ranks."}
+
+  - name: pooled_sites
+    description: >-
+      What a new hospital should expect. One row per model, metric and horizon for which five sites or more have an
+      estimate, each from a model that never saw it. They are pooled with random effects.
+    config: {meta: {stored: evaluation, grain: [analysis, model, metric, horizon_days]}}
+    columns:
+      - *study
+      - *run_id
+      - *analysis
+      - *model
+      - {name: metric, data_type: varchar, description: "auc or concordance, which are pooled as logits; calibration_in_the_large; or calibration_slope."}
+      - *horizon_days
+      - {name: n_sites, data_type: integer, description: "The sites that were pooled."}
+      - {name: estimate, data_type: double, description: "The average site's value."}
+      - *ci_lower
+      - *ci_upper
+      - {name: new_site_lower, data_type: double, description: "The lower end of the 95% prediction interval for a new site's true value."}
+      - {name: new_site_upper, data_type: double, description: "Its upper end."}
+      - {name: between_sd, data_type: double, description: "The standard deviation of the sites' true values, on the scale that is pooled."}
 
   - name: group_performance
     description: >-

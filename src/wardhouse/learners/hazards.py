@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from wardhouse.data.dataset import Dataset
-from wardhouse.learners.scores import Score
+from wardhouse.learners.scores import Points, Score
 from wardhouse.modelling.formula import Formula
 from wardhouse.modelling.model import Model
 from wardhouse.sql import literal
@@ -63,7 +63,7 @@ class TimedModel(Model, frozen=True):
             )
             hazard_so_far += hazard
 
-    def _risks(self, scores: list[np.ndarray]) -> np.ndarray:
+    def risks_of(self, scores: list[np.ndarray]) -> np.ndarray:
         incidence, at_horizons = np.zeros(len(scores[0])), []
         for interval, _, reach, share in self._course(scores):
             incidence = incidence + reach * share
@@ -73,7 +73,7 @@ class TimedModel(Model, frozen=True):
 
     def risks(self, data: Dataset) -> np.ndarray:
         """The cumulative incidence at each horizon."""
-        return self._risks(self.scores(data))
+        return self.risks_of(self.scores(data))
 
     def times(self, data: Dataset) -> dict[str, np.ndarray]:
         before, days_lost, median = (
@@ -106,7 +106,8 @@ class TimedModel(Model, frozen=True):
         days, (rate, so_far) = data.follow_up, np.zeros((2, len(data)))
         for interval in self.intervals(self.scores(data)):
             rate = np.where(days > interval.start, interval.rate, rate)
-            so_far += interval.rate * (days - interval.start).clip(0, interval.end - interval.start)
+            since = interval.start if data.entry is None else data.entry.clip(interval.start)
+            so_far += interval.rate * (days.clip(max=interval.end) - since).clip(0)
         then = 1 if data.offset is None else np.exp(data.offset)
         return rate * then, so_far * then
 
@@ -127,7 +128,7 @@ class TimedModel(Model, frozen=True):
         )
 
         def level(scores: list[np.ndarray]) -> np.ndarray:
-            return log_odds(self._risks(scores)[:, self.explained])
+            return log_odds(self.risks_of(scores)[:, self.explained])
 
         changes = [level(actual) - level(usual)]
         if len(actual) > 1:  # the mean of taking the event's score first, and last
@@ -204,6 +205,9 @@ class ProportionalModel(TimedModel, frozen=True):
 
     def linear_terms(self) -> Sequence[int] | None:
         return self.causes[0].score.terms if self.causes[0].score.is_straight else None
+
+    def card(self) -> Points | None:
+        return score if isinstance(score := self.causes[0].score, Points) else None
 
     def for_export(self, limit: int) -> Model:
         causes = (

@@ -86,14 +86,12 @@ def describe(
         # One imputation makes errors too small. The logit analysis pools many instead.
         estimates = inference.estimates_only(regression.design, fit)
     else:
-        estimates = inference.summarise(
-            regression.design, data.event, fit, data.clusters, data.counts
-        )
+        estimates = inference.summarise(regression.design, data.event, fit, data.units, data.counts)
     covariance = None
     if has_products(data, regression.model.terms) and not (data.is_imputed or fit.is_firth):
         transform = regression.design.to_original()[1:]
         standardised = inference.covariance_of(
-            regression.design.z, data.event, fit, data.clusters, data.counts
+            regression.design.z, data.event, fit, data.units, data.counts
         )
         covariance = (transform @ standardised @ transform.T).tolist()
     notes = redundancy_notes(data.encoder, regression.redundant)

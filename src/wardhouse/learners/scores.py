@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -79,6 +79,12 @@ class Sum(BaseModel, frozen=True):
         parts = np.column_stack([straight, *self._along_curves(data)])
         return parts[:, np.argsort([*self.lines, *(curve.term for curve in self.curves)])]
 
+    def times(self, factor: float) -> Self:
+        curves = (c.model_copy(update={"y": tuple(factor * y for y in c.y)}) for c in self.curves)
+        weights = tuple(factor * weight for weight in self.weights)
+        changes = {"constant": factor * self.constant, "weights": weights, "curves": tuple(curves)}
+        return self.model_copy(update=changes)
+
     def for_export(self, limit: int) -> Self:
         return self
 
@@ -135,6 +141,9 @@ class Trees(BaseModel, frozen=True):
     def _columns(self, data: Dataset) -> Design:
         return for_trees(data, self.inputs)
 
+    def times(self, factor: float) -> "Blend":
+        return Blend(members=(self,), weights=(factor,))
+
     def for_export(self, limit: int) -> Self:
         """A node's weight and gain tell how many patients it has. No risk needs them, and `parts` only roughly."""
         definition = json.loads(self.booster)
@@ -163,6 +172,19 @@ class Blend(BaseModel, frozen=True):
     members: tuple[Annotated[Sum | Trees, Field(discriminator="form")], ...]
     weights: tuple[float, ...]
 
+    @classmethod
+    def of_scores(cls, scores: Sequence["Score"], weights: Sequence[float]) -> "Blend":
+        """One that is itself a blend gives its members."""
+        blends = [s if isinstance(s, Blend) else cls(members=(s,), weights=(1,)) for s in scores]
+        return cls(
+            members=[member for blend in blends for member in blend.members],
+            weights=[
+                w
+                for blend, by in zip(blends, weights, strict=True)
+                for w in blend.times(by).weights
+            ],
+        )
+
     @property
     def terms(self) -> list[int]:
         return sorted({term for member in self.members for term in member.terms})
@@ -181,6 +203,11 @@ class Blend(BaseModel, frozen=True):
             parts[:, np.searchsorted(terms, member.terms)] += weight * member.parts(data)
         return parts
 
+    def times(self, factor: float) -> Self:
+        return self.model_copy(
+            update={"weights": tuple(factor * weight for weight in self.weights)}
+        )
+
     def for_export(self, limit: int) -> Self:
         members = tuple(member.for_export(limit) for member in self.members)
         return self.model_copy(update={"members": members})
@@ -192,7 +219,52 @@ class Blend(BaseModel, frozen=True):
         return None
 
 
-Score = Annotated[Sum | Trees | Blend, Field(discriminator="form")]
+class Band(NamedTuple):
+    """A line of a card. These are columns of `score_cards`."""
+
+    variable: str
+    band: str
+    low: float | None = None
+    high: float | None = None
+    points: int = 0
+
+
+class Points(BaseModel, frozen=True):
+    """A multiple of a card's total."""
+
+    form: Literal["points"] = "points"
+    total: Sum
+    bands: tuple[Band, ...]  # the same, as it is read
+    per_point: float = 0
+
+    @property
+    def terms(self) -> list[int]:
+        return self.total.terms
+
+    @property
+    def is_straight(self) -> bool:
+        return False
+
+    def totals(self, data: Dataset) -> np.ndarray:
+        return self.total.of(data).round() + 0.0
+
+    def of(self, data: Dataset) -> np.ndarray:
+        return self.per_point * self.totals(data)
+
+    def parts(self, data: Dataset) -> np.ndarray:
+        return self.per_point * self.total.parts(data)
+
+    def for_export(self, limit: int) -> Self:
+        return self
+
+    def written(self) -> WrittenScore | None:
+        return self.total.times(self.per_point).written()
+
+    def sql(self, encoder: Encoder) -> str | None:
+        return f"{literal(self.per_point)} * round({self.total.sql(encoder)})"
+
+
+Score = Annotated[Sum | Trees | Blend | Points, Field(discriminator="form")]
 
 
 def for_trees(data: Dataset, terms: Sequence[int]) -> Design:

@@ -51,6 +51,7 @@ class Fitted(BaseModel):
     status: str = "fitted"  # or not_converged, or not_estimable
     is_given: bool = False  # it comes from elsewhere, so only how it does here is checked
     is_penalised: bool = False  # so that Riley's minimum does not apply
+    is_short: bool = False  # it leaves predictors out on purpose
     label: str | None = None
     note: str | None = None  # in words: why it has this status, or lost a term
     n_parameters: int | None = None  # with the intercept

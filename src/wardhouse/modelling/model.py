@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import import_module
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,10 @@ from wardhouse.modelling import results
 from wardhouse.modelling.formula import Formula
 from wardhouse.modelling.refusals import Refusal
 from wardhouse.stats.calibration import log_odds
+
+
+class Card(Protocol):
+    def totals(self, data: Dataset) -> np.ndarray: ...
 
 
 class Model(BaseModel, frozen=True):
@@ -42,6 +46,15 @@ class Model(BaseModel, frozen=True):
     def gives_points(self) -> bool:
         """Whether its `risks` only rank patients, and are no probabilities."""
         return False
+
+    def card(self) -> Card | None:
+        """If its risks follow from a total of whole numbers."""
+        return None
+
+    def totals(self, data: Dataset) -> np.ndarray:
+        card = self.card()
+        assert card
+        return card.totals(data)
 
     def for_export(self, limit: int) -> "Model":
         """The same risks, from data that hold no patient's row and count no fewer than `limit`. It raises a
@@ -79,20 +92,32 @@ class Model(BaseModel, frozen=True):
     def inputs(self) -> set[str]:
         """The predictors whose values can change a score, or bar one."""
         encoder = self.encoder
-        used = [encoder.variables[index] for index in self.variables()]
-        used += encoder.scalars if encoder.imputer else ()
+        used = [encoder.variables[index] for index in {*self.variables(), *self._scalars_read()}]
         return {
             variable.predictor
             for variable in [*used, *(variable for variable in encoder.idle if variable.unlike)]
         }
 
+    def _scalars_read(self) -> Sequence[int]:
+        """All of them, if a gap is filled from the others."""
+        n_scalars, imputer = self.encoder.n_scalars, self.encoder.imputer
+        return (
+            range(n_scalars)
+            if imputer and imputer.equations
+            else [k for k in self.variables() if k < n_scalars]
+        )
+
     def refusals(self, clean: pd.DataFrame) -> pd.Series:
         """A `Refusal` for each patient with a level or number that it knows too little of."""
         refusals = pd.Series(None, clean.index, dtype=object)
-        if self.encoder.imputer and self.encoder.imputer.needs_a_value:
-            names = [variable.name for variable in self.encoder.scalars]
+        if (
+            self.encoder.imputer
+            and self.encoder.imputer.needs_a_value
+            and (read := self._scalars_read())
+        ):
+            names = [self.encoder.variables[index].name for index in read]
             if (
-                len(names) > 1 or self.encoder.gap_term(0) is None
+                len(names) > 1 or self.encoder.gap_term(read[0]) is None
             ):  # or that gap is all that it knows
                 refusals[clean[names].isna().all(axis=1)] = Refusal("nothing_known")
         for variable in (idle for idle in self.encoder.idle if idle.unlike):

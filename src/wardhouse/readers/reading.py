@@ -50,6 +50,10 @@ class Reading:
     stay: str = "null"
     at: str = "null"
     event_at: str = "null"
+    entry: str = "null"
+    weight: str = "null"
+    stratum: str = "null"
+    cluster: str = "null"
     typed_columns: list[str] = field(default_factory=list)  # those that the user's SQL names
     conditions: dict[int, str] = field(default_factory=dict)  # of `where`, by their number
     flags: dict[str, str] = field(default_factory=dict)  # the other true/false SQL, by its key
@@ -117,15 +121,35 @@ def _read(
         reading.stay = scope.require_text(study.stay, "`stay`").id
         if table.find(IS_STAY_OPEN):
             reading.flags[IS_STAY_OPEN] = scope.condition(IS_STAY_OPEN, f"`{IS_STAY_OPEN}`")
+    if not reading.is_to_score:
+        _read_design(reading, scope)
     _read_for_worklist(reading, scope)
-    reading.typed_columns, reading.typed_rows = (
-        scope.selections(scope.used),
-        scope.typed(scope.used),
-    )
+    reading.typed_columns += scope.selections(scope.used)
+    reading.typed_rows = scope.typed(scope.used)
     reading.checked, reading.is_repeatable = scope.checked, scope.is_repeatable()
     _note_doubts(reading, scope, messages)
     _note_overflows(reading, scope, variables)
     return reading
+
+
+def _read_design(reading: Reading, scope: Scope) -> None:
+    """How each row came to be in the extract. A number that cannot be read is null, and the gate counts it."""
+
+    def number(sql: str, place: str) -> str:
+        if column := scope.table.find(sql):
+            name = identifier(f":{place}")
+            reading.typed_columns.append(f"{column.number(None, [])} as {name}")
+            return name
+        return f'if(":failed" is null, {as_number(*scope.value(sql, f"`{place}`"))}, null)'
+
+    if entry := scope.study.outcome.entry:
+        reading.entry = number(entry, "outcome.entry")
+    if (survey := scope.study.survey) and survey.weight:
+        reading.weight = number(survey.weight, "sampling.weight")
+        if survey.strata:
+            reading.stratum = scope.require_text(survey.strata, "`sampling.strata`").id
+        if survey.cluster:
+            reading.cluster = scope.require_text(survey.cluster, "`sampling.cluster`").id
 
 
 def _moment(scope: Scope, at: str, place: str) -> str:

@@ -1,5 +1,6 @@
 """The patients: Table 1, and how their predictors go with the outcome and with each other."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -46,9 +47,11 @@ def _table(results: Results, *, is_timed: bool) -> Table:
             f"The {results.counted}, by outcome: mean (SD), or number (share).",
             ["Standardised difference"],
         )
-        if not results.settings.patient:
+        if not (results.settings.patient or results.settings.survey):
             tests.append("p")
             caption += " P-values are from Welch's t, Pearson's chi-square or, where counts are low, Fisher's test."
+    if results.settings.survey:
+        caption += " Numbers of patients are the sample's, and all else is weighted."
     rows = [
         row[: 1 + len(columns) + len(tests)]
         for name, described in variables.items()
@@ -80,12 +83,21 @@ def _rows(
         return [
             [title, *([HIDDEN] * len(columns) if described.is_masked else moments), gap(None), p]
         ]
-    counts = {level: list(by_column.values()) for level, by_column in described.levels.items()}
+
+    def figures(level: str) -> Iterable[str]:
+        counts = described.levels[level].values()
+        if not results.settings.survey:
+            return map(_count, counts, described.with_a_value)
+        if described.is_masked:
+            return map(str, counts)
+        groups = ([described.cells[level][group] for group in column] for column in columns)
+        return (f"{n} ({_mean(rows, 'share'):.0%})" for n, rows in zip(counts, groups, strict=True))
+
     return [
         [title, *[""] * (len(columns) + 1), p],
         *(
-            [INDENT + words.level(level), *map(_count, row, described.with_a_value), gap(level), ""]
-            for level, row in counts.items()
+            [INDENT + words.level(level), *figures(level), gap(level), ""]
+            for level in described.levels
         ),
     ]
 
@@ -103,12 +115,21 @@ def _moments(rows: list[Row]) -> str:
     """Of these outcome groups together."""
     if not rows:
         return "none has a value"
-    n, means, sds = np.array(
-        [[row[key] or 0 for row in rows] for key in ("n_patients", "mean", "sd")]
-    )
-    mean = n @ means / n.sum()
-    variance = ((n - 1) @ sds**2 + n @ (means - mean) ** 2) / max(1, n.sum() - 1)
-    return f"{number(mean)} ({number(np.sqrt(variance))})"
+    mean, n = _mean(rows, "mean"), sum(row["n_patients"] for row in rows)
+    spreads = [
+        row
+        | {
+            "spread": (row["sd"] or 0) ** 2 * (1 - 1 / row["n_patients"])
+            + (row["mean"] - mean) ** 2
+        }
+        for row in rows
+    ]
+    return f"{number(mean)} ({number(np.sqrt(_mean(spreads, 'spread') * n / max(1, n - 1)))})"
+
+
+def _mean(rows: list[Row], figure: str) -> float:
+    sizes = [row["total_weight"] or row["n_patients"] or 1e-9 for row in rows]
+    return float(np.average([row[figure] or 0 for row in rows], weights=sizes))
 
 
 @picture

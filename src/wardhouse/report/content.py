@@ -81,6 +81,10 @@ SECTIONS: dict[str, tuple[str, Blocks]] = {
         "What raises the risk",
         _by_analysis(lambda presenter, leader: presenter.effects(leader)),
     ),
+    "card": (
+        "Score card",
+        lambda results: [b for each in results.presenters.values() for b in each.card()],
+    ),
     "calculator": ("Risk calculator", calculator.blocks),
     "service": ("In service", service.blocks),
     "choice": ("How the model was chosen", _choice),

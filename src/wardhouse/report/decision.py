@@ -57,10 +57,12 @@ def who(results: Results) -> str:
     )
     had = "came in the window before" if results.settings.stay else "had"
     sentences = [f"{size}. Of {of_them}, {events}{share} {had} {event}{during}."]
-    if sampling := results.settings.sampling:
+    if prevalence := results.settings.prevalence:
         sentences += [
-            f"They are a sample, and risks are for patients of whom {sampling.prevalence:.1%} have it."
+            f"They are a sample, and risks are for patients of whom {prevalence:.1%} have it."
         ]
+    elif results.settings.survey:
+        sentences += ["They are a sample, and every other figure is weighted to the population."]
     if (held_back := patients.held_back).is_exact and held_back.low:
         sentences += [
             f"Models were fitted on {patients.n - held_back.low:,}, and tested on the {held_back} that were held back."

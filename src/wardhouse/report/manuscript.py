@@ -18,7 +18,7 @@ from wardhouse.report.drawing import WIDTH, Picture
 from wardhouse.report.results import Results
 
 FILES = ("manuscript.docx", "supplement.docx")
-RESULTS = ["flow", "missing", "patients", "follow_up", "performance", "workload", "model"]
+RESULTS = ["flow", "missing", "patients", "follow_up", "performance", "workload", "model", "card"]
 OF_OTHER_MODELS = ["performance", "model", "limits", "formula"]
 PAGE_WIDTH = 6.3  # inches, between the margins
 

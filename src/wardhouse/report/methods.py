@@ -53,10 +53,23 @@ def _patients(results: Results) -> Iterator[str]:
         yield "Patients without it were censored at the end of their follow-up."
     if outcome.within_days:
         yield f"Follow-up ended at day {outcome.within_days:,}."
-    if settings.sampling:
+    if outcome.entry:
+        yield "Each patient was at risk only from their entry, in every fit and figure."
+    if survey := settings.survey:
+        design = [
+            name
+            for name, column in (("strata", survey.strata), ("clusters", survey.cluster))
+            if column
+        ]
+        yield (
+            "Every fit and figure used the sampling weights, with linearised errors"
+            f"{f' that allow for {listing(design)}' if design else ''}. The eligible rows were a domain of the "
+            "whole design. Counts are unweighted."
+        )
+    if settings.prevalence:
         yield (
             "The patients were sampled on their outcome, and weighted in every fit and figure to a "
-            f"prevalence of {settings.sampling.prevalence:.1%}. Counts are unweighted."
+            f"prevalence of {settings.prevalence:.1%}. Counts are unweighted."
         )
     if outcome.competing:
         yield "A competing event also ended follow-up."
@@ -130,7 +143,9 @@ def _validation(results: Results) -> Iterator[str]:
             "Each stay gave many moments, none at or after its event. Workload was counted in stays and alerts, "
             f"with {settings.quiet_hours:g} quiet hours after each."
         )
-    if settings.patient:
+    if settings.survey and settings.survey.cluster:
+        yield "Where enough clusters had events, each stayed in one fold."
+    elif settings.patient:
         yield "Standard errors and intervals were clustered by person."
     if settings.site:
         yield f"Each value of {results.variable_name(settings.site)} was also held out in turn."
@@ -162,6 +177,8 @@ def definitions(results: Results) -> list[Table]:
         "Competing event": getattr(outcome.competing, "expression", None)
         or among(outcome.competing_codes),
         f"Follow-up, in {outcome.time_unit}": outcome.time,
+        f"Entry, in {outcome.time_unit}": outcome.entry,
+        "Sampling weight": settings.survey and settings.survey.weight,
         "Outcome is due": outcome.known_when,
         "Fitted on": settings.train_where,
     }

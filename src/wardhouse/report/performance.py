@@ -72,6 +72,34 @@ def discrimination(results: Results, models: list[Row]) -> Table:
     )
 
 
+def at_a_new_site(results: Results, model: Row) -> Table:
+    names = {
+        model["metric"]: capital(metric_name(model)),
+        "calibration_slope": "Calibration slope",
+        "calibration_in_the_large": "Calibration in the large",
+    }
+    pooled = results.rows(
+        f"""from {results.of("pooled_sites", model)}
+        where coalesce(horizon_days = {results.horizon_of(model) or 0}, true)
+        order by list_position({list(names)}, metric)"""
+    )
+    rows = [
+        [
+            names[row["metric"]]
+            + (f" at {row['horizon_days']:,} days" if row["horizon_days"] else ""),
+            str(row["n_sites"]),
+            interval(row),
+            f"{row['new_site_lower']:z.2f} to {row['new_site_upper']:z.2f}",
+        ]
+        for row in pooled
+    ]
+    caption = (
+        f"What a new hospital should expect of the {model['name']} model. Each site was tested on a model that never "
+        "saw it, and the sites were pooled with random effects. The last column should hold 95% of like sites."
+    )
+    return Table(caption, ["Measure", "Sites", "Average (95% interval)", "At a new site"], rows)
+
+
 def accuracy(results: Results, models: list[Row]) -> Table:
     """Calibration and, for a yes/no outcome, the measures at the threshold."""
     queries = (

@@ -66,6 +66,10 @@ class Presenter:
         """How the analysis came to its model, and whatever else is its own."""
         return []
 
+    def card(self) -> list[Any]:
+        """A score to work out by hand."""
+        return []
+
     def equations(self, leader: Row) -> list[Any]:
         models = [leader, *self.beside(leader)]
         return [block for model in models for block in equation.blocks(self.results, model)]
@@ -81,6 +85,7 @@ class Presenter:
             comparisons.within(results, models),
             *blocks,
             *(performance.accuracy(results, some) for some in in_tables(models)),
+            bool(results.settings.site) and performance.at_a_new_site(results, leader),
             leader["metric"] == "auc" and curves.roc(results, models),
             curves.calibration(results, leader),
             curves.decision(results, leader),

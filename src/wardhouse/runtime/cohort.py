@@ -19,6 +19,7 @@ from wardhouse.spec import words
 from wardhouse.spec.study import Study
 from wardhouse.spec.variables import rules_of
 from wardhouse.sql import identifier, rows_of
+from wardhouse.stats import clusters
 
 
 def read_cohort(inputs: Inputs) -> Cohort:
@@ -33,7 +34,8 @@ def read_cohort(inputs: Inputs) -> Cohort:
     patients = inputs.frame(
         f"""select source_row, patient_id, person, site, part = 'later' as is_later, outcome,
             has_competing_event, days, epoch(predicted_at) / 86400 as at_days,
-            coalesce(trial_weight, 1) as trial_weight, hash(stay) as stay, epoch(event_at) as event_seconds
+            coalesce(trial_weight, 1) as trial_weight, hash(stay) as stay, epoch(event_at) as event_seconds,
+            least(entry_days, days) as entry, weight
         from {inputs.rows("cohort")} where part in ('train', 'later')"""
     )
     source_rows = patients["source_row"].to_numpy()
@@ -46,6 +48,9 @@ def read_cohort(inputs: Inputs) -> Cohort:
         event=patients["outcome"].to_numpy() == 1,
         days=patients["days"].to_numpy() if has_time else None,
         competing=patients["has_competing_event"].to_numpy(dtype=bool) if has_time else None,
+        entry=patients["entry"].to_numpy()
+        if study.outcome.entry and patients["entry"].any()
+        else None,
         members=members,
         at=patients["at_days"].to_numpy(dtype=float, na_value=np.nan) if study.at else None,
     )
@@ -61,7 +66,9 @@ def read_cohort(inputs: Inputs) -> Cohort:
         column[:] = column[order] / encoder.unit_of(term)
     ordered = replace(unordered, design=design[:, :0]).take(order)
     labelled = replace(ordered, design=design, person=person)
-    labelled = gathering.weighted(study, labelled, patients["trial_weight"].to_numpy())
+    if study.survey:
+        labelled = replace(labelled, survey=_read_survey(inputs, patients["source_row"]))
+    labelled = gathering.weighted(study, labelled, patients)
     is_later = patients["is_later"].to_numpy(dtype=bool)
     if (start := gathering.start_of_testing(labelled, is_later)) is not None:
         labelled = gathering.as_known_by(labelled, is_later, start)
@@ -70,7 +77,7 @@ def read_cohort(inputs: Inputs) -> Cohort:
     if outcome_trend and study.at:
         labelled = outcome_trend.applied_to(labelled)
     [dropped] = inputs.cursor.execute(
-        f"""select count(*), coalesce(sum(outcome), 0), coalesce(sum(days), 0)
+        f"""select count(*), coalesce(sum(outcome), 0), coalesce(sum(days - least(coalesce(entry_days, 0), days)), 0)
         from {inputs.rows("cohort")} where starts_with(rule, 'predictor')"""
     ).fetchall()
     source_rows = patients["source_row"].to_numpy()
@@ -103,6 +110,23 @@ def read_cohort(inputs: Inputs) -> Cohort:
             .reset_index(drop=True)
         ),
     )
+
+
+def _read_survey(inputs: Inputs, source_rows: pd.Series) -> np.ndarray:
+    """The rows that `where` leaves out are part of the design too. Without clusters, people were drawn."""
+    survey = inputs.study.survey
+    assert survey
+    unit = "cluster_id" if survey.cluster else "coalesce(person, source_row::varchar)"
+    units = inputs.frame(
+        f"""select source_row,
+            dense_rank() over (order by stratum, hash(unit, {inputs.study.seed}), unit) as cluster,
+            dense_rank() over (order by stratum) as stratum,
+            count(distinct unit) over (partition by stratum) as n_drawn
+        from (select *, {unit} as unit from {inputs.rows("cohort")})
+        where unit is not null and not is_from_score_extract"""
+    )
+    in_order = units.set_index("source_row").loc[source_rows]
+    return np.asarray(in_order.to_records(index=False), clusters.UNIT)
 
 
 def _moments(patients: pd.DataFrame) -> Moments:

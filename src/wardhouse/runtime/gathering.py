@@ -55,12 +55,12 @@ class Gathering:
     def sampling_fault(self) -> str | None:
         """Why its risks would be those of a sample. It raises if `sampling` would mend that."""
         study, sets = self.study, self._matched_sets
-        if study.sampling is False or study.outcome.time:
+        if study.sampling is False or study.survey or study.outcome.time:
             return None
         if sets and sampling.is_matched_on_a_predictor(self._texts[sets], self._of_texts.values):
             return (
                 f"Each `{sets}` holds a case with controls that were matched on a predictor, so the rows "
-                "do not show that predictor's effect. Fit the whole cohort, or controls drawn at random."
+                "do not show that predictor's effect. Give each row a `sampling.weight`, or fit the whole cohort."
             )
         if study.sampling or not (sign := self._sign_of_sampling()):
             return None
@@ -104,16 +104,18 @@ class Gathering:
         return (column.name, undeclared.days(column, self.source_rows)) if column else None
 
 
-def weighted(study: Study, data: Dataset, trial_weight: np.ndarray) -> Dataset:
-    """So that each control stands for the listed patients too, and the rows have the study's `prevalence`.
+def weighted(study: Study, data: Dataset, patients: pd.DataFrame) -> Dataset:
+    """By the study's `sampling`, and so that each control of a trial stands for the listed patients too.
 
     Controls are drawn at random, so an analysis that takes no weights is right without theirs.
     """
-    weight = trial_weight if study.takes_weights else np.ones(len(data))
-    if study.sampling:
-        wanted, share = study.sampling.prevalence, np.average(data.event, weights=weight)
+    weight = patients["trial_weight"].to_numpy() if study.takes_weights else np.ones(len(data))
+    if study.survey and np.ptp(given := patients["weight"].to_numpy()):
+        weight = weight * given / given.mean()
+    if wanted := study.prevalence:
+        share = np.average(data.event, weights=weight)
         weight = weight * np.where(data.event, wanted / share, (1 - wanted) / (1 - share))
-    return replace(data, weight=weight) if study.sampling or (weight != 1).any() else data
+    return replace(data, weight=weight) if wanted or (weight != 1).any() else data
 
 
 def start_of_testing(data: Dataset, is_later: np.ndarray) -> float | None:

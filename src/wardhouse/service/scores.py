@@ -48,6 +48,8 @@ def score(model: Model, clean: pd.DataFrame, issues: pd.DataFrame, barred: pd.Se
     can_score = np.flatnonzero(refusals.isna())
     data = model.encoder.transform(Dataset.of(model.encoder, clean.iloc[can_score]))
     details, parts = model.times(data), None
+    if model.card():
+        details["points"] = model.totals(data)
     # Of an existing score, its own number is all there is to tell.
     if not any(variable.name.startswith(GIVEN) for variable in variables):
         parts = contributions.largest(model, data, np.isnan(coded[can_score]))

@@ -51,7 +51,7 @@ models:
       - *model_version
       - {name: is_in_service, data_type: boolean, description: "Whether this is the study's one model in service; see `service`."}
       - {name: verdict, data_type: varchar, description: "That version's verdict, with how it has done since."}
-      - {name: points, data_type: double, description: "In place of a risk, from an existing score that only ranks. Higher is worse."}
+      - {name: points, data_type: double, description: "The total of a `points` model or, in place of a risk, of an existing score that only ranks. Higher is worse."}
       - {name: is_flagged, data_type: boolean, description: "Whether `serve.flag` picks this patient at the list's horizon, or they could not be scored. A control may be flagged, and is not listed. Null without that key, or for a model that is not in service."}
       - {name: is_control, data_type: boolean, description: "Whether `serve.control_share` keeps this person off the list."}
 

@@ -39,6 +39,8 @@ SQL_KEYS = {
     "treated",
     "expression",
     "time",
+    "entry",
+    "weight",
     "at",
     "score",
     "risk",
@@ -89,7 +91,7 @@ def between(then: Study, now: Study) -> Edits:
 
     predictors, outcome = (
         frozenset((before | after) - same),
-        outcomes_differ("label", "treated", "at"),
+        outcomes_differ("label", "treated", "at", "entry"),
     )
     has_new_reference = any(then.inputs[n].reference != now.inputs[n].reference for n in same)
     return Edits(
@@ -97,7 +99,9 @@ def between(then: Study, now: Study) -> Edits:
         id=then.id != now.id,
         outcome=outcome,
         # When it falls due, and how its absence is spelt, are no part of what it is.
-        meaning=outcomes_differ("label", "treated", "at", "known_when", "missing", "no_event"),
+        meaning=outcomes_differ(
+            "label", "treated", "at", "entry", "known_when", "missing", "no_event"
+        ),
         where=then.where != now.where,
         rows=differ(include={"where": True, "score": {"where", "extract"}}),
         fit=bool(predictors)

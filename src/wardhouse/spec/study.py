@@ -184,6 +184,7 @@ class Outcome(Block):
     expression: Text | None = None
     time: Text | None = None
     time_unit: Literal["hours", "days", "weeks", "months", "years"] = "days"
+    entry: Text | None = None
     within: Annotated[float, Field(gt=0)] | None = None
     competing: Expression | Codes = Field(default_factory=list)
     known_when: Text | None = None
@@ -198,7 +199,7 @@ class Outcome(Block):
             refuse_bare_decimals(block, "event", "no_event", "missing", "competing")
         return block
 
-    @field_validator("time", mode="before")
+    @field_validator("time", "entry", mode="before")
     @classmethod
     def _time_may_name_its_kind(cls, time: Any) -> Any:
         if isinstance(time, dict) and list(time) in (["column"], ["expression"]):
@@ -237,8 +238,8 @@ class Outcome(Block):
             raise ValueError("`competing` needs `time`.")
         if self.time_unit != "days" and not self.time:
             raise ValueError("`time_unit` needs `time`.")
-        if self.within and not self.time:
-            raise ValueError("`within` needs `time`.")
+        if (self.within or self.entry) and not self.time:
+            raise ValueError(f"`{'within' if self.within else 'entry'}` needs `time`.")
         days = (self.within or 0) * DAYS_IN[self.time_unit]
         if abs(days - round(days)) > TOLERANCE * days or days > MAX_HORIZON:
             raise ValueError(
@@ -248,7 +249,20 @@ class Outcome(Block):
 
 
 class Sampling(Block):
-    prevalence: Probability
+    weight: Text | None = None
+    strata: Text | None = None
+    cluster: Text | None = None
+    prevalence: Probability | None = None
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if (self.strata or self.cluster) and not self.weight:
+            raise ValueError(
+                "`strata` and `cluster` need `weight`. If all count alike, give `weight: 1`."
+            )
+        if bool(self.prevalence) == bool(self.weight):
+            raise ValueError("give `weight` for a survey, or `prevalence` for cases and controls.")
+        return self
 
 
 class Scoring(Block):
@@ -321,6 +335,14 @@ class Study(Block):
     def possible(self) -> dict[str, AnalysisSettings]:
         """Those, and the one that Wardhouse adds when the version in service drifts."""
         return self.chosen | {RECALIBRATION: resolve_name(IN_SERVICE)()}
+
+    @property
+    def prevalence(self) -> float | None:
+        return self.sampling.prevalence if self.sampling else None
+
+    @property
+    def survey(self) -> Sampling | None:
+        return self.sampling if self.sampling and self.sampling.weight else None
 
     @property
     def takes_weights(self) -> bool:
@@ -438,8 +460,13 @@ class Study(Block):
                     f"`{name}` cannot allow for `sampling`, and would give the sample's risks. Use "
                     "`prediction` or `logit`."
                 )
+            if self.outcome.entry and not settings.is_timed(self):
+                raise ValueError(
+                    f"`{name}` takes no account of time, so it cannot allow for `outcome.entry`. Use "
+                    "`prediction` or `time_to_event`."
+                )
             settings.check(self)
-        if self.sampling and self.outcome.time:
+        if self.prevalence and self.outcome.time:
             raise ValueError(
                 "`sampling.prevalence` is for a yes/no outcome. Remove `outcome.time`."
             )

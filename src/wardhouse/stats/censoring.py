@@ -59,33 +59,60 @@ def _best_split(values: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
     return float(deviance.max()), float(distinct[deviance.argmax()])
 
 
+def at_risk(
+    at: np.ndarray, days: np.ndarray, entry: np.ndarray | None, weight: np.ndarray
+) -> np.ndarray:
+    """The weight of those who are followed on each of these ascending days, and who entered before it."""
+
+    def reaching(times: np.ndarray) -> np.ndarray:
+        n_reached = np.searchsorted(at, times, "right")
+        return np.bincount(n_reached, weight, len(at) + 1)[:0:-1].cumsum()[::-1]
+
+    return (
+        reaching(days)
+        if entry is None
+        else reaching(days) - reaching(np.where(entry > 0, entry, -1))
+    )
+
+
+def _followed(
+    days: np.ndarray, entry: np.ndarray | None, weight: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct days, each patient's place among them, their weight if they were ever at risk, and that at
+    risk on each day."""
+    times, index = np.unique(days, return_inverse=True)
+    weight = np.ones(len(days)) if weight is None else weight
+    if entry is not None:
+        weight = weight * ((entry < days) | (entry == 0))
+    return times, index, weight, at_risk(times, days, entry, weight).clip(0)
+
+
 def at_horizon(
     days: np.ndarray,
     event: np.ndarray,
     competing: np.ndarray,
     horizon: float,
     weight: np.ndarray | None = None,
+    entry: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Whether each patient had the event by the horizon, and the weight of that answer, with their own.
 
-    Someone censored before the horizon has NaN and weight 0. The others stand in for them, by the
-    inverse of the Kaplan-Meier chance of still being followed. The weighted mean of the answers
-    is the Aalen-Johansen cumulative incidence. If follow-up ends in censoring before the horizon,
-    nobody can stand in, and every answer is unknown.
+    Someone who was censored before the horizon, or entered after it, has NaN and weight 0. The others
+    stand in for them, by the inverse of the Kaplan-Meier chance of being followed. The weighted mean of
+    the answers is the Aalen-Johansen cumulative incidence. If follow-up ends in censoring before the
+    horizon, nobody can stand in, and every answer is unknown.
     """
-    has_ended = event | competing
-    times, index = np.unique(days, return_inverse=True)
-    weight = np.ones(len(days)) if weight is None else weight
-    n_censored, n_all = np.bincount(index, weight * ~has_ended), np.bincount(index, weight)
+    is_known = event | competing | (days >= horizon)
+    _, index, weight, n_at_risk = _followed(np.minimum(days, horizon), entry, weight)
+    kept = np.unique(index[weight > 0])
     # On a shared day, events come before censoring.
-    could_be_censored = n_all[::-1].cumsum()[::-1] - n_all + n_censored
-    still_followed = np.cumprod(1 - n_censored / could_be_censored.clip(1e-300))
-    just_before = np.concatenate([[1.0], still_followed])
-    if just_before[np.searchsorted(times, horizon)] == 0:
-        return np.full(len(days), np.nan), np.zeros(len(days))
-    is_known = has_ended | (days >= horizon)
-    followed = just_before[np.searchsorted(times, np.minimum(days, horizon))]
-    return np.where(is_known, event & (days <= horizon), np.nan), weight * is_known / followed
+    n_left = (n_at_risk - np.bincount(index, weight * is_known))[kept].clip(0)
+    stands_for = np.zeros(len(n_at_risk))
+    stands_for[kept] = np.cumprod(np.append(weight.sum(), n_left)[:-1] / n_at_risk[kept])
+    answers = weight * is_known * stands_for[index]
+    if answers.sum() < weight.sum() * (1 - 1e-9):
+        answers[:] = 0
+    return np.where(answers > 0, event & (days <= horizon), np.nan), answers
 
 
 def cumulative_incidence(
@@ -94,12 +121,15 @@ def cumulative_incidence(
     competing: np.ndarray,
     at: np.ndarray,
     weight: np.ndarray | None = None,
+    entry: np.ndarray | None = None,
 ) -> np.ndarray:
     """Aalen and Johansen's estimate on the days `at`; NaN after follow-up has ended in censoring."""
-    times, index = np.unique(days, return_inverse=True)
-    weight = np.ones(len(days)) if weight is None else weight
-    at_risk = np.bincount(index, weight)[::-1].cumsum()[::-1]
-    free = np.cumprod(1 - np.bincount(index, weight * (event | competing)) / at_risk)
-    steps = np.concatenate([[1.0], free[:-1]]) * np.bincount(index, weight * event) / at_risk
+    times, index, weight, n_at_risk = _followed(days, entry, weight)
+    endings, events = (
+        np.bincount(index, weight * is_so) / n_at_risk.clip(1e-300)
+        for is_so in (event | competing, event)
+    )
+    free = np.cumprod(1 - endings)
+    steps = np.concatenate([[1.0], free[:-1]]) * events
     incidence = np.concatenate([[0.0], steps.cumsum()])[np.searchsorted(times, at, "right")]
-    return np.where((at > times[-1]) & (free[-1] > 0), np.nan, incidence.clip(0, 1))
+    return np.where((at > times[-1]) & (free[-1] > 1e-12), np.nan, incidence.clip(0, 1))

@@ -6,25 +6,50 @@ from wardhouse.stats.likelihoods import State
 from wardhouse.stats.linear import weighted_gram
 
 
+class Reaching:
+    """Which events each patient's time reaches: the end of their follow-up, or their entry. None has no patient."""
+
+    def __init__(self, times: np.ndarray | None, event_days: np.ndarray):
+        times = np.empty(0) if times is None else times
+        self.latest_first = np.argsort(-times, kind="stable")
+        self.n_reaching = len(times) - np.searchsorted(np.sort(times), event_days)
+        self.n_reached = (
+            np.searchsorted(event_days, times, "right") if len(times) else np.zeros(1, int)
+        )
+
+    def over_patients(self, values: np.ndarray) -> np.ndarray:
+        """For each event, the sum of a row for each patient who reaches it."""
+        return _running(values[self.latest_first])[self.n_reaching]
+
+    def over_events(self, values: np.ndarray) -> np.ndarray:
+        """For each patient, the sum of a row for each event that they reach."""
+        return _running(values)[self.n_reached]
+
+
+def _running(values: np.ndarray) -> np.ndarray:
+    sums = np.zeros((len(values) + 1, values.shape[1]))
+    values.cumsum(axis=0, out=sums[1:])
+    return sums
+
+
 class Efron:
     """Its baselines are the log of the step that the cumulative hazard takes at each event, in order."""
 
-    def __init__(self, event: np.ndarray, days: np.ndarray):
+    def __init__(self, event: np.ndarray, days: np.ndarray, entry: np.ndarray | None = None):
         self.event, self.days = event, days
-        self.latest_first = np.argsort(-days, kind="stable")
         self.events = np.flatnonzero(event)[np.argsort(days[event], kind="stable")]
         self.event_days = days[self.events]
-        self.n_at_risk = len(days) - np.searchsorted(np.sort(days), self.event_days)
-        # For each event, the span of those on its day. For each patient, the events that they saw.
+        self.staying, self.to_come = (Reaching(ends, self.event_days) for ends in (days, entry))
+        self.n_at_risk = self.staying.n_reaching - self.to_come.n_reaching
+        # For each event, the span of those on its day.
         self.first = np.searchsorted(self.event_days, self.event_days, "left")
         self.end = np.searchsorted(self.event_days, self.event_days, "right")
-        self.n_seen = np.searchsorted(self.event_days, days, "right")
         # Of events on one day, each finds a further share of them gone.
         self.share_gone = (np.arange(len(self.events)) - self.first) / (self.end - self.first)
 
     def _over_those_at_risk(self, values: np.ndarray) -> np.ndarray:
         """For each event, the sum of a row for each patient."""
-        at_risk = values[self.latest_first].cumsum(axis=0)[self.n_at_risk - 1]
+        at_risk = self.staying.over_patients(values) - self.to_come.over_patients(values)
         return at_risk - self.share_gone[:, None] * self._over_its_day(values[self.events])
 
     def _over_its_day(self, values: np.ndarray) -> np.ndarray:
@@ -33,7 +58,8 @@ class Efron:
 
     def _over_events_seen(self, values: np.ndarray) -> np.ndarray:
         """For each patient, the sum of a row for each event, as far as they were at risk of it."""
-        seen = np.vstack([np.zeros((1, values.shape[1])), values.cumsum(axis=0)])[self.n_seen]
+        seen = self.staying.over_events(values)
+        seen -= self.to_come.over_events(values)
         seen[self.events] -= self._over_its_day(values * self.share_gone[:, None])
         return seen
 

@@ -99,8 +99,21 @@ class Pairs:
         fold: np.ndarray | None,
         days: np.ndarray | None = None,
         weights: np.ndarray | None = None,
+        entry: np.ndarray | None = None,
     ) -> "Pairs":
         """A pair may count by the product of its `weights`, which are taken as known."""
+        if days is not None and entry is not None:
+            # A twin of the opposite weight, censored at entry, cancels the pairs with the events before it.
+            weights = np.ones(len(days)) if weights is None else weights
+            with_twins = _timed_pairs(
+                np.append(days, entry),
+                np.append(event, np.zeros_like(event)),
+                np.tile(risk, 2),
+                None if fold is None else np.tile(fold, 2),
+                np.append(weights, -weights),
+            )
+            won, played = (pairs.reshape(2, -1).sum(axis=0) for pairs in with_twins)
+            return cls(won, played, None)
         if days is not None:
             return cls(*_timed_pairs(days, event, risk, fold, weights), None)
         return cls(*_pairs(event, risk, fold, weights), event)

@@ -31,16 +31,22 @@ def wald(
 
 
 def joint(
-    estimate: np.ndarray, covariance: np.ndarray, columns: np.ndarray
+    estimate: np.ndarray, covariance: np.ndarray, columns: np.ndarray, df: float = np.inf
 ) -> tuple[float, int, float]:
-    """The chi-square for these estimates' all being 0, its degrees of freedom and its p-value."""
+    """The chi-square for these estimates' all being 0, its degrees of freedom and its p-value. That is
+    from the F distribution if the covariance has only `df` of its own."""
     scale = np.sqrt(covariance.diagonal()[columns])
     z, correlation = (
         estimate[columns] / scale,
         covariance[np.ix_(columns, columns)] / np.outer(scale, scale),
     )
     statistic = float(z @ np.linalg.pinv(correlation, hermitian=True) @ z)
-    return statistic, len(columns), float(chdtrc(len(columns), statistic))
+    k = len(columns)
+    return (
+        statistic,
+        k,
+        float(chdtrc(k, statistic) if np.isinf(df) else fdtrc(k, df, statistic / k)),
+    )
 
 
 def pooled_joint(
@@ -96,11 +102,12 @@ def summarise(
     """A row for the intercept and each kept column. A fit that did not converge gives no errors."""
     if not fitted.is_converged:
         return estimates_only(design, fitted)
-    if counts is not None:
+    if counts is not None or clusters.is_of_a_survey(person):
         transform = design.to_original()
         covariance = transform @ covariance_of(design.z, y, fitted, person, counts) @ transform.T
         errors = np.sqrt(covariance.diagonal())
-        return wald(transform @ fitted.beta, errors, clusters.degrees_of_freedom(person))
+        df = clusters.degrees_of_freedom(person, len(errors) - 1)
+        return wald(transform @ fitted.beta, errors, df)
     table = (_profile if has_profiles(design, fitted) else _statsmodels)(design, y, fitted)
     if person is None:
         return table

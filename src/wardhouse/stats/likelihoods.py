@@ -87,9 +87,12 @@ class Piecewise:
         cuts: Sequence[float],
         offset: np.ndarray | None = None,
         counts: np.ndarray | None = None,
+        entry: np.ndarray | None = None,
     ):
         self.event, self.days, self.cuts = event.astype(float), days, tuple(cuts)
         self.exposure = exposure(days, cuts)
+        if entry is not None:
+            self.exposure -= exposure(entry, cuts)
         if counts is not None:
             self.event *= counts
             self.exposure *= counts[:, None]

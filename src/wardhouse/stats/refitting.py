@@ -8,10 +8,14 @@ takes the risks as given is too narrow. When a model is all noise, the true vari
 import numpy as np
 
 
-def noise_share(scores: np.ndarray) -> float:
-    """The share of the scores' variance that is error of estimation, by the jackknife."""
+def noise_share(scores: np.ndarray, *, is_by_choices: bool = False) -> float:
+    """The share of the scores' variance that is error of estimation, by the jackknife.
+
+    A choice of predictors or cuts moves by jumps, whose variance goes with the root of the rows that change.
+    """
+    inflation = (len(scores) - 1) ** (0.5 if is_by_choices else 1)
     centred = scores - scores.mean(axis=1, keepdims=True)
-    noise, whole = (len(scores) - 1) * centred.var(axis=0).mean(), centred.mean(axis=0).var()
+    noise, whole = inflation * centred.var(axis=0).mean(), centred.mean(axis=0).var()
     return float(noise / whole) if noise < whole else 1.0
 
 

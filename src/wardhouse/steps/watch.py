@@ -65,7 +65,7 @@ def _records(inputs: Inputs, of_interest: set[int]) -> Iterator[tuple[Key, Recor
     scores = inputs.frame(
         f"""with scores as materialized (
             select scores.analysis, scores.model, scores.model_version, coalesce(scores.horizon_days, 0) as horizon,
-                coalesce(risk, points) as risk, points is not null as is_points, hash(patient_id) as patient,
+                coalesce(risk, points) as risk, risk is null as is_points, hash(patient_id) as patient,
                 epoch(coalesce(scores.predicted_at, scored_at)) / 86400 as day,
                 was_in_service is true as was_in_service,
                 coalesce(is_ever_flagged, if(scores.is_flagged is null, null, false))::double as is_flagged,

@@ -60,6 +60,6 @@ def check(
         ranking.beats_chance(headline),
         ranking.optimism(tested["apparent"], headline, is_tuned=fitted.is_penalised),
         *of_results,
-        *fit.form(cohort, fitted.model, is_penalised=fitted.is_penalised),
+        *fit.form(cohort, fitted.model, is_penalised=fitted.is_penalised, is_short=fitted.is_short),
         *patients.checks(cohort, fitted.model),
     ]

@@ -29,7 +29,9 @@ ADVICE = {
 def sample_size(cohort: Cohort, fitted: Fitted, held_out: Tested | None) -> Check:
     """By Riley's minimum or, since that is for unpenalised fits, by how much the folds disagree."""
     if fitted.is_penalised and held_out and held_out.predictions.fold_scores is not None:
-        return _stability(refitting.noise_share(held_out.predictions.fold_scores))
+        return _stability(
+            refitting.noise_share(held_out.predictions.fold_scores, is_by_choices=fitted.is_short)
+        )
     data, is_timed = cohort.raw_training, bool(fitted.model and fitted.model.horizons)
     # Where nearly all have a timed event, it is their number that counts, and not their share.
     prevalence = float(min(data.event.mean(), 0.5) if is_timed else data.event.mean())
@@ -99,7 +101,7 @@ def separation(fitted: Fitted) -> Check:
     return Check("separation", "not_applicable", "Separation does not upset this kind of fit.")
 
 
-def form(cohort: Cohort, model: Model, *, is_penalised: bool) -> Iterator[Check]:
+def form(cohort: Cohort, model: Model, *, is_penalised: bool, is_short: bool) -> Iterator[Check]:
     terms = model.linear_terms()
     if terms is not None and len(terms) >= min(len(cohort.training) - 4, MAX_TERMS):
         why = f"It applies to a regression with fewer terms than patients, and under {MAX_TERMS:,}."
@@ -109,7 +111,7 @@ def form(cohort: Cohort, model: Model, *, is_penalised: bool) -> Iterator[Check]
         return
     # Rows are in the order of a hash, so the first are a random sample.
     sample = cohort.training.take(slice(max(MAX_CELLS // len(model.encoder.terms), 20_000)))
-    sample = sample.until(model.until)
+    sample = (sample.simply_filled() if is_short else sample).until(model.until)
     if is_penalised:
         yield Check(
             "variance_inflation",
@@ -118,7 +120,7 @@ def form(cohort: Cohort, model: Model, *, is_penalised: bool) -> Iterator[Check]
         )
     else:
         yield _inflation(sample, model)
-    yield from _linearity(sample, model)
+    yield from _linearity(sample, model, is_short=is_short)
 
 
 def _inflation(sample: Dataset, model: Model) -> Check:
@@ -141,7 +143,7 @@ def _inflation(sample: Dataset, model: Model) -> Check:
     return Check(name, "caution", message, worst, MAX_INFLATION)
 
 
-def _linearity(sample: Dataset, model: Model) -> Iterator[Check]:
+def _linearity(sample: Dataset, model: Model, *, is_short: bool) -> Iterator[Check]:
     """Of every number, since one whose effect is U-shaped is the first that a selection drops."""
     terms, used = model.linear_terms(), set(model.variables())
     bent = model.encoder.bent_by(terms or ())
@@ -150,6 +152,7 @@ def _linearity(sample: Dataset, model: Model) -> Iterator[Check]:
         index: knots
         for index, variable in enumerate(model.encoder.scalars)
         if not variable.levels and index not in bent and (terms is not None or index not in used)
+        if index in used or not is_short
         if len(knots := splines.knots_for(sample.values[:, index], sample.event.sum())) >= 3
     }
     if not numbers:

@@ -15,6 +15,7 @@ from wardhouse.stats.tables import fisher
 
 FISHERS_ALPHA = 0.05  # his test of a few patients errs far less often than its level allows
 MIN_CASES, MAX_CONTROLS = 200, 4  # from which an exact ratio is seldom chance
+MIN_EARLY, EARLY_SHARE = 10, 0.1  # patients who must have entered by that share of the lead horizon
 MAX_NAMED = 3  # suspected leaks. One event shows in a feature for each window
 SHIFT_LIMITS = (0.1, 0.2)  # of the log-odds or log rate of the event, for a caution and a failure
 
@@ -38,6 +39,8 @@ def left_out(cohort: Cohort, model: Model, *, is_given: bool) -> Iterator[Check]
             "the event. Prefer `time_to_event` for this outcome."
         )
         yield Check("follow_up", "caution", message)
+    if cohort.labelled.entry is not None and model.horizons:
+        yield _early_entry(cohort.labelled.entry, model.lead or model.horizons[0])
     if cohort.person_like:
         message = (
             f"The column `{cohort.person_like}` repeats like a person's id. If it is one, name it as the "
@@ -60,6 +63,19 @@ def left_out(cohort: Cohort, model: Model, *, is_given: bool) -> Iterator[Check]
             "every risk is too high: set `sampling: {prevalence: ...}`. If not, set `sampling: false`."
         )
         yield Check("sampling", "caution", message)
+
+
+def _early_entry(entry: np.ndarray, lead: int) -> Check:
+    """Risks run from day 0, so somebody must have been seen then."""
+    if (entry <= EARLY_SHARE * lead).sum() >= MIN_EARLY:
+        return Check(
+            "late_entry", "passed", "Enough patients were under observation from the start."
+        )
+    message = (
+        "Hardly anyone was under observation at the start of `time`, so risks from then are guesses, though hazard "
+        "ratios hold. Count `time` and `entry` from a later start, such as the youngest age that many entered at."
+    )
+    return Check("late_entry", "failed", message)
 
 
 def _controls_per_case(cohort: Cohort) -> int | None:
@@ -127,7 +143,7 @@ def _dropped(cohort: Cohort, *, is_timed: bool) -> Check:
     kept, dropped = cohort.labelled, cohort.dropped
     n_events = int(kept.event.sum())
     retained, lost = (
-        (kept.follow_up.sum(), dropped.days) if is_timed else (len(kept), dropped.n_patients)
+        (kept.days_at_risk.sum(), dropped.days) if is_timed else (len(kept), dropped.n_patients)
     )
     kept_rate, rate = n_events / retained, (n_events + dropped.n_events) / (retained + lost)
     scale = np.log if is_timed else logit

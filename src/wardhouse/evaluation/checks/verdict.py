@@ -17,6 +17,7 @@ FAILURES = {
     "leak": "a suspected leak",
     "independent_rows": "counts one person as many",
     "sampling": "gives the risks of a sample",
+    "late_entry": "gives risks for a time when nobody was observed",
     "calibration": "poorly calibrated",
     "site_calibration": "poorly calibrated at some sites",
     "subgroup_calibration": "poorly calibrated in some subgroups",

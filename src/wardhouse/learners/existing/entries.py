@@ -112,7 +112,7 @@ class Entry:
     def _ranking(self) -> discrimination.Estimate:
         data = self.cohort.labelled
         pairs = discrimination.Pairs.of(
-            data.event, self.model.predict(data)[:, -1], None, data.days
+            data.event, self.model.predict(data)[:, -1], None, data.days, data.weight, data.entry
         )
         return pairs.estimate(data.clusters)
 

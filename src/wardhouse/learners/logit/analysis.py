@@ -17,7 +17,7 @@ from wardhouse.learners.logit.settings import Logit
 from wardhouse.modelling import effects, term_tests
 from wardhouse.modelling.learner import Fitted, Learner, Predictions, Row
 from wardhouse.modelling.model import Model
-from wardhouse.stats import discrimination, inference, leave_one_out, logistic
+from wardhouse.stats import clusters, discrimination, inference, leave_one_out, logistic
 from wardhouse.stats.linear import standardise
 from wardhouse.stats.separation import separating_columns
 
@@ -78,8 +78,9 @@ class FormulaLearner(Learner):
 def _inference(data: Dataset, regression: Regression) -> dict[str, list[Row]]:
     """Wald's joint tests and, unless they would mislead under separation, intervals for its risks."""
     design, fit, model = regression.design, regression.fit, regression.model
-    covariance = inference.covariance_of(design.z, data.event, fit, data.clusters, data.counts)
-    test = partial(inference.joint, fit.beta[1:], covariance[1:, 1:])
+    covariance = inference.covariance_of(design.z, data.event, fit, data.units, data.counts)
+    df = clusters.degrees_of_freedom(data.survey, len(model.terms))
+    test = partial(inference.joint, fit.beta[1:], covariance[1:, 1:], df=df)
 
     def interval(patients: Dataset) -> effects.Interval:
         z = np.column_stack(

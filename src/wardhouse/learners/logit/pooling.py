@@ -46,7 +46,7 @@ def pool(cohort: Cohort, models: list[Fitted]) -> None:
             np.array, zip(*draws, strict=True)
         )
         data = cohort.raw_training
-        df = min(len(data) - len(terms) - 1, clusters.degrees_of_freedom(data.clusters))
+        df = min(len(data) - len(terms) - 1, clusters.degrees_of_freedom(data.units, len(terms)))
         pooled = inference.pool(estimates, variances, df)
         fitted.coefficients = Coefficients(terms=terms, columns=pooled.to_dict("list"))
         if has_products(data, terms) and not is_firth.any():
@@ -88,13 +88,11 @@ def fit_one_draw(
             else logistic.fit(design.z, data.event, counts=data.counts)
         )
         transform = design.to_original()
-        standardised = inference.covariance_of(
-            design.z, data.event, fit, data.clusters, data.counts
-        )
+        standardised = inference.covariance_of(design.z, data.event, fit, data.units, data.counts)
         covariance = transform @ standardised @ transform.T
         variances = covariance.diagonal()
         if fit.is_firth:
-            effects = clusters.design_effects(design.z, data.event, fit, data.clusters, transform)
+            effects = clusters.design_effects(design.z, data.event, fit, data.units, transform)
             variances = np.diag(transform @ fit.covariance @ transform.T) * effects
         results.append(
             (fit.is_firth, fit.is_converged, transform @ fit.beta, variances, covariance)

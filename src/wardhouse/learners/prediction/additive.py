@@ -77,7 +77,7 @@ class Basis:
 
     @classmethod
     def of(cls, target: Target) -> "Basis":
-        lines, data = Lines.of(target.data), target.data
+        lines, data = Lines.of(target), target.data
         variables = (data.encoder.terms[term].factors[0].variable for term in lines.terms)
         features = (data.encoder.variables[index].feature for index in variables)
         is_common = np.array(
@@ -104,9 +104,16 @@ class Basis:
         waves = (bend.design(values) for bend, values in zip(self.bends, x.T, strict=True))
         return sparse.side_by_side(self.lines.design(data), *waves)
 
+    def owners(self, data: Dataset) -> np.ndarray:
+        """Each column's variable."""
+        of_lines = [data.encoder.terms[term].factors[0].variable for term in self.lines.terms]
+        return np.array(
+            [*of_lines, *(of_lines[b.column] for b in self.bends for _ in b.waves.T)], int
+        )
+
     def groups(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         """For each column, which penalty it has; and for each penalty, its kind."""
-        variables = [data.encoder.terms[term].factors[0].variable for term in self.lines.terms]
+        variables = self.owners(data)[: len(self.lines.terms)]
         distinct, of_lines = np.unique(variables, return_inverse=True)
         of_bends = [len(distinct) + n for n, bend in enumerate(self.bends) for _ in bend.waves.T]
         kinds = [_kind(data.encoder.variables[index]) for index in distinct]

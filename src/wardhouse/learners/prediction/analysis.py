@@ -9,10 +9,12 @@ from wardhouse import log
 from wardhouse.errors import StudyError
 from wardhouse.evaluation.analysis import Analysis, Selection
 from wardhouse.evaluation.evaluate import Evaluation
+from wardhouse.learners.prediction import path
 from wardhouse.learners.prediction.blend import MAX_ADDITIVE_TERMS
 from wardhouse.learners.prediction.learner import Tuned
-from wardhouse.learners.prediction.settings import FAMILIES, Prediction
-from wardhouse.modelling.learner import Fitted, Learner, Row
+from wardhouse.learners.prediction.settings import GIVING_WAY, USUAL, Prediction
+from wardhouse.modelling import validation
+from wardhouse.modelling.learner import Fitted, Row, Tables
 
 MAX_WORK = 2e10  # values in the design times fits, which would take a day on two cores
 MIN_EVENTS = 10
@@ -29,7 +31,7 @@ class BestModel(Analysis[Prediction]):
 
     @property
     def why_not_additive(self) -> str | None:
-        if self.n_terms <= MAX_ADDITIVE_TERMS:
+        if self.n_terms <= MAX_ADDITIVE_TERMS or self.settings.max_predictors:
             return None
         return (
             f"`additive` takes at most {MAX_ADDITIVE_TERMS:,} terms, and there are {self.n_terms:,}. "
@@ -42,20 +44,38 @@ class BestModel(Analysis[Prediction]):
         reasons = {}
         if self.why_not_additive and not self.settings.models:
             reasons["additive"] = self.why_not_additive
-        if self.settings.models != ("blend",) and "blend" in self.cohort.study.model_names():
-            reasons["blend"] = (
-                "`prediction` leaves out its `blend`, since a model of yours has that name."
-            )
+        for name in (name for name in GIVING_WAY if name in (self.settings.models or USUAL)):
+            if name not in self.settings.model_names() and name in self.cohort.study.model_names():
+                reasons[name] = (
+                    f"`prediction` leaves out its `{name}`, since a model of yours has that name."
+                )
         return reasons
 
-    def learners(self) -> Sequence[Learner]:
+    def learners(self) -> Sequence[Tuned]:
         study, until = self.cohort.study, None
         horizons: tuple[int, ...] = ()
         if study.outcome.time:
             horizons = self.cohort.horizons.with_shared(self.settings.horizons)
             until = self.cohort.horizons.until
-        families = (name for name in self.settings.models or FAMILIES if name not in self.left_out)
-        return [Tuned(name, horizons, until, study.seed) for name in families]
+        families = (name for name in self.settings.models or USUAL if name not in self.left_out)
+        return [
+            Tuned(name, horizons, until, study.seed, self.settings.most_for(name))
+            for name in families
+        ]
+
+    def fit(self) -> list[validation.Fit]:
+        """The path is fitted beside the short models, whose choice of predictors it shares."""
+        learners = self.learners()
+        if not (short := next((learner for learner in learners if learner.most), None)):
+            return super().fit()
+        nested = path.Path("path", short)
+        models = [*self.describe(), nested.describe(self.cohort.training)]
+        *fits, of_path = validation.refit(self.cohort, [*learners, nested], models, self.splits)
+        fits[0].fitted.details["path"] = list(path.rows(self.cohort, nested, of_path, self.splits))
+        return fits
+
+    def tables(self, fits: Sequence[validation.Fit]) -> Tables:
+        yield "predictor_path", fits[0].fitted.details.get("path", [])
 
     def describe(self) -> list[Fitted]:
         """One after another, so that the blend finds its members fitted."""

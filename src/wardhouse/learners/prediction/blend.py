@@ -11,11 +11,16 @@ SHARES = {"ridge": 0.25, "additive": 0.25, "boosted": 0.5}
 MAX_ADDITIVE_TERMS = 1_500  # it inverts a matrix of terms by terms, many times
 
 
+def can_be_additive(target: Target) -> bool:
+    terms = target.data.encoder.main_terms() if target.variables is None else target.terms
+    return len(terms) <= MAX_ADDITIVE_TERMS
+
+
 def blend(target: Target) -> Learnt:
     """A member that is too large, or that fails, is left out."""
     members = {}
     for name in SHARES:
-        if name != "additive" or len(target.data.encoder.main_terms()) <= MAX_ADDITIVE_TERMS:
+        if name != "additive" or can_be_additive(target):
             with suppress(np.linalg.LinAlgError, FloatingPointError):
                 if (member := target.learnt(name)).is_converged:
                     members[name] = member
@@ -26,5 +31,5 @@ def blend(target: Target) -> Learnt:
         for member in members.values()
     ]
     apparent = weights @ [target.scores(member) for member in members.values()]
-    score = Blend(members=[member.score for member in members.values()], weights=weights.tolist())
+    score = Blend.of_scores([member.score for member in members.values()], weights.tolist())
     return Learnt(score, held_out=weights @ held_out, apparent=apparent)

@@ -31,8 +31,8 @@ SETTINGS = {
 
 
 def boosted(target: Target) -> Learnt:
-    terms, folds = target.data.encoder.telling_terms, target.inner_folds
-    if not folds:
+    terms, folds = target.terms, target.inner_folds
+    if not (folds and terms):
         return Learnt(Sum())
     patients = xgboost.DMatrix(for_trees(target.data, terms), nthread=1)
     share = max(SHARE_OF_COLUMNS, min(1, MIN_COLUMNS / len(terms)))

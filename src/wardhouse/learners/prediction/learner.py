@@ -1,24 +1,32 @@
 """From any family of score to a model of a yes/no or a timed outcome."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
+from scipy.special import expit
 
 from wardhouse.data.cohort import Cohort
 from wardhouse.data.dataset import Dataset
 from wardhouse.learners import hazards
 from wardhouse.learners.hazards import Baseline, Cause, ProportionalModel
+from wardhouse.learners.prediction import points
 from wardhouse.learners.prediction.models import ScoreModel
+from wardhouse.learners.prediction.shortlist import Shortlist
 from wardhouse.learners.prediction.target import FAMILIES, Learnt, Target
-from wardhouse.learners.scores import Sum
+from wardhouse.learners.scores import Points, Sum
 from wardhouse.modelling import effects
-from wardhouse.modelling.learner import Coefficients, Fitted, Learner, Predictions
+from wardhouse.modelling.learner import Coefficients, Fitted, Learner, Predictions, Row
 from wardhouse.modelling.model import Model
 from wardhouse.stats import fading
 from wardhouse.stats.likelihoods import Piecewise, exposure
 from wardhouse.stats.sparse import dense
 
 MIN_COMPETING = 10  # events, for that rate to depend on the predictors
+BEYOND_THE_LIMIT = 4  # predictors, that `predictor_path` goes on for
 
 
 @dataclass(frozen=True)
@@ -28,25 +36,53 @@ class Tuned(Learner):
     horizons: tuple[int, ...]  # none for a yes/no outcome
     until: int | None  # the last day of follow-up that it learns from
     seed: int
+    most: int | None = None  # predictors
 
-    def _target(self, data: Dataset, *, is_competing: bool = False) -> Target:
-        by_family = data.memo.setdefault((self.horizons, self.until, self.seed, is_competing), {})
-        data = data.until(self.until)
-        if is_competing and data.competing is not None:
-            data = replace(data, event=data.competing, offset=None)
-        return Target(data, self.horizons, self.seed, by_family)
+    @property
+    def path_length(self) -> int:
+        return (self.most or 0) + BEYOND_THE_LIMIT
+
+    def _whole(self, data: Dataset) -> Target:
+        by_family = data.memo.setdefault((self.horizons, self.until, self.seed), {})
+        return Target(data.until(self.until), self.horizons, self.seed, by_family)
+
+    def shortlist(self, data: Dataset) -> Shortlist:
+        if (key := ("shortlist", self.horizons, self.until, self.seed, self.most)) not in data.memo:
+            data.memo[key] = Shortlist.of(self._whole(data), self.path_length)
+        return data.memo[key]
+
+    def _target(self, data: Dataset) -> Target:
+        if not self.most:
+            return self._whole(data)
+        chosen = self.shortlist(data)
+        return replace(chosen.target, variables=tuple(chosen.variables[: self.most]))
+
+    def _rival(self, data: Dataset, target: Target) -> Target:
+        """The competing event, from the same predictors."""
+        by_family = data.memo.setdefault(
+            ("competing", self.horizons, self.until, self.seed, self.most), {}
+        )
+        assert target.data.competing is not None
+        others = replace(target.data, event=target.data.competing, offset=None)
+        return replace(target, data=others, by_family=by_family, guide=None)
 
     def fit(self, data: Dataset) -> Model:
         target = self._target(data)
-        learnt = target.learnt(self.name)
+        learnt, encoder = target.learnt(self.name), target.data.encoder
         if not self.horizons:
             [intercept] = target.likelihood.at(target.scores(learnt)).baselines
-            return ScoreModel(encoder=data.encoder, intercept=intercept, score=learnt.score)
-        causes, rival = [_cause(target, learnt)], self._target(data, is_competing=True)
+            return ScoreModel(encoder=encoder, intercept=intercept, score=learnt.score)
+        causes, rival = [_cause(target, learnt)], self._rival(data, target)
         if n_competing := rival.n_telling():
-            learnt = rival.learnt(self.name) if n_competing >= MIN_COMPETING else Learnt(Sum())
+            if n_competing < MIN_COMPETING:
+                learnt = Learnt(Sum())
+            elif isinstance(card := learnt.score, Points):  # so that the total alone gives the risk
+                per_point = points.weight_of(card.totals(rival.data), rival.likelihood)
+                learnt = Learnt(card.model_copy(update={"per_point": per_point}))
+            else:
+                learnt = rival.learnt(self.name)
             causes.append(_cause(rival, learnt))
-        return ProportionalModel(encoder=data.encoder, horizons=self.horizons, causes=causes)
+        return ProportionalModel(encoder=encoder, horizons=self.horizons, causes=causes)
 
     def describe(self, data: Dataset) -> Fitted:
         model, target = self.fit(data), self._target(data)
@@ -57,6 +93,7 @@ class Tuned(Learner):
             model=model,
             n_candidates=len(data.encoder.telling_terms),
             is_penalised=True,
+            is_short=bool(self.most),
             status="fitted" if learnt.is_converged else "not_converged",
             note=_note(learnt, causes[0].slopes if causes else ()),
             n_parameters=None if learnt.n_parameters is None else round(learnt.n_parameters) + 1,
@@ -67,6 +104,8 @@ class Tuned(Learner):
         )
         if self.name in ("lasso", "ridge") and isinstance(learnt.score, Sum):
             fitted.coefficients = _coefficients(model, learnt.score)
+        if isinstance(learnt.score, Points):
+            fitted.tables = dict(_card_tables(model, learnt.score, target.data))
         is_simple = len(causes) < 2 and not any(cause.slopes for cause in causes)
         is_plain = all(array is None for array in (data.gaps, data.clusters, data.weight))
         if learnt.posterior and is_simple and is_plain:
@@ -83,6 +122,33 @@ class Tuned(Learner):
             replace(predicted, metrics={"log_likelihood": _log_likelihood(labelled, predicted)})
             for predicted in predictions
         ]
+
+
+def _card_tables(model: Model, card: Points, data: Dataset) -> Iterator[tuple[str, list[Row]]]:
+    yield "score_cards", [band._asdict() | {"position": n} for n, band in enumerate(card.bands, 1)]
+    reachable = {0}
+    for _, bands in groupby(card.bands, attrgetter("variable")):
+        reachable = {total + band.points for band in bands for total in reachable}
+    totals = np.array(sorted(reachable), float)
+    if isinstance(model, ProportionalModel):
+        risks = model.risks_of(
+            [getattr(cause.score, "per_point", 0) * totals for cause in model.causes]
+        )
+    else:
+        assert isinstance(model, ScoreModel)
+        risks = expit(model.intercept + card.per_point * totals)[:, None]
+    counts = Counter(card.totals(data).tolist())
+    rows = [
+        {
+            "points": int(total),
+            "horizon_days": horizon,
+            "risk": float(risk),
+            "n_patients": counts[total],
+        }
+        for total, by_horizon in zip(totals, risks, strict=True)
+        for horizon, risk in zip(model.horizons or [None], by_horizon, strict=True)
+    ]
+    yield "score_risks", rows
 
 
 def _log_likelihood(labelled: Dataset, predictions: Predictions) -> float:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from wardhouse.data.dataset import Dataset
-from wardhouse.learners.scores import Score
+from wardhouse.learners.scores import Points, Score
 from wardhouse.modelling.formula import Formula
 from wardhouse.modelling.model import Model
 from wardhouse.sql import literal
@@ -29,6 +29,9 @@ class ScoreModel(Model, frozen=True):
     def contributions(self, data: Dataset) -> np.ndarray:
         moves = self.score.parts(data) - self.score.parts(Dataset.typical(self.encoder))
         return self.encoder.by_variable(self.score.terms, moves)
+
+    def card(self) -> Points | None:
+        return self.score if isinstance(self.score, Points) else None
 
     def for_export(self, limit: int) -> Model:
         return self.model_copy(update={"score": self.score.for_export(limit)})

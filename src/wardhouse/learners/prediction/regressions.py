@@ -35,12 +35,14 @@ class Lines:
     scale: np.ndarray
 
     @classmethod
-    def of(cls, data: Dataset) -> "Lines":
-        terms = np.array(data.encoder.telling_terms, dtype=int)
-        is_number = np.array([data.encoder.terms[term].factors[0].level is None for term in terms])
+    def of(cls, target: Target) -> "Lines":
+        data, terms = target.data, np.array(target.terms, dtype=int)
+        is_number = np.array(
+            [data.encoder.terms[term].factors[0].level is None for term in terms], bool
+        )
         is_scalar = terms < data.encoder.sets.first_term
         low, high, mean, scale = _of_scalars(data, terms[is_scalar], is_number[is_scalar])
-        if data.members is not None:
+        if not is_scalar.all():
             of_sets = _of_sets(data, terms[~is_scalar], is_number[~is_scalar])
             low, high, scale = np.hstack([[low, high, scale], of_sets])
             mean = np.zeros(len(terms))
@@ -125,7 +127,7 @@ def lasso(target: Target) -> Learnt:
 
 
 def _tuned(target: Target, path: Path, penalties_for: Callable[[Design], np.ndarray]) -> Learnt:
-    lines = Lines.of(target.data)
+    lines = Lines.of(target)
     if not len(lines.terms):
         return Learnt(Sum(), n_parameters=0)
     z = lines.design(target.data)

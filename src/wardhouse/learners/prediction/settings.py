@@ -10,8 +10,12 @@ from wardhouse.spec.base import Horizons, as_list
 if TYPE_CHECKING:
     from wardhouse.spec.study import Study
 
-Family = Literal["lasso", "ridge", "additive", "boosted", "blend"]
+Family = Literal["points", "lasso", "ridge", "additive", "boosted", "blend"]
 FAMILIES: tuple[Family, ...] = get_args(Family)  # the simplest first
+USUAL = FAMILIES[1:]
+GIVING_WAY = ("points", "blend")  # to a user's model of that name
+CARD_ITEMS = 6  # predictors, without `max_predictors`
+MAX_SHORT = 100
 
 
 class Prediction(AnalysisSettings):
@@ -26,6 +30,7 @@ class Prediction(AnalysisSettings):
         None
     )
     horizons: Horizons | None = None
+    max_predictors: Annotated[int, Field(ge=1, le=MAX_SHORT, strict=True)] | None = None
 
     @field_validator("models")
     @classmethod
@@ -39,8 +44,13 @@ class Prediction(AnalysisSettings):
         return self.horizons or ()
 
     def model_names(self) -> list[str]:
-        """Ours gives way to a user's model that is named `blend`, unless no other is asked for."""
-        return [name for name in self.models or FAMILIES if name != "blend"] or ["blend"]
+        """Without those that give way, unless no other is asked for."""
+        asked = self.models or USUAL
+        return [name for name in asked if name not in GIVING_WAY] or list(asked)
+
+    def most_for(self, family: str) -> int | None:
+        """The predictors that it may use."""
+        return self.max_predictors or (CARD_ITEMS if family == "points" else None)
 
     def check(self, study: "Study") -> None:
         if self.horizons and not study.outcome.time:

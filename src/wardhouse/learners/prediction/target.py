@@ -1,7 +1,7 @@
 """What a score is fitted to: one kind of event among some patients, with its inner folds."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pkgutil import resolve_name
 from typing import NamedTuple
@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wardhouse.data.dataset import Dataset
-from wardhouse.learners.scores import Score
+from wardhouse.learners.scores import Points, Score, Sum
 from wardhouse.modelling.learner import Row
+from wardhouse.stats import projection
 from wardhouse.stats.likelihoods import Piecewise, YesNo, usual_cuts
 from wardhouse.stats.sparse import Design
 
@@ -18,6 +19,7 @@ N_INNER_FOLDS = 5
 ENOUGH_HELD_OUT = 800  # events. Once the inner folds have tested so many, the rest are not run
 # Each family's function from a `Target` to what is `Learnt`, and its `method` in the marts.
 FAMILIES = {
+    "points": ("points:points", "whole_numbers"),
     "lasso": ("regressions:lasso", "l1_penalised"),
     "ridge": ("regressions:ridge", "l2_penalised"),
     "additive": ("additive:additive", "penalised_curves"),
@@ -64,12 +66,41 @@ class Target:
     horizons: tuple[int, ...]  # none for a yes/no outcome
     seed: int
     by_family: dict[str, Learnt] = field(default_factory=dict)
+    # For a short model: those that it may use, and each patient's score from a model of them all.
+    variables: tuple[int, ...] | None = None
+    guide: np.ndarray | None = None
+
+    @cached_property
+    def terms(self) -> list[int]:
+        encoder = self.data.encoder
+        if self.variables is None:
+            return encoder.telling_terms
+        return [
+            t
+            for t in encoder.telling_terms
+            if encoder.terms[t].factors[0].variable in self.variables
+        ]
+
+    @cached_property
+    def guide_weight(self) -> np.ndarray:
+        """How much it matters to come close to each patient's `guide`."""
+        assert self.guide is not None
+        return self.likelihood.at(self.guide).weight.clip(0)
 
     def learnt(self, family: str) -> Learnt:
         """Each family is fitted once, however many models it is a part of."""
         if family not in self.by_family:
-            self.by_family[family] = resolve_name(f"{__package__}.{FAMILIES[family][0]}")(self)
+            learnt = resolve_name(f"{__package__}.{FAMILIES[family][0]}")(self)
+            self.by_family[family] = self._tempered(learnt)
         return self.by_family[family]
+
+    def _tempered(self, learnt: Learnt) -> Learnt:
+        """Predictors that were chosen among these patients look too good in them, and in any inner fold."""
+        if self.guide is None or isinstance(learnt.score, Points):
+            return learnt
+        factor = min(1, projection.slope(self.scores(learnt), self.guide, self.guide_weight))
+        score = learnt.score.times(factor) if factor > 1e-6 else Sum()
+        return replace(learnt, score=score, apparent=None, posterior=None)
 
     def scores(self, learnt: Learnt) -> np.ndarray:
         """Of its own patients. Hundreds of trees are slow to apply, so they are kept."""

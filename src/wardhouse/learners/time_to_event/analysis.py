@@ -125,11 +125,13 @@ class Rates(Analysis[TimeToEvent]):
             self._require_estimable(training)
         models = super().describe()
         assert models[0].model is not None
-        bins = hazard.histogram(training.follow_up[training.event], self.settings.bin_days)
         terms = models[0].model.linear_terms() or ()
         constancy = hazard.piecewise_test(training, terms, self.cuts)
-        models[0].tables["return_histogram"] = bins.to_dict("records")
-        models[0].tables["hazard_tests"] = [constancy, hazard.g_test(bins)]
+        models[0].tables["hazard_tests"] = [constancy]
+        if training.entry is None:  # the paper's test takes everyone from day 0
+            bins = hazard.histogram(training.follow_up[training.event], self.settings.bin_days)
+            models[0].tables["return_histogram"] = bins.to_dict("records")
+            models[0].tables["hazard_tests"].append(hazard.g_test(bins))
         for fitted in models:
             fitted.cautions |= self.cohort.horizons.cautions(self.settings.horizons)
             if constancy.get("p_value", 1) < ALPHA and fitted.name in ("log_rate", "linear_rate"):

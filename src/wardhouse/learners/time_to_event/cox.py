@@ -35,7 +35,10 @@ class CoxFit:
 
     @classmethod
     def of(cls, data: Dataset, event: np.ndarray, terms: list[int]) -> "CoxFit":
-        design, likelihood = standardise(data.matrix(terms)), Efron(event, data.follow_up)
+        design, likelihood = (
+            standardise(data.matrix(terms)),
+            Efron(event, data.follow_up, data.entry),
+        )
         solution, runaway = solvers.unpenalised(design.z[:, 1:], likelihood)
         kept = [terms[j] for j in design.kept]
         return cls(kept, design, likelihood, solution, [kept[j] for j in runaway])
@@ -75,9 +78,8 @@ class Cox(tables.TimedLearner):
                 data, data.competing, terms * int(n_competing >= EVENTS_PER_TERM * len(terms))
             )
             fits.append(CoxFit.of(data, data.competing, []) if competing.runaway else competing)
-        coarse = Piecewise(
-            data.event, data.follow_up, cuts_with_events(data.follow_up, data.event, self.horizons)
-        )
+        few_cuts = cuts_with_events(data.follow_up, data.event, self.horizons)
+        coarse = Piecewise(data.event, data.follow_up, few_cuts, entry=data.entry)
         smoothed = Baseline(
             cuts=coarse.cuts, rates=np.exp(coarse.at(fits[0].score).baselines).tolist()
         )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wardhouse.data.dataset import Dataset
+from wardhouse.data.dataset import Dataset, of_rows
 from wardhouse.learners.time_to_event import linear_rate, log_rate
 from wardhouse.learners.time_to_event.models import Rate
 from wardhouse.modelling.learner import Row
@@ -36,12 +36,12 @@ class RateFit:
 
 
 def _problem(
-    form: str, x: np.ndarray, event: np.ndarray, days: np.ndarray, cuts: list[float]
+    form: str, x: np.ndarray, data: Dataset, cuts: list[float], rows: Any = slice(None)
 ) -> Any:
-    x = np.asfortranarray(x)
+    x, event = np.asfortranarray(x[rows]), data.event[rows]
     if form == "linear_rate":
-        return linear_rate.LinearRateProblem(x, event, days)
-    return log_rate.LogRateProblem(x, event, days, cuts)
+        return linear_rate.LinearRateProblem(x, event, data.days_at_risk[rows])
+    return log_rate.LogRateProblem(x, event, data.follow_up[rows], cuts, of_rows(data.entry, rows))
 
 
 def fit(
@@ -67,7 +67,7 @@ def fit(
         if form == "piecewise_rate"
         else []
     )
-    problem = _problem(form, x, data.event, data.follow_up, cuts)
+    problem = _problem(form, x, data, cuts)
     path: list[Row] = []
     runaway = np.empty(0, dtype=int)
     if isinstance(penalty, str):
@@ -122,8 +122,7 @@ def _tune(
     def losses(is_held: np.ndarray) -> Iterator[float]:
         fold_cuts = cuts_with_events(days[~is_held], event[~is_held], cuts)
         learn, test = (
-            _problem(form, problem.x[rows], event[rows], days[rows], fold_cuts)
-            for rows in (~is_held, is_held)
+            _problem(form, problem.x, data, fold_cuts, rows) for rows in (~is_held, is_held)
         )
         for solution in learn.path(_falling(largest * len(learn.x))):
             yield learn.loss_of(test, solution) / len(test.x)

@@ -14,9 +14,14 @@ class LogRateProblem:
     """Its solutions are in the units of `x`, and per day."""
 
     def __init__(
-        self, x: np.ndarray, event: np.ndarray, days: np.ndarray, cuts: Sequence[float] = ()
+        self,
+        x: np.ndarray,
+        event: np.ndarray,
+        days: np.ndarray,
+        cuts: Sequence[float] = (),
+        entry: np.ndarray | None = None,
     ):
-        self.x, self.likelihood = x, Piecewise(event, days, cuts)
+        self.x, self.likelihood = x, Piecewise(event, days, cuts, entry=entry)
 
     def largest_penalty(self) -> float:
         return solvers.largest_penalty(self.x, self.likelihood)

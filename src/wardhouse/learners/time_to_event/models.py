@@ -157,7 +157,7 @@ class CoxModel(ProportionalModel, frozen=True):
                 "with a competing event, Cox's risks rest on the days of patients' events, so it is not "
                 "exported. Name another model with --model."
             )
-        hazards = -np.log1p(-self._risks([np.zeros(1)])[0])
+        hazards = -np.log1p(-self.risks_of([np.zeros(1)])[0])
         rates = np.diff(hazards, prepend=0) / np.diff(self.horizons, prepend=0)
         baseline = Baseline(cuts=self.horizons, rates=[*rates, rates[-1]])
         return self.model_copy(

@@ -35,6 +35,8 @@ class RatePresenter(Presenter):
         return [*super().effects(leader), weights(self.results, leader)]
 
     def search(self, leader: Row) -> list[Any]:
+        if self.results.settings.outcome.entry:
+            return []
         return [histogram(self.results), actual_against_fitted(self.results, leader)]
 
     def methods(self) -> str:

@@ -61,6 +61,7 @@ def _metrics(cohort: Cohort, predictions: Predictions) -> dict[str, float]:
     actual = np.concatenate([data.follow_up[data.event] for _, data, _ in shares])
     expected = np.concatenate([model.mean_days(data)[data.event] for model, data, _ in shares])
     is_defined = len(actual) > 2 and np.ptp(actual) > 0 and np.ptp(expected) > 1e-9 * expected.max()
+    is_defined &= cohort.labelled.entry is None  # early events would be missing
     return {
         "log_likelihood": likelihood / len(predictions.rows),
         "r_squared": np.corrcoef(actual, expected)[0, 1] ** 2 if is_defined else np.nan,
