@@ -51,7 +51,7 @@ def built(stays, results, onsets):
             for row in rows
         ]
         CONNECTION.register(name, pa.Table.from_pylist(rows, pa.schema(columns)))
-    rows = CONNECTION.execute(STUDY).to_arrow_table().to_pylist()
+    rows = CONNECTION.sql(STUDY).to_arrow_table().to_pylist()
     return {
         (row["stay"], row["moment"].replace(second=0)): row | {"vitals": dict(row["vitals"])}
         for row in rows

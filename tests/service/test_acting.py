@@ -85,7 +85,7 @@ def test_monitoring_equals_each_months_own_figures(trial):
         trial.frame("from monitoring")
         .fillna({"level": "all"})
         .set_index(["month", "level", "metric"])
-        .estimate
+        .estimate.sort_index()
     )
     n_cells = 0
     for scores in (trial.when_silent[0], trial.when_live):
