@@ -75,7 +75,7 @@ def our_seconds(folder):
 def against_timeseriesflattener():
     """20,000 stays, 2 million events and 400 codes, in two windows. Each takes nine turns, in a new process."""
     if not (python := os.environ.get("FLATTENER_PYTHON")):
-        return "left out"
+        raise simulate.LeftOut("FLATTENER_PYTHON is not set.")
     command = [python, Path(__file__).with_name("peer_flattener.py").resolve()]
     ours, theirs = [], []
     with tempfile.TemporaryDirectory() as folder:

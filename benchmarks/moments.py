@@ -19,12 +19,12 @@ from in_models import database, rendered
 NOON = datetime(2025, 6, 2, 12)
 MOMENTS = """{{ wardhouse.moments(
     source('files', 'stays'), id='stay', start='admitted', end='left_unit', every_hours=4) }}"""
-FEATURES = """{{ wardhouse.look_back('moments', patient='stay', at='moment',
+FEATURES = """{{ wardhouse.look_back('outcomes', patient='stay', at='moment',
     vitals={'from': source('files', 'results'), 'known_at': 'taken', 'code': 'test',
         'value': 'value', 'hours': [6, 48]}) }}"""
-OUTCOME = """{{ wardhouse.look_forward('known', patient='stay', at='moment',
+OUTCOME = """{{ wardhouse.look_forward('moments', patient='stay', at='moment',
     worse={'from': source('files', 'stays'), 'happened_at': 'onset', 'hours': 12}) }}"""
-MODEL = f"with moments as ({MOMENTS}), known as ({FEATURES}) select * from ({OUTCOME})"
+MODEL = f"with moments as ({MOMENTS}), outcomes as ({OUTCOME}) select * from ({FEATURES})"
 STUDY = {
     "id": "moment_id",
     "stay": "stay",
@@ -65,8 +65,8 @@ def against_pandas():
         connection, ours, theirs = database(), [], []
         for name in ("stays", "results"):
             connection.execute(f"create view {name} as from '{folder}/{name}.parquet'")
-        connection.execute(f"create table moments as {rendered(MOMENTS, as_of=NOON)}")
-        connection.execute(f"copy moments to '{folder}/moments.parquet'")
+        connection.execute(f"create table outcomes as {rendered(MOMENTS, as_of=NOON)}")
+        connection.execute(f"copy outcomes to '{folder}/moments.parquet'")
         for _ in range(3):
             started = time.perf_counter()
             connection.execute(f"create or replace table ours as {rendered(FEATURES)}")

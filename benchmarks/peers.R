@@ -1,12 +1,35 @@
-# Rscript peers.R FILE N_COLUMNS. Prints the seconds that glmnet's path took, then its last weights.
-suppressMessages(library(glmnet))
+# Rscript peers.R FILE N_COLUMNS WORK. The table has the event, the days, each row's fold, and the terms.
+# Prints the seconds that glmnet took, then the last weights of a path or the held-out scores of nested folds.
+suppressMessages({library(glmnet); library(survival)})
 arguments <- commandArgs(trailingOnly = TRUE)
 numbers <- readBin(arguments[1], "double", file.size(arguments[1]) / 8)
 table <- matrix(numbers, ncol = as.integer(arguments[2]), byrow = TRUE)
-x <- table[, -(1:2)]
+event <- table[, 1]
+days <- table[, 2]
+fold <- table[, 3]
+x <- table[, -(1:3)]
+if (mean(x != 0) < 0.15) x <- as(x, "CsparseMatrix")
+
 path <- function() {
-  glmnet(x, table[, 1], "poisson", offset = log(table[, 2]), nlambda = 20, lambda.min.ratio = 0.05)
+  glmnet(x, event, "poisson", offset = log(days), nlambda = 20, lambda.min.ratio = 0.05)$beta[, 20]
+}
+tuned <- function(rows) {
+  fit <- if (arguments[3] == "cox") {
+    cv.glmnet(x[rows, ], Surv(days[rows], event[rows]), family = "cox", nfolds = 5, nlambda = 20, lambda.min.ratio = 0.05)
+  } else {
+    cv.glmnet(x[rows, ], event[rows], family = "poisson", offset = log(days[rows]), nfolds = 5, nlambda = 20, lambda.min.ratio = 0.05)
+  }
+  tail(as.vector(coef(fit, s = "lambda.min")), ncol(x))
+}
+nested <- function() {
+  set.seed(1)
+  tuned(fold >= 0)
+  scores <- numeric(length(fold))
+  for (k in unique(fold)) scores[fold == k] <- as.vector(x[fold == k, ] %*% tuned(fold != k))
+  scores
 }
 invisible(path())  # the first call loads code
-time <- system.time(fit <- path())
-cat(time[["elapsed"]], fit$beta[, 20])
+times <- sapply(seq(if (arguments[3] == "path") 3 else 1), function(turn) {
+  system.time(result <<- if (arguments[3] == "path") path() else nested())[["elapsed"]]
+})
+cat(min(times), result)

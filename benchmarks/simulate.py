@@ -1,5 +1,6 @@
 """Seeded, simulated cohorts, and dbt projects to build them in."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -16,6 +17,10 @@ from threadpoolctl import threadpool_limits
 
 BIN = Path(sys.executable).parent
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class LeftOut(Exception):
+    """A peer is not installed."""
 
 
 def binary(n, n_numbers, n_levels=0, *, seed=1, n_true=10):
@@ -115,9 +120,29 @@ def slowest_nodes(project):
     return ", ".join(f"{name} {seconds:.1f} s" for name, seconds in slowest)
 
 
+def timed_work(work, repeats=1):
+    """The result and the least of the times."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return result, min(times)
+
+
+def compared(peer, theirs, ours):
+    return f"{peer} {theirs:.3g} s, Wardhouse {ours:.3g} s: {theirs / ours:.3g} times as fast"
+
+
 def run_named(names, *benchmarks):
     """Those named, or all. In this process BLAS has one thread, for us and for the peer."""
     by_name = {benchmark.__name__: benchmark for benchmark in benchmarks}
+    # As an installed package is. Otherwise a checkout may be compiled again by every build.
+    compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)
     for name in names or by_name:
-        with threadpool_limits(1):
-            print(f"\n{name}: {by_name[name].__doc__}\n{by_name[name]()}", flush=True)
+        print(f"\n{name}: {by_name[name].__doc__}", flush=True)
+        try:
+            with threadpool_limits(1):
+                print(by_name[name](), flush=True)
+        except LeftOut as reason:
+            print(f"Left out: {reason}")

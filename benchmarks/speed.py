@@ -2,60 +2,28 @@
 
     python benchmarks/speed.py [leave_one_out ...]
 
-The comparison with R needs Rscript with glmnet, and is left out without it.
+The comparisons with R need Rscript with glmnet and survival, and are left out without it.
 """
 
 import json
-import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import duckdb
-import hill_climbing
 import numpy as np
+import rates
 import simulate
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
+from simulate import compared, timed_work
 
-from wardhouse.data.dataset import Dataset
-from wardhouse.data.encoder import Encoder
 from wardhouse.learners.model_search.removals import eliminate
-from wardhouse.learners.time_to_event import fitting, log_rate
 from wardhouse.stats import inference, logistic
 from wardhouse.stats import leave_one_out as without_each
 from wardhouse.stats.linear import standardise
 
 HERE = Path(__file__).parent
-
-
-def timed(work, repeats=1):
-    """The result and the least of the times."""
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - started)
-    return result, min(times)
-
-
-def compared(peer, theirs, ours):
-    return f"{peer} {theirs:.3g} s, Wardhouse {ours:.3g} s: {theirs / ours:.3g} times as fast"
-
-
-def glmnet(table):
-    """What peers.R makes of a table, with its own time for the work alone; None without R."""
-    if not shutil.which("Rscript"):
-        return None
-    with tempfile.TemporaryDirectory() as folder:
-        np.asarray(table, dtype=float).tofile(Path(folder) / "table")
-        command = ["Rscript", HERE / "peers.R", Path(folder) / "table", str(table.shape[1])]
-        seconds, *numbers = map(
-            float, subprocess.check_output(command, env=simulate.ONE_THREAD).split()
-        )
-    return np.array(numbers), seconds
 
 
 def load():
@@ -91,7 +59,7 @@ def leave_one_out():
         z = standardise(x[:, 1:]).z
         return without_each.log_odds(z, y, logistic.fit(z, y))
 
-    (theirs, slow), (ours, quick) = timed(loop), timed(wardhouse, 3)
+    (theirs, slow), (ours, quick) = timed_work(loop), timed_work(wardhouse, 3)
     assert_allclose(ours, theirs, rtol=0, atol=1e-6)
     return compared("statsmodels refits", slow, quick)
 
@@ -113,7 +81,7 @@ def elimination():
         z = standardise(x[:, 1:]).z
         return [step.term for step in eliminate(z, y, logistic.fit(z, y), list(range(90)), 0.05)]
 
-    (theirs, slow), (ours, quick) = timed(loop, 3), timed(wardhouse, 3)
+    (theirs, slow), (ours, quick) = timed_work(loop, 3), timed_work(wardhouse, 3)
     assert ours == theirs
     return compared("statsmodels loop", slow, quick)
 
@@ -131,41 +99,9 @@ def one_logit():
         design = standardise(x[:, 1:])
         return inference.summarise(design, y, logistic.fit(design.z, y))[["estimate", "std_error"]]
 
-    (theirs, slow), (ours, quick) = timed(statsmodels, 2), timed(wardhouse, 2)
+    (theirs, slow), (ours, quick) = timed_work(statsmodels, 2), timed_work(wardhouse, 2)
     assert_allclose(ours, theirs, rtol=1e-6, atol=1e-10)
     return compared("statsmodels", slow, quick)
-
-
-def l1_path():
-    """20,000 x 402, over 20 penalties."""
-    factors, event, days = simulate.timed(20_000, 402)
-
-    def wardhouse():
-        x = np.asfortranarray(((factors - factors.mean()) / factors.std(ddof=0)).to_numpy())
-        problem = log_rate.LogRateProblem(x, event, days)
-        path = problem.path(iter(problem.largest_penalty() * fitting.STEP ** np.arange(20)))
-        return list(path)[-1].weights / factors.std(ddof=0)
-
-    ours, quick = timed(wardhouse, 3)
-    if not (peer_run := glmnet(np.column_stack([event, days, factors]))):
-        return f"Wardhouse {quick:.3g} s; no R to compare with"
-    assert_allclose(ours, peer_run[0], atol=1e-3)
-    return compared("glmnet", peer_run[1], quick)
-
-
-def linear_rate():
-    """151 x 402, at the paper's penalty."""
-    factors, event, days = simulate.timed(151, 402, is_censored=False)
-    x = ((factors - factors.min()) / (factors.max() - factors.min())).to_numpy()
-    data = Dataset(Encoder(variables=(), terms=()), x, event=event, days=days)
-    theirs, slow = timed(lambda: hill_climbing.best_of(100, x, days, 0.02))
-    fit, quick = timed(lambda: fitting.fit("linear_rate", data, range(402), (30,), 0.02), 3)
-    used = list(fit.rate.terms)
-    ours = hill_climbing.objective(
-        x[:, used], days, np.array([fit.rate.baselines[0], *fit.rate.weights]), 0.02
-    )
-    assert ours >= theirs
-    return f"{compared('100 hill climbs', slow, quick)}; objective {ours:.4f} against {theirs:.4f}"
 
 
 def whole_build():
@@ -196,5 +132,14 @@ def whole_build():
 
 if __name__ == "__main__":
     simulate.run_named(
-        sys.argv[1:], load, leave_one_out, elimination, one_logit, l1_path, linear_rate, whole_build
+        sys.argv[1:],
+        load,
+        leave_one_out,
+        elimination,
+        one_logit,
+        rates.l1_path,
+        rates.linear_rate,
+        rates.rates_of_the_hospital,
+        rates.rates_of_many_patients,
+        whole_build,
     )

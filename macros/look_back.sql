@@ -31,9 +31,10 @@ with {{ wardhouse.read_rows(rows, patient, at) }},
 
 {% endfor -%}
 
--- Lists cannot spill to disk, so the rows take turns, at 160 bytes a feature. Over a gigabyte is no quicker.
+-- Lists cannot spill to disk, so the rows take turns, at 160 bytes a feature. Over a gigabyte is no quicker,
+-- and over a third of memory would push out the events, which every turn reads.
 "look_back: turns" as materialized (
-    select greatest(100, least(parse_formatted_bytes(current_setting('memory_limit')), 1e9) // (1 + 160 * (
+    select greatest(100, least(parse_formatted_bytes(current_setting('memory_limit')) / 3, 1e9) // (1 + 160 * (
         {%- for name in tables %}{{ ' + ' if not loop.first }}(from "{{ name }}: size"){% endfor -%}
     )))::bigint as n_rows
 )

@@ -35,8 +35,7 @@ class Plugin(BasePlugin):
             if database.resolve().is_relative_to(warehouse.resolve()):
                 claim(warehouse)
                 creds.path = str(database)
-            # DuckDB spills to disk above its limit. The rest is for the fits, which cannot.
-            config.setdefault("memory_limit", f"{environment.memory() * 0.25:.0f}B")
+            config.setdefault("memory_limit", f"{environment.memory() * 0.5:.0f}B")
         except StudyError as error:
             raise DbtRuntimeError(str(error)) from None
         config.setdefault("autoinstall_known_extensions", False)

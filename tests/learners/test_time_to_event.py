@@ -121,6 +121,23 @@ def test_the_linear_rate_is_clarabels(n, k, penalty):
         assert weights_of(rate_fit, k) * span / crude == approx(theirs.x[1 : k + 1], abs=5e-3)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_the_linear_rate_is_clarabels_with_rare_and_repeated_terms_and_few_events(seed):
+    random = np.random.default_rng(seed)
+    x = 1.0 * (random.random((80, 30)) < random.uniform(0.02, 0.3, 30))
+    x[:, -1] = x[:, 0]
+    event, days = random.permutation(80) < 3 + 3 * seed, random.exponential(100, 80)
+    problem = linear_rate.LinearRateProblem(x, event, days)
+    penalties = problem.largest_penalty() * 0.5 ** np.arange(1, 10)
+    *_, solution = problem.path(iter(penalties))
+    rate = (solution.baselines[0] + x @ solution.weights) / problem.crude
+    cost = penalties[-1] * np.abs(solution.weights).sum()
+    ours = rate @ problem.time - np.log(rate[event]).sum() + cost
+    theirs = by_clarabel(x, event, problem.time, penalties[-1] * problem.crude)
+    assert solution.is_converged and rate.min() > linear_rate.FLOOR - 1e-6
+    assert ours == approx(theirs.obj_val, abs=1e-4)
+
+
 def test_on_noise_of_the_papers_size_its_r_squared_is_near_1_and_means_nothing():
     factors, event, days = simulate.timed(151, 402, n_true=0, is_censored=False)
     factors = (factors - factors.min()) / (factors.max() - factors.min())

@@ -37,6 +37,13 @@ def start(session: Cursor) -> None:
         )
 
 
+def make_room(cursor: Cursor) -> None:
+    """DuckDB spills to disk above its limit. From here on the rest is for the fits, which cannot."""
+    limit = f"least(parse_formatted_bytes(current_setting('memory_limit')), {environment.memory() / 4:.0f})"
+    [(n_bytes,)] = cursor.execute(f"select {limit}::bigint").fetchall()
+    cursor.execute(f"set memory_limit = '{n_bytes}B'")
+
+
 def forget_problems(session: Cursor, node: str) -> None:
     """Clears the way for a node to run again."""
     with session.cursor() as cursor:

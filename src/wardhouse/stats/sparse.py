@@ -43,9 +43,12 @@ def side_by_side(first: Design, *others: np.ndarray) -> Design:
 
 def weighted_gram(x: sparse.csr_array, weights: np.ndarray) -> np.ndarray:
     """X'WX. The columns that many rows have are multiplied as dense ones."""
-    is_full = np.bincount(x.indices, minlength=x.shape[1]) > DENSE_ABOVE * x.shape[0]
-    root = np.sqrt(weights)
-    full, rest = x[:, is_full].toarray() * root[:, None], sparse.diags_array(root) @ x[:, ~is_full]
+    x = x.tocsc()
+    is_full = np.diff(x.indptr) > DENSE_ABOVE * x.shape[0]
+    x = sparse.csc_array((x.data * np.sqrt(weights[x.indices]), x.indices, x.indptr), x.shape)
+    if not is_full.any():
+        return (x.T @ x).toarray()
+    full, rest = x[:, is_full].toarray(), x[:, ~is_full]
     across = rest.T @ full
     gram = np.block([[full.T @ full, across.T], [across, (rest.T @ rest).toarray()]])
     place = np.argsort(np.argsort(~is_full, kind="stable"))

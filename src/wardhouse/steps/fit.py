@@ -12,7 +12,7 @@ from wardhouse.errors import StudyError
 from wardhouse.evaluation import alerts, judging, leaderboard, tables
 from wardhouse.evaluation.leaderboard import Judged
 from wardhouse.modelling.learner import Tables
-from wardhouse.runtime import training
+from wardhouse.runtime import training, work
 from wardhouse.runtime.cohort import read_cohort
 from wardhouse.runtime.nodes import Inputs, Output, stamped
 from wardhouse.service import stored, versions
@@ -23,6 +23,7 @@ from wardhouse.service.choice import choose_version
 # number. The folds use the cores.
 @threadpool_limits.wrap(limits=1)
 def run(inputs: Inputs) -> Output:
+    work.make_room(inputs.cursor)
     started, plan, cohort = time.monotonic(), inputs.plan, read_cohort(inputs)
     for suspect in cohort.suspects[:1]:
         log.warning(f"{inputs.name}: {suspect.message}")

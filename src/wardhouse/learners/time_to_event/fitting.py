@@ -11,7 +11,7 @@ from wardhouse.data.dataset import Dataset, of_rows
 from wardhouse.learners.time_to_event import linear_rate, log_rate
 from wardhouse.learners.time_to_event.models import Rate
 from wardhouse.modelling.learner import Row
-from wardhouse.stats import clusters
+from wardhouse.stats import clusters, sparse
 from wardhouse.stats.likelihoods import cuts_with_events
 from wardhouse.stats.linear import standardise
 from wardhouse.stats.solvers import Solution
@@ -20,7 +20,7 @@ STEP = 0.05 ** (1 / 19)  # so that the twentieth penalty is 5% of the first
 MAX_PENALTIES = 60
 # Tuning stops so many steps past the best penalty, or sooner once the loss is clearly rising.
 PATIENCE, HASTE = 8, 3
-N_INNER_FOLDS = 5
+N_INNER_FOLDS, INNER_TOLERANCE = 5, 1e-3
 
 
 @dataclass
@@ -38,7 +38,7 @@ class RateFit:
 def _problem(
     form: str, x: np.ndarray, data: Dataset, cuts: list[float], rows: Any = slice(None)
 ) -> Any:
-    x, event = np.asfortranarray(x[rows]), data.event[rows]
+    x, event = x if isinstance(rows, slice) else sparse.rows_of(x, rows), data.event[rows]
     if form == "linear_rate":
         return linear_rate.LinearRateProblem(x, event, data.days_at_risk[rows])
     return log_rate.LogRateProblem(x, event, data.follow_up[rows], cuts, of_rows(data.entry, rows))
@@ -61,7 +61,7 @@ def fit(
         kept = np.flatnonzero(np.ptp(x, axis=0) > 0)
         mean = x.mean(axis=0)[kept]
         scale = (x.std(axis=0) if isinstance(penalty, str) else np.ptp(x, axis=0))[kept]
-    x = (x[:, kept] - mean) / scale
+    x = np.asfortranarray((x[:, kept] - mean) / scale)
     cuts = (
         cuts_with_events(data.follow_up, data.event, wanted_cuts)
         if form == "piecewise_rate"
@@ -104,9 +104,9 @@ def _falling(largest: float) -> Iterator[float]:
 
 
 def _at(problem: Any, penalty: float) -> Solution:
-    """Descent needs a near start, so it comes down a path. The interior point starts anywhere."""
-    steps = [penalty]
-    while isinstance(problem, log_rate.LogRateProblem) and 2 * steps[0] < problem.largest_penalty():
+    """Newton's method needs a near start, so it comes down a path."""
+    steps, largest = [penalty], problem.largest_penalty()
+    while 2 * steps[0] < largest:
         steps.insert(0, 2 * steps[0])
     return list(problem.path(iter(steps)))[-1]
 
@@ -124,7 +124,7 @@ def _tune(
         learn, test = (
             _problem(form, problem.x, data, fold_cuts, rows) for rows in (~is_held, is_held)
         )
-        for solution in learn.path(_falling(largest * len(learn.x))):
+        for solution in learn.path(_falling(largest * len(learn.x)), INNER_TOLERANCE):
             yield learn.loss_of(test, solution) / len(test.x)
 
     paths = [losses(folds == k) for k in np.unique(folds) if event[folds != k].any()]

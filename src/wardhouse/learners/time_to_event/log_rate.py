@@ -7,7 +7,7 @@ import numpy as np
 from wardhouse.stats import solvers
 from wardhouse.stats.likelihoods import Piecewise
 from wardhouse.stats.linear import weighted_gram
-from wardhouse.stats.solvers import Solution
+from wardhouse.stats.solvers import TOLERANCE, Solution
 
 
 class LogRateProblem:
@@ -26,8 +26,8 @@ class LogRateProblem:
     def largest_penalty(self) -> float:
         return solvers.largest_penalty(self.x, self.likelihood)
 
-    def path(self, penalties: Iterator[float]) -> Iterator[Solution]:
-        return solvers.lasso_path(self.x, self.likelihood, penalties)
+    def path(self, penalties: Iterator[float], tolerance: float = TOLERANCE) -> Iterator[Solution]:
+        return solvers.lasso_path(self.x, self.likelihood, penalties, tolerance)
 
     def unpenalised(self) -> tuple[Solution, np.ndarray]:
         return solvers.unpenalised(self.x, self.likelihood)
