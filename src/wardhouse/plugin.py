@@ -1,5 +1,6 @@
 """The dbt-duckdb plugin: the output folder, the build lock, our reader and our SQL functions."""
 
+import atexit
 import gc
 import json
 import threading
@@ -24,8 +25,9 @@ class Plugin(BasePlugin):
     def initialize(self, plugin_config: dict[str, Any]) -> None:
         self.loading = threading.Lock()
         # dbt and our libraries make millions of lasting objects. At Python's default of 700, looking
-        # among them for garbage takes a tenth of a small build.
-        gc.set_threshold(50_000)
+        # among them for garbage takes a tenth of a small build, and at exit as long again.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         dbt_graph.adjust()
 
     def update_connection_config(self, creds: Any, config: dict[str, Any]) -> None:

@@ -14,6 +14,7 @@ from commands import BIN
 
 from wardhouse.errors import StudyError
 from wardhouse.modelling import parallel
+from wardhouse.modelling.cluster import Cluster, released
 
 
 def risks():
@@ -47,7 +48,8 @@ def cluster(monkeypatch, tmp_path):
         with distributed.Client(address, timeout=90, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=90)
             monkeypatch.setenv("WARDHOUSE_SCHEDULER", address)
-            yield client, processes[1:]
+            with released():
+                yield client, processes[1:]
     finally:
         for process in processes:
             process.kill()
@@ -80,6 +82,44 @@ def test_a_cluster_changes_nothing_even_when_a_worker_is_killed_midway(on_one_co
     assert was_busy and len(client.nthreads()) == 1
 
 
+def of_every_analysis():
+    frame, y = simulated(1500, 1, lambda f: (f.x0 - 65) / 10 + f.d0, 3, 2)
+    analyses = {
+        "logit": {"models": {"one": "x0", "two": "x0 + d0"}},
+        "classifiers": {},
+        "time_to_event": {"models": ["log_rate", "linear_rate", "cox"]},
+        "prediction": {"models": ["ridge", "boosted", "points"], "max_predictors": 3},
+    }
+    days = np.random.default_rng(1).uniform(1, 400, 1500)
+    timed = {name: analyses.pop(name) for name in ("time_to_event", "prediction")}
+    studies = Simulation(frame, y, analyses), Simulation(frame, y, timed, columns={"days": days})
+    return np.concatenate([study["predictions"].risk for study in studies])
+
+
+def test_every_analysis_gives_the_same_on_a_cluster_and_sends_its_design_once(cluster, monkeypatch):
+    _, workers = cluster
+    sizes, steps, send, run = [], [], Cluster._send, Cluster.map
+
+    def counting(self, content):
+        n_sent, future = len(self.sent), send(self, content)
+        sizes.extend([len(content)] * (len(self.sent) - n_sent))
+        return future
+
+    def killing(self, *step):
+        results = run(self, *step)
+        steps.append(step)
+        if len(steps) == 3:
+            workers[0].kill()
+        return results
+
+    monkeypatch.setattr(Cluster, "_send", counting)
+    monkeypatch.setattr(Cluster, "map", killing)
+    on_the_cluster = of_every_analysis()
+    assert len(steps) >= 5 and sizes.count(1500 * 5 * 8) == 2  # one design for each study
+    monkeypatch.delenv("WARDHOUSE_SCHEDULER")
+    assert np.array_equal(on_the_cluster, of_every_analysis())
+
+
 def test_the_one_worker_that_holds_the_data_may_die(cluster, tmp_path):
     client, (first, second) = cluster
     second.kill()
@@ -108,7 +148,7 @@ def test_the_one_worker_that_holds_the_data_may_die(cluster, tmp_path):
 
 def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):
     monkeypatch.setenv("WARDHOUSE_SCHEDULER", free_address())
-    monkeypatch.setattr(parallel, "CONNECT_SECONDS", 1)
+    monkeypatch.setattr("wardhouse.modelling.cluster.CONNECT_SECONDS", 1)
     with pytest.raises(StudyError, match=r"no Dask scheduler answers at tcp://127\.0\.0\.1"):
         risks()
 

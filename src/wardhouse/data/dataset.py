@@ -1,7 +1,7 @@
 """Patients as arrays: all that a learner is given."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -84,6 +84,10 @@ class Dataset:
         table = self.coded if self.design is None else self.design
         assert table is not None
         return table
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process can work out what is cached, sooner than be sent it."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def __len__(self) -> int:
         return len(self._table)
@@ -173,17 +177,24 @@ class Dataset:
     @cached_property
     def values(self) -> np.ndarray:
         """Patients by scalars: a number, or the index of a level."""
-        return self._table if self.design is None else self.encoder.decode(self.design)
+        return self._table if self.design is None else self.values_of(range(self.encoder.n_scalars))
 
     def values_of(self, variables: Sequence[int]) -> np.ndarray:
         """Patients by any variables. An absent code is 0, and an absent measure NaN."""
         listed, n_scalars = np.array(variables, dtype=int), self.encoder.n_scalars
         values, is_scalar = np.empty((len(self), len(listed)), order="F"), listed < n_scalars
-        values[:, is_scalar] = self.values[:, listed[is_scalar]]
-        if self.members is not None:
+        for place in np.flatnonzero(is_scalar):
+            values[:, place] = self._values_of_scalar(listed[place])
+        if self.members is not None and not is_scalar.all():
             columns = listed[~is_scalar] - n_scalars
             values[:, ~is_scalar] = self.encoder.sets.values(self.members, columns)
         return values
+
+    def _values_of_scalar(self, index: int) -> np.ndarray:
+        if self.design is None:
+            return self._table[:, index]
+        terms = self.encoder.main_terms([index])
+        return self.design[:, terms] @ np.arange(1.0, len(terms) + 1)
 
     def matrix(self, terms: Sequence[int]) -> np.ndarray:
         """A column for each of these terms, without an intercept. It must not be written to."""

@@ -267,14 +267,6 @@ class Encoder(BaseModel, frozen=True):
                 column *= value - centre if level is None else (value == level) + 0 * value
         return design
 
-    def decode(self, design: np.ndarray) -> np.ndarray:
-        """The values behind a column for every term of the scalars."""
-        values = np.empty((len(design), self.n_scalars), order="F")
-        for index, value in enumerate(values.T):
-            terms = self.main_terms([index])
-            value[:] = design[:, terms] @ np.arange(1, len(terms) + 1)
-        return values
-
     def transform(self, data: "Dataset") -> "Dataset":
         """The patients as this encoder's model sees them, with any gaps filled."""
         if (data.encoder.variables, data.encoder.terms) != (self.variables, self.terms):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wardhouse.data.cohort import Cohort
-from wardhouse.evaluation import checks
+from wardhouse.evaluation.checks import battery
 from wardhouse.evaluation.checks.calibration import Groups
 from wardhouse.evaluation.checks.verdict import Check, verdict
 from wardhouse.evaluation.metrics import Tested
@@ -71,7 +71,7 @@ def evaluate(cohort: Cohort, fitted: Fitted, predictions: list[Predictions]) -> 
         }
         metrics += [about | row for row in rows]
     groups = _groups(cohort, tested, tested[headline]) if headline in tested else []
-    model_checks = checks.check(cohort, fitted, tested, tested.get(headline), groups)
+    model_checks = battery.check(cohort, fitted, tested, tested.get(headline), groups)
     return Evaluation(
         fitted, tested, groups, metrics, model_checks, verdict(fitted, model_checks), headline
     )

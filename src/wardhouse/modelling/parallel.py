@@ -1,17 +1,17 @@
 """Independent fits, side by side: on this machine's cores, or on a Dask cluster."""
 
-import pickle
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import joblib
 from threadpoolctl import threadpool_limits
 
 from wardhouse import environment, log
-from wardhouse.errors import StudyError
+from wardhouse.modelling import cluster
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -22,7 +22,6 @@ THREADS_ABOVE_BYTES = 8e6
 # Starting worker processes takes about this long, so quicker work is not sent to them.
 WORTH_PROCESSES_SECONDS = 2
 LOG_EVERY_SECONDS = 15
-CONNECT_SECONDS = 5
 
 _task = threading.local()
 
@@ -51,7 +50,7 @@ def run(
         # Each caller judges convergence itself, but threads undo each other's filters.
         warnings.filterwarnings("ignore", ".*converge", module="sklearn")
         for result in (
-            _on_cluster(function, shared, items, address)
+            cluster.at(address).map(partial(_call, function), shared, items)
             if address
             else _on_this_machine(function, shared, items, n_bytes)
         ):
@@ -89,36 +88,3 @@ def _on_this_machine(
         pool = joblib.Parallel(return_as="generator", batch_size=1)
         results = pool(joblib.delayed(_call)(function, shared, item) for item in items)
     yield from results
-
-
-def _call_on_worker(function: Callable[[Any, Any], Result], shared: Any, item: Any) -> Result:
-    threadpool_limits(1)
-    return _call(function, shared, item)
-
-
-def _on_cluster(
-    function: Callable[[Any, Any], Result], shared: Any, items: Sequence[Any], address: str
-) -> Iterator[Result]:
-    remedy = "Start it, or unset WARDHOUSE_SCHEDULER to fit on this machine."
-    try:
-        import distributed
-    except ImportError:
-        raise StudyError("WARDHOUSE_SCHEDULER needs Wardhouse's `dask` extra installed.") from None
-    try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
-        raise StudyError(f"no Dask scheduler answers at {address}. {remedy}") from None
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
-        except TimeoutError:
-            raise StudyError(f"the Dask cluster at {address} has no worker. {remedy}") from None
-        # As a task, and not scattered: the scheduler then keeps it, and can make it again on any
-        # worker. Dask drops spare copies of scattered data, and the last may die with its worker.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that it is large
-            remote = client.submit(pickle.loads, pickle.dumps(shared), pure=False)
-        futures = [
-            client.submit(_call_on_worker, function, remote, item, pure=False) for item in items
-        ]
-        for future in futures:
-            yield future.result()

@@ -75,7 +75,7 @@ def _store(session: work.Cursor, plan: Plan, run: Run, name: str, query: str, fo
         query = f"select * replace ({literal(run.run_id)} as run_id) {query}"
     with session.cursor() as cursor:
         if not table.in_pieces:
-            pieces.copy(cursor, query, folder / f"{name}.parquet", pieces.PACKED)
+            pieces.copy(cursor, query, folder / f"{name}.parquet", pieces.WHOLE)
             return
         # A version's patients are stored whole with it, so that all before them can be pruned.
         last = None if run.stores("evaluation") else plan.source_of(table.stored)

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import chdtrc, chdtri, expit, fdtrc, stdtr, stdtrit
 
 from wardhouse.stats import clusters
-from wardhouse.stats.linear import Standardised
+from wardhouse.stats.linear import Standardised, summed
 from wardhouse.stats.logistic import LogisticFit
 
 # Patients times terms cubed. Profiles take seconds at this size, and minutes for hundreds of terms.
@@ -126,9 +126,12 @@ def _statsmodels(design: Standardised, y: np.ndarray, fitted: LogisticFit) -> pd
     from statsmodels.discrete.discrete_model import Logit
 
     # The fit is already at its maximum; statsmodels gives the information there.
-    model = Logit(y.astype(float), design.z, check_rank=False, hasconst=True)
-    with np.errstate(over="ignore"):
-        covariance = np.linalg.inv(-model.hessian(fitted.beta))
+    def information(rows: slice) -> np.ndarray:
+        model = Logit(y[rows].astype(float), design.z[rows], check_rank=False, hasconst=True)
+        with np.errstate(over="ignore"):
+            return -model.hessian(fitted.beta)
+
+    covariance = np.linalg.inv(summed(information, len(y)))
     transform = design.to_original()
     return wald(transform @ fitted.beta, np.sqrt(np.diag(transform @ covariance @ transform.T)))
 

@@ -1,7 +1,5 @@
 """Each patient's log-odds from the model fitted without them, mostly without refitting."""
 
-from functools import partial
-
 import numpy as np
 from scipy.special import expit
 
@@ -61,16 +59,19 @@ def log_odds(z: np.ndarray, y: np.ndarray, fit: logistic.LogisticFit) -> np.ndar
 
 def _cubic_form(z: np.ndarray, skew: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """For each direction u, the sum over patients of skew * (z'u)^3, in time linear in patients."""
-    total = np.zeros(len(directions))
+    n_terms, total = z.shape[1], np.zeros(len(directions))
 
-    def of_block(k: int, rows: slice) -> np.ndarray:
+    def of_block(rows: slice) -> np.ndarray:
+        # It gives only a small correction, so single precision is enough.
+        block = z[rows].astype(np.float32, order="F")
+        skewed = block * skew[rows, None].astype(np.float32)
         # The form is symmetric, so index k need only meet the indices from k on.
-        tail = z[rows, k:]
-        return (tail.T * (skew[rows] * tail[:, 0])) @ tail
+        sheets = ((skewed[:, k:] * block[:, [k]]).T @ block[:, k:] for k in range(n_terms))
+        return np.concatenate([sheet.ravel() for sheet in sheets], dtype=float)
 
-    for k in range(z.shape[1]):
-        sheet = summed(partial(of_block, k), len(z))
-        sheet *= 3
+    ends = np.cumsum(np.arange(n_terms, 0, -1) ** 2)
+    for k, cells in enumerate(np.split(summed(of_block, len(z)), ends[:-1])):
+        sheet = 3 * cells.reshape(n_terms - k, -1)
         sheet[0, :] /= 2
         sheet[:, 0] /= 2
         sheet[0, 0] *= 4 / 3

@@ -39,8 +39,12 @@ def standardise(design: np.ndarray) -> Standardised:
     mean = design.mean(axis=0)
     z = np.empty((n_rows, n_columns + 1), order="F")
     z[:, 0] = 1
-    np.subtract(design, mean, out=z[:, 1:])
-    gram = z[:, 1:].T @ z[:, 1:] / n_rows
+
+    def centre(rows: slice) -> np.ndarray:
+        block = np.subtract(design[rows], mean, out=z[rows, 1:])
+        return block.T @ block
+
+    gram = summed(centre, n_rows) / n_rows
     scale = np.sqrt(gram.diagonal())
     scale = np.where(scale > 1e-12 * np.abs(mean), scale, np.inf)
     z[:, 1:] /= scale

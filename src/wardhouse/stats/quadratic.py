@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri
-from scipy.optimize import nnls
 
 # Curvature is added, so that a step is finite where the loss is flat, as with more terms than patients:
 # a share of the way still to go, which keeps Newton's speed, and a share of the largest, for rounding.
@@ -54,6 +53,8 @@ class Quadratic:
         excess = np.concatenate([crossing, -room - rows @ self.free_step])
         if not (excess > 0).any():
             return self.free_step, np.zeros(len(room))
+        from scipy.optimize import nnls  # a night that only serves does without this import
+
         inverse = dtrtri(self.root, lower=1)[0]
         normals = np.hstack([inverse[:, signed] * self.signs[signed], inverse @ rows.T])
         lengths = np.sqrt(np.einsum("ij,ij->j", normals, normals))

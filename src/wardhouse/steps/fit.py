@@ -11,6 +11,7 @@ from wardhouse.data.cohort import Cohort
 from wardhouse.errors import StudyError
 from wardhouse.evaluation import alerts, judging, leaderboard, tables
 from wardhouse.evaluation.leaderboard import Judged
+from wardhouse.modelling import cluster
 from wardhouse.modelling.learner import Tables
 from wardhouse.runtime import training, work
 from wardhouse.runtime.cohort import read_cohort
@@ -22,6 +23,7 @@ from wardhouse.service.choice import choose_version
 # BLAS gets one thread: on small matrices more are far slower, and results would depend on their
 # number. The folds use the cores.
 @threadpool_limits.wrap(limits=1)
+@cluster.released()
 def run(inputs: Inputs) -> Output:
     work.make_room(inputs.cursor)
     started, plan, cohort = time.monotonic(), inputs.plan, read_cohort(inputs)

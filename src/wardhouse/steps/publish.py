@@ -1,5 +1,6 @@
 """The last step of a build: add each study's run to the history, and refresh all that is made from it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -49,7 +50,9 @@ def run(
             }
             runs = storing.store_runs(cursor, tried, shared, by_study)
         problems = {run.study: run.reason or run.alarm or run.parting_alarm for run in runs}
-        warnings, unwritten = republish(environment.output(), [run.study for run in runs])
+        with ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(_checkpoint, session.cursor())
+            warnings, unwritten = republish(environment.output(), [run.study for run in runs])
         for warning in warnings:
             log.warning(warning)
         for study, problem in unwritten.items():
@@ -87,6 +90,12 @@ def republish(
             if problem := worklists.deliver(published, history.of(study)):
                 unwritten[study] = f"{unwritten.get(study, '')} {problem}".strip()
     return [*warnings, *pages.refresh(warehouse)], unwritten
+
+
+def _checkpoint(cursor: work.Cursor) -> None:
+    """dbt does this as it ends, with a core idle. So it is no matter if it fails here."""
+    with suppress(duckdb.Error), cursor:
+        cursor.execute("checkpoint")
 
 
 def _show_to_dbt(cursor: work.Cursor, warehouse: Path) -> None:

@@ -85,7 +85,10 @@ def _load(history: History, file: Path, is_copy: bool) -> list[str]:
     }
     with duckdb.connect(config=dict(limits)) as connection:
         layout = f"storage_version '{STORAGE_VERSION}', row_group_size {pieces.ROW_GROUP}"
-        connection.execute(f"attach {literal(str(file))} as marts ({layout})")
+        # A draft that is cut short is thrown away, so it needs no log to recover from.
+        connection.execute(
+            f"attach {literal(str(file))} as marts ({layout}, recovery_mode no_wal_writes)"
+        )
         connection.execute("use marts; begin")
         loader = Loader(connection, history)
         if not is_copy:

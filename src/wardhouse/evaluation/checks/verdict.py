@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from wardhouse.modelling.learner import Fitted
+if TYPE_CHECKING:  # the choice of a version reads this file before SciPy is needed
+    from wardhouse.modelling.learner import Fitted
 
 # Of each check that rests on a test, for all its comparisons together. A model has about ten such
 # checks, and a sound one should seldom trip any.
@@ -40,7 +42,7 @@ class Check:
     is_aside: bool = False  # it is of another horizon than the lead one, and no part of the verdict
 
 
-def verdict(fitted: Fitted, checks: list[Check]) -> str:
+def verdict(fitted: "Fitted", checks: list[Check]) -> str:
     if fitted.model is None:
         return "not fitted"
     checks = [check for check in checks if not check.is_aside]

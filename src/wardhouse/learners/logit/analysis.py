@@ -18,8 +18,9 @@ from wardhouse.modelling import effects, term_tests
 from wardhouse.modelling.learner import Fitted, Learner, Predictions, Row
 from wardhouse.modelling.model import Model
 from wardhouse.stats import clusters, discrimination, inference, leave_one_out, logistic
-from wardhouse.stats.linear import standardise
 from wardhouse.stats.separation import separating_columns
+
+LATEST = "latest regression"
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,20 @@ class FormulaLearner(Learner):
     def fit(self, data: Dataset) -> Model:
         return regress(data, self.terms).model
 
+    def _regression(self, data: Dataset) -> Regression:
+        """Only the latest is kept, since it holds a copy of the design."""
+        if data.memo.get(LATEST, (None,))[0] != self.terms:
+            data.memo.pop(LATEST, None)
+            data.memo[LATEST] = self.terms, regress(data, self.terms)
+        return data.memo[LATEST][1]
+
     def describe(self, data: Dataset) -> Fitted:
         if len(self.terms) + 1 >= len(data):
             raise StudyError(
                 f"model `{self.name}` has {len(self.terms) + 1} parameters for {len(data)} "
                 "patients, so it cannot be estimated. Use fewer predictors."
             )
-        regression = regress(data, self.terms)
+        regression = self._regression(data)
         n_terms = len(regression.model.terms)
         fitted = describe(
             self.name, data, regression, n_candidates=n_terms, is_after_selection=False
@@ -47,7 +55,7 @@ class FormulaLearner(Learner):
 
     def fit_many(self, data: Dataset, whole: Model, kept: np.ndarray) -> Sequence[Model | None]:
         assert isinstance(whole, LogisticModel)
-        design = standardise(data.matrix(whole.terms))
+        design = self._regression(data).design
         if design.z.shape[1] > logistic.WIDE and separating_columns(design.z, data.event).any():
             return [None] * kept.shape[1]
         betas = logistic.on_subsets(design.z, data.event, whole.standardised(design), kept)
@@ -62,10 +70,10 @@ class FormulaLearner(Learner):
         is_plain = all(
             array is None for array in (data.gaps, data.clusters, data.weight, data.offset)
         )
-        if not is_plain or fitted.status != "fitted":
+        regression = self._regression(data) if is_plain and fitted.status == "fitted" else None
+        data.memo.pop(LATEST, None)
+        if regression is None:
             return predictions
-        assert isinstance(fitted.model, LogisticModel)
-        regression = regress(data, fitted.model.terms)
         log_odds = leave_one_out.log_odds(regression.design.z, data.event, regression.fit)
         if log_odds is None:
             return predictions
