@@ -1,8 +1,6 @@
 """From tables of events: `look_back` against timeseriesflattener, and the whole way to a model.
 
-    python benchmarks/events.py [against_timeseriesflattener ...]
-
-The peer runs in the Python that FLATTENER_PYTHON names, and is left out without it.
+python benchmarks/events.py [against_timeseriesflattener ...]
 """
 
 import os
@@ -74,9 +72,10 @@ def our_seconds(folder):
 
 def against_timeseriesflattener():
     """20,000 stays, 2 million events and 400 codes, in two windows. Each takes nine turns, in a new process."""
-    if not (python := os.environ.get("FLATTENER_PYTHON")):
-        raise simulate.LeftOut("FLATTENER_PYTHON is not set.")
-    command = [python, Path(__file__).with_name("peer_flattener.py").resolve()]
+    command = [
+        simulate.python_of("flattener"),
+        Path(__file__).with_name("peer_flattener.py").resolve(),
+    ]
     ours, theirs = [], []
     with tempfile.TemporaryDirectory() as folder:
         write(folder, 20_000, 400)

@@ -1,7 +1,4 @@
-"""Counts of each code in 30 and 365 days, by timeseriesflattener. It prints its seconds, and then saves them long.
-
-It needs an environment of its own: pip install timeseriesflattener==2.5.2 attrs pyarrow
-"""
+"""Counts of each code in 30 and 365 days, by timeseriesflattener. It prints its seconds, and then saves them long."""
 
 import time
 from datetime import timedelta

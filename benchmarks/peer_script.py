@@ -9,7 +9,9 @@ import statsmodels.api as sm
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
-extract = pd.read_csv(sys.argv[1], dtype={"id": str}).dropna()
+path = sys.argv[1]
+extract = pd.read_csv(path, dtype={"id": str}) if path.endswith(".csv") else pd.read_parquet(path)
+extract = extract.dropna()
 assert extract["id"].is_unique
 y = extract.pop("y").to_numpy()
 design = pd.get_dummies(extract.drop(columns="id"), dtype=float)

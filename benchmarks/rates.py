@@ -31,14 +31,15 @@ from cohorts import Simulation
 FORMS = {"log_rate": "poisson", "piecewise_rate": "cox", "linear_rate": "poisson"}
 
 
-def glmnet(work, x, event, days, fold=0):
+def glmnet(work, x, event, days, fold=0, n_penalties=20):
     """What peers.R makes of these, with its own time for the work alone."""
     if not shutil.which("Rscript"):
         raise simulate.LeftOut("it needs Rscript, with glmnet.")
     table = np.column_stack([event, days, np.broadcast_to(fold, len(x)), x]).astype(float)
     with tempfile.TemporaryDirectory() as folder:
         table.tofile(file := Path(folder) / "table")
-        command = ["Rscript", Path(__file__).with_name("peers.R"), file, str(table.shape[1]), work]
+        settings = map(str, [file, table.shape[1], work, n_penalties])
+        command = ["Rscript", Path(__file__).with_name("peers.R"), *settings]
         printed = subprocess.check_output(command, env=simulate.ONE_THREAD)
     seconds, *numbers = map(float, printed.split())
     return np.array(numbers), seconds
@@ -88,7 +89,10 @@ def rates_of_the_hospital():
 
 
 def validated(frame, event, days):
-    """Each side tunes by five folds, within each of ten and on all the patients."""
+    """Each side tunes by five folds, within each of ten and on all the patients.
+
+    glmnet has our steps between penalties. It takes 20 of them or, if we needed more, as many.
+    """
     cohort = Simulation(frame, event, {"time_to_event": {}}, columns={"days": days}).cohort
     data, peers = cohort.training, {}
     lines = [f"{len(data):,} x {len(data.encoder.main_terms())}"]
@@ -97,20 +101,23 @@ def validated(frame, event, days):
 
         def wardhouse(analysis=analysis):
             [learner], [fit] = analysis.learners(), analysis.fit()
-            return analysis.predict(learner, fit)[1]
+            return analysis.predict(learner, fit)[1], len(fit.fitted.tables["penalty_path"])
 
         with patch.dict(os.environ, WARDHOUSE_JOBS="1"):
-            held_out, quick = timed_work(wardhouse)
+            (held_out, n_penalties), quick = timed_work(wardhouse)
         if family not in peers:
             x = data.matrix(data.encoder.main_terms())
-            peers[family] = glmnet(family, x, data.event, data.follow_up, data.folds(10))
+            peers[family] = glmnet(
+                family, x, data.event, data.follow_up, data.folds(10), max(20, n_penalties)
+            )
         (scores, slow), rows = peers[family], held_out.rows
         outcomes = cohort.labelled.take(rows)
         ours = concordance(outcomes.follow_up, outcomes.event, held_out.risks[:, 0]).value
         theirs = concordance(data.follow_up, data.event, scores).value
         assert ours > theirs - 0.02
         lines.append(
-            f"{form}: {compared(f'cv.glmnet ({family})', slow, quick)}; concordance {ours:.3f} against {theirs:.3f}"
+            f"{form}, {n_penalties} penalties: {compared(f'cv.glmnet ({family})', slow, quick)}; "
+            f"concordance {ours:.3f} against {theirs:.3f}"
         )
     return "\n".join(lines)
 

@@ -3,12 +3,17 @@
 python benchmarks/scale.py [growth ...]
 """
 
+import compileall
+import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import duckdb
+import pytest
 import simulate
 
+RELEASE = "9d60c4a"
 SIZES = {"logit": 50_000, "model_search": 3_000, "time_to_event": 3_000, "classifiers": 6_000}
 
 
@@ -56,17 +61,20 @@ def paper_sizes():
 
 
 def examples():
-    """The examples with their reports, and the same again unchanged."""
-    with tempfile.TemporaryDirectory() as folder:
-        project = simulate.new_project(folder, "--examples")
-        first, again = (simulate.measure([simulate.BIN / "dbt", "build"], project) for _ in "12")
-    return f"{first[0]:.0f} s; unchanged, {again[0]:.0f} s"
-
-
-def ten_million():
-    """`logit` on 10,000,000 x 30 from Parquet."""
-    return "\n".join(one_build("cohort.parquet", "logit", simulate.binary, 10_000_000, 24, 6))
+    """The examples' first build, with their reports, against that of an earlier release; and again unchanged."""
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as environment:
+        project = simulate.new_project(Path(folder) / "today", "--examples")
+        first, again = (simulate.measure([simulate.BIN / "dbt", "build"], project)[0] for _ in "12")
+        release = Path(folder) / "release"
+        subprocess.run(["git", "clone", "--quiet", simulate.ROOT, release], check=True)
+        subprocess.run(["git", "checkout", "--quiet", RELEASE], cwd=release, check=True)
+        compileall.compile_dir(release / "src", quiet=1)
+        environment.setenv("PYTHONPATH", str(release / "src"))
+        project = simulate.new_project(Path(folder) / "then", "--examples")
+        assert (project / "dbt_packages/wardhouse").resolve() == release.resolve()
+        then = simulate.measure([simulate.BIN / "dbt", "build"], project)[0]
+    return f"{simulate.compared(RELEASE, then, first)}; unchanged, {again:.0f} s"
 
 
 if __name__ == "__main__":
-    simulate.run_named(sys.argv[1:], growth, paper_sizes, examples, ten_million)
+    simulate.run_named(sys.argv[1:], growth, paper_sizes, examples)

@@ -15,12 +15,19 @@ import yaml
 from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
-BIN = Path(sys.executable).parent
+BIN, ROOT = Path(sys.executable).parent, Path(__file__).resolve().parents[1]
 ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class LeftOut(Exception):
     """A peer is not installed."""
+
+
+def python_of(peer):
+    """That of a peer which needs an environment of its own. `make bench` installs each."""
+    if not (python := ROOT / ".venv" / peer / "bin/python").exists():
+        raise LeftOut(f"run `make .venv/{peer}`.")
+    return python
 
 
 def binary(n, n_numbers, n_levels=0, *, seed=1, n_true=10):
@@ -138,7 +145,7 @@ def run_named(names, *benchmarks):
     """Those named, or all. In this process BLAS has one thread, for us and for the peer."""
     by_name = {benchmark.__name__: benchmark for benchmark in benchmarks}
     # As an installed package is. Otherwise a checkout may be compiled again by every build.
-    compileall.compile_dir(Path(__file__).parents[1] / "src", quiet=1)
+    compileall.compile_dir(ROOT / "src", quiet=1)
     for name in names or by_name:
         print(f"\n{name}: {by_name[name].__doc__}", flush=True)
         try:

@@ -106,12 +106,20 @@ def one_logit():
 
 def whole_build():
     """1,000,000 x 30 from CSV; two cores each."""
+    return against_the_script(1_000_000, "cohort.csv", "seeds/cohort.csv")
+
+
+def ten_million():
+    """10,000,000 x 30 from Parquet; two cores each."""
+    return against_the_script(10_000_000, "cohort.parquet", "cohort.parquet")
+
+
+def against_the_script(n, file, path):
     with tempfile.TemporaryDirectory() as folder:
         project = simulate.new_project(folder)
-        frame, y = simulate.binary(1_000_000, 24, 6)
-        name = simulate.add_study(project, "cohort.csv", frame, y, {"logit": {}})
+        name = simulate.add_study(project, file, *simulate.binary(n, 24, 6), {"logit": {}})
         slow, their_memory = simulate.measure(
-            [sys.executable, HERE / "peer_script.py", "seeds/cohort.csv"], project
+            [sys.executable, HERE / "peer_script.py", path], project
         )
         quick, memory = simulate.build(project, name)
         theirs = json.loads((project / "peer.json").read_text())
@@ -142,4 +150,5 @@ if __name__ == "__main__":
         rates.rates_of_the_hospital,
         rates.rates_of_many_patients,
         whole_build,
+        ten_million,
     )

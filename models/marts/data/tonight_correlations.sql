@@ -57,23 +57,40 @@ with blocks as (
     group by ":source_row" // 1024
 ),
 
+{%- set parts = ['x'] + ['known', 'squared', 'n_known', 'sum_all', 'squares_all'] * study.is_imputed %}
+{% if study.is_imputed %}
+with_totals as (
+    select
+        *,
+        list_transform(x, lambda block: list_transform(block, lambda v: v * v)) as squared,
+        list_transform(known, lambda block: list_sum(block)) as n_known,
+        list_transform(x, lambda block: list_sum(block)) as sum_all,
+        list_transform(x, lambda block: list_dot_product(block, block)) as squares_all
+    from blocks
+),
+{% endif %}
+
 firsts as (
-    select *, {{ numbers }} as a, unnest(x) as x_a{{ ', unnest(known) as known_a' if study.is_imputed }} from blocks
+    select *, {{ numbers }} as a{% for part in parts %}, unnest({{ part }}) as {{ part }}_a{% endfor %}
+    from {{ 'with_totals' if study.is_imputed else 'blocks' }}
 ),
 
 pairs as (
-    select *, {{ numbers }} as b, unnest(x) as x_b{{ ', unnest(known) as known_b' if study.is_imputed }} from firsts
+    select *, {{ numbers }} as b{% for part in parts %}, unnest({{ part }}) as {{ part }}_b{% endfor %} from firsts
 )
 
 select
     a,
     b,
     {%- if study.is_imputed %}
-    -- Among the patients who have both values.
-    sum(list_dot_product(known_a, known_b)) as n,
+    -- Among the patients who have both values. Where one term has no gap, those are the other's totals.
+    sum(if(
+        greatest(n_known_a, n_known_b) = len(x_a), least(n_known_a, n_known_b), list_dot_product(known_a, known_b)
+    )) as n,
     {%- for side, other in [('a', 'b'), ('b', 'a')] %}
-    sum(list_dot_product(x_{{ side }}, known_{{ other }})) as sum_{{ side }},
-    sum(list_dot_product(list_transform(x_{{ side }}, lambda v: v * v), known_{{ other }})) as squares_{{ side }},
+    {%- set is_whole = 'n_known_' ~ other ~ ' = len(x_a)' %}
+    sum(if({{ is_whole }}, sum_all_{{ side }}, list_dot_product(x_{{ side }}, known_{{ other }}))) as sum_{{ side }},
+    sum(if({{ is_whole }}, squares_all_{{ side }}, list_dot_product(squared_{{ side }}, known_{{ other }}))) as squares_{{ side }},
     {%- endfor %}
     {%- else %}
     sum(len(x_a)) as n,

@@ -60,8 +60,8 @@ class Imputer(BaseModel, frozen=True):
         known = np.flatnonzero(~gaps.all(axis=0) & is_wanted)
 
         def equation(j: int) -> Equation:
-            observed, is_level = current[~gaps[:, j]], bool(encoder.variables[j].levels)
-            observed = observed if gaps[:, j].any() else observed[:MAX_ROWS_IF_WHOLE]
+            observed = current[~gaps[:, j]] if gaps[:, j].any() else current[:MAX_ROWS_IF_WHOLE]
+            is_level = bool(encoder.variables[j].levels)
             design = encoder.evaluate(observed, inputs[j])
             return _regress(design, observed[:, j], j, inputs[j], is_level)
 

@@ -37,11 +37,11 @@ def curves(
     if len(used) > MAX_VARIABLES:
         spread = model.contributions(sample.take(slice(200))).std(axis=0)
         used = sorted(sorted(used, key=lambda index: -spread[index])[:MAX_VARIABLES])
-    points = [
-        (index, number + 1, value)
-        for index, values in zip(used, sample.values_of(used).T, strict=True)
-        for number, value in enumerate(_grid(encoder.variables[index], values[~np.isnan(values)]))
-    ]
+    grids = training.memo.setdefault("grids", {})
+    new = [index for index in used if index not in grids]
+    for index, values in zip(new, sample.values_of(new).T, strict=True):
+        grids[index] = _grid(encoder.variables[index], values[~np.isnan(values)])
+    points = [(index, n, value) for index in used for n, value in enumerate(grids[index], 1)]
     if not points:
         return []
     changes, parts = [(index, value) for index, _, value in points], []
@@ -68,6 +68,7 @@ def _grid(variable: Variable, values: np.ndarray) -> np.ndarray:
         return np.arange(len(variable.levels))
     if not len(values):
         return values
+    values = np.sort(values)  # which makes the quantiles several times as quick
     low, high = np.quantile(values, [0.02, 0.98])
     low, high = (low, high) if low < high else (values.min(), values.max())
     shares = np.linspace(0, 1, N_POINTS)

@@ -4,10 +4,12 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
+from importlib import import_module
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
-import joblib
 from threadpoolctl import threadpool_limits
 
 from wardhouse import environment, log
@@ -19,11 +21,14 @@ Result = TypeVar("Result")
 
 # Above this size the time goes to BLAS, which threads share well, and copies are costly.
 THREADS_ABOVE_BYTES = 8e6
-# Starting worker processes takes about this long, so quicker work is not sent to them.
-WORTH_PROCESSES_SECONDS = 2
+WORTH_PROCESSES_SECONDS = 0.2  # work that is done sooner does not start any
+IDLE_SECONDS = 300  # after which they end
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
 LOG_EVERY_SECONDS = 15
 
-_task = threading.local()
+_task, _have_started = threading.local(), threading.Event()
 
 
 def run(
@@ -52,7 +57,7 @@ def run(
         for result in (
             cluster.at(address).map(partial(_call, function), shared, items)
             if address
-            else _on_this_machine(function, shared, items, n_bytes)
+            else on_this_machine(function, shared, items, n_bytes)
         ):
             results.append(result)
             if time.monotonic() - logged > LOG_EVERY_SECONDS:
@@ -69,22 +74,50 @@ def _call(function: Callable[[Any, Any], Result], shared: Any, item: Any) -> Res
         _task.is_running = False
 
 
-def _on_this_machine(
-    function: Callable[[Any, Any], Result], shared: Any, items: Sequence[Any], n_bytes: int
+def on_this_machine(
+    function: Callable[[Any, Any], Result], shared: Any, items: Sequence[Any], n_bytes: int = 0
 ) -> Iterator[Result]:
-    n_jobs, backend = environment.jobs(), "threading"
+    """This process starts on the items at once, and others join in as soon as they are ready."""
+    n_jobs, here = environment.jobs(), partial(_call, function, shared)
     if n_bytes > THREADS_ABOVE_BYTES:
         # Each task copies its rows and builds a design from them.
         n_jobs = max(1, min(n_jobs, int(environment.memory() / (4 * n_bytes)) - 1))
+    if n_jobs == 1 or len(items) == 1:
+        yield from map(here, items)
+        return
+    free_hands: SimpleQueue[Callable[[Any], Result]] = SimpleQueue()
+    free_hands.put(here)
+
+    def enlist() -> None:
+        helpers = _helpers()
+        for _ in range(n_jobs - 1):
+            helpers.submit(import_module, function.__module__).add_done_callback(
+                lambda _: free_hands.put(lambda item: helpers.submit(here, item).result())
+            )
+
+    def do(item: Any) -> Result:
+        hand = free_hands.get()
+        try:
+            return hand(item)
+        finally:
+            free_hands.put(hand)
+
+    enlisting = threading.Timer(0 if _have_started.is_set() else WORTH_PROCESSES_SECONDS, enlist)
+    if n_bytes > THREADS_ABOVE_BYTES:
+        for _ in range(n_jobs - 1):
+            free_hands.put(here)
     else:
-        started = time.monotonic()
-        yield _call(function, shared, items[0])
-        items, backend = items[1:], "loky"
-        if (time.monotonic() - started) * len(items) < WORTH_PROCESSES_SECONDS:
-            n_jobs = 1
-    limit = {"inner_max_num_threads": 1} if backend == "loky" else {}
-    # max_nbytes=None keeps patients' values out of temporary files.
-    with joblib.parallel_config(backend, n_jobs=n_jobs, max_nbytes=None, **limit):
-        pool = joblib.Parallel(return_as="generator", batch_size=1)
-        results = pool(joblib.delayed(_call)(function, shared, item) for item in items)
-    yield from results
+        enlisting.start()
+    try:
+        with ThreadPoolExecutor(n_jobs) as threads:
+            yield from threads.map(do, items)
+    finally:
+        enlisting.cancel()
+
+
+def _helpers() -> Executor:
+    """The same processes each time, unless one has died. They get their data by pipe, and never by file."""
+    from joblib.externals.loky import get_reusable_executor
+
+    _have_started.set()
+    return get_reusable_executor(environment.jobs() - 1, timeout=IDLE_SECONDS, env=ONE_THREAD)

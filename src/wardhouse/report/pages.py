@@ -12,6 +12,7 @@ import duckdb
 import jinja2
 
 from wardhouse import fingerprints
+from wardhouse.modelling import parallel
 from wardhouse.report import status
 from wardhouse.report.subjects import PublishedStudy, Subject
 from wardhouse.spec import words
@@ -32,11 +33,10 @@ def refresh(warehouse: Path) -> list[str]:
                 rows_of(marts, "from studies order by study"),
                 PublishedStudy.all_in(marts, warehouse),
             )
-            for name in (state["study"] for state in states):
-                if name in published:
-                    problems += _refresh_study(published[name], warehouse)
-                else:
-                    remove(warehouse, name)
+            for name in {state["study"] for state in states} - published.keys():
+                remove(warehouse, name)
+            for each in parallel.on_this_machine(_refresh_named, warehouse, sorted(published)):
+                problems += each
             listed = list(_listings(marts, states, reports))
         index = _render("index.html", studies=listed, key="index")
         folder.write_text(warehouse, reports / "index.html", index)
@@ -56,6 +56,11 @@ def remove(warehouse: Path, study: str) -> None:
 def _version_pages(warehouse: Path, study: str) -> set[Path]:
     pages = (warehouse / "reports" / study).glob("version-*.html")
     return {page for page in pages if re.fullmatch(r"version-\d+", page.stem)}
+
+
+def _refresh_named(warehouse: Path, name: str) -> list[str]:
+    with open_marts(warehouse) as marts:
+        return list(_refresh_study(PublishedStudy.all_in(marts, warehouse)[name], warehouse))
 
 
 def _refresh_study(study: PublishedStudy, warehouse: Path) -> Iterator[str]:

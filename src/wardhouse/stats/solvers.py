@@ -8,11 +8,12 @@ import numpy as np
 
 from wardhouse.stats import quadratic
 from wardhouse.stats.likelihoods import Likelihood, State
-from wardhouse.stats.sparse import Design
+from wardhouse.stats.sparse import Design, columns_of
 
 TOLERANCE = 1e-6  # on the KKT conditions, in events, or as a share of a larger penalty
 MAX_STEPS, MAX_ROUNDS = 200, 20
 NEAR = 0.03  # of the penalty. A term with less room may enter once others move
+STALE = 0.1  # the move in any score, after which the information is worked out again
 MAX_NEWTON = 100  # sparse terms
 SPARSE_TOLERANCE, SWEEPS = 2e-3, 8  # descent alone gains its last digits slowly
 
@@ -93,6 +94,7 @@ def lasso_path(
     weights, score = np.zeros(x.shape[1]), np.zeros(x.shape[0])
     state = likelihood.at(score)
     gradient = state.residual @ x
+    curvature = Curvature()
     for penalty in penalties:
         for _ in range(MAX_ROUNDS):
             slack = quadratic.slack(weights, gradient, penalty)
@@ -101,9 +103,14 @@ def lasso_path(
             allowed = max(tolerance, SPARSE_TOLERANCE * is_many) * max(penalty, 1)
             if is_converged := slack.max(initial=0) <= allowed:
                 break
-            columns, old, slope = x[:, working], weights[working], gradient[working]
+            columns, old, slope = columns_of(x, working), weights[working], gradient[working]
             for _ in range(MAX_STEPS // MAX_ROUNDS):
-                step = (_sweeps if is_many else _newton)(columns, state, slope, old, penalty)
+                if is_many:
+                    step = _sweeps(columns, state, slope, old, penalty)
+                else:
+                    step = _newton(
+                        curvature.at(score, state, columns, working), slope, old, penalty
+                    )
                 move, before = columns @ step, state.loss + penalty * np.abs(old).sum()
                 for _ in range(40):
                     state = likelihood.at(score + move)
@@ -114,16 +121,28 @@ def lasso_path(
                 old, score, slope = old + step, score + move, state.residual @ columns
                 if quadratic.slack(old, slope, penalty).max() <= allowed:
                     break
-            weights[working], gradient = old, state.residual @ x
+            weights[working], gradient = old, slope if columns is x else state.residual @ x
         yield Solution(state.baselines, weights.copy(), bool(is_converged))
 
 
+class Curvature:
+    """Far down a path the scores hardly move, and the last information serves for the next step too."""
+
+    def __init__(self) -> None:
+        self.terms = self.score = self.information = np.empty(0)
+
+    def at(self, score: np.ndarray, state: State, x: Design, terms: np.ndarray) -> np.ndarray:
+        if not np.array_equal(terms, self.terms) or np.abs(score - self.score).max() > STALE:
+            self.terms, self.score, self.information = terms, score, state.information(x)
+        return self.information
+
+
 def _newton(
-    x: Design, state: State, gradient: np.ndarray, weights: np.ndarray, penalty: float
+    information: np.ndarray, gradient: np.ndarray, weights: np.ndarray, penalty: float
 ) -> np.ndarray:
     signs = quadratic.signs_of(weights, gradient)
     slope, slack = gradient + penalty * signs, quadratic.slack(weights, gradient, penalty).max()
-    return quadratic.Quadratic(state.information(x), slope, weights, signs, slack).step()[0]
+    return quadratic.Quadratic(information, slope, weights, signs, slack).step()[0]
 
 
 def _sweeps(

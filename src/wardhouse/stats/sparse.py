@@ -35,6 +35,11 @@ def rows_of(x: Design, is_taken: np.ndarray) -> Design:
     return x.T.compress(is_taken, axis=1).T if isinstance(x, np.ndarray) else x[is_taken]
 
 
+def columns_of(x: Design, ascending: np.ndarray) -> Design:
+    """Without a copy, if that is all of them."""
+    return x if len(ascending) == x.shape[1] else x[:, ascending]
+
+
 def side_by_side(first: Design, *others: np.ndarray) -> Design:
     if isinstance(first, np.ndarray):
         return np.hstack([first, *others])

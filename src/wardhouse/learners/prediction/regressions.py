@@ -36,7 +36,12 @@ class Lines:
 
     @classmethod
     def of(cls, target: Target) -> "Lines":
-        data, terms = target.data, np.array(target.terms, dtype=int)
+        if (key := ("lines", *target.terms)) not in target.data.memo:
+            target.data.memo[key] = cls._of(target.data, np.array(target.terms, dtype=int))
+        return target.data.memo[key]
+
+    @classmethod
+    def _of(cls, data: Dataset, terms: np.ndarray) -> "Lines":
         is_number = np.array(
             [data.encoder.terms[term].factors[0].level is None for term in terms], bool
         )

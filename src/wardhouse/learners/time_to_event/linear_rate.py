@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wardhouse.stats import quadratic
+from wardhouse.stats import quadratic, sparse
 from wardhouse.stats.linear import weighted_gram
 from wardhouse.stats.solvers import MAX_STEPS, NEAR, TOLERANCE, Solution
 
@@ -28,39 +28,42 @@ class LinearRateProblem:
 
     def path(self, penalties: Iterator[float], tolerance: float = TOLERANCE) -> Iterator[Solution]:
         """Newton's steps from each solution to the next, on the terms that are in the model or near it."""
-        weights, rate = np.eye(1, self.x.shape[1] + 1)[0], np.ones(len(self.x))  # baseline first
-        lift = np.zeros(len(rate))  # how hard the floor holds up each patient's rate
-        gradient = self._gradient(self.time - self.event)
+        x, n_events = self._events_first(), int(self.event.sum())
+        weights, rate = np.eye(1, x.shape[1])[0], np.ones(len(x))  # the baseline is first
+        lifted, lift = np.empty(0, int), np.empty(0)  # whom the floor holds up, and how hard
+        of_time = np.append(self.time.sum(), self.time @ self.x)
+        slope = gradient = of_time - x[:n_events].sum(axis=0)
         for penalty in penalties:
             costs = np.full(len(weights), penalty * self.crude)
             costs[0] = 0
             for _ in range(MAX_STEPS):
                 slack = quadratic.slack(weights, gradient, costs)
                 is_stationary = slack.max() <= tolerance * max(penalty * self.crude, 1e-3)
-                off_floor = np.where(lift > 0, np.abs(rate - FLOOR), FLOOR - rate).max()
+                off_floor = max(FLOOR - rate.min(), rate[lifted].max(initial=0) - FLOOR)
                 if is_converged := is_stationary and off_floor < ON_FLOOR:
                     break
                 working = np.flatnonzero(slack >= -NEAR * costs)
-                design = np.ones((len(rate), len(working)), order="F")
-                design[:, 1:] = self.x[:, working[1:] - 1]
-                old = weights[working]
+                design, old = sparse.columns_of(x, working), weights[working]
                 signs = quadratic.signs_of(old, gradient[working]) * (costs[working] > 0)
-                slope = (self.time - self.event / rate) @ design + costs[working] * signs
+                hessian = weighted_gram(design[:n_events], 1 / rate[:n_events] ** 2)
                 # Curvature is lent to what is likely to stay put, where nothing else may give any.
-                telling = design[np.flatnonzero(self.event + lift)]
-                telling /= np.where(self.event, rate, 1)[self.event + lift > 0, None]
-                hessian = telling.T @ telling + np.diag((old == 0) & (slack[working] < 0))
-                model = quadratic.Quadratic(hessian, slope, old, signs, slack.max())
-                step, move, lift = _above_the_floor(model, design, rate - FLOOR)
+                resting = design[lifted[lifted >= n_events]]
+                hessian += resting.T @ resting + np.diag((old == 0) & (slack[working] < 0))
+                tilted = slope[working] + costs[working] * signs
+                model = quadratic.Quadratic(hessian, tilted, old, signs, slack.max())
+                step, move, lifted, lift = _above_the_floor(model, design, rate - FLOOR)
                 # While no event's rate is more than halved, a step is sure to go downhill.
-                length = 0.5 / max(0.5, -(self.event * move / rate).min())
+                length = 0.5 / max(0.5, -(move[:n_events] / rate[:n_events]).min(initial=0))
                 weights[working] += length * step
-                rate = design @ weights[working]
-                gradient = self._gradient(self.time - self.event / rate - lift)
+                rate += length * move
+                slope = of_time - (1 / rate[:n_events]) @ x[:n_events]
+                gradient = slope - lift @ x[lifted]
             yield Solution(weights[:1] * self.crude, weights[1:] * self.crude, bool(is_converged))
 
-    def _gradient(self, pressure: np.ndarray) -> np.ndarray:
-        return np.concatenate([[pressure.sum()], pressure @ self.x])
+    def _events_first(self) -> np.ndarray:
+        """The design, with a column of ones."""
+        order = np.argsort(-self.event, kind="stable")
+        return np.vstack([np.ones(len(order)), self.x.T.take(order, axis=1)]).T
 
     def unpenalised(self) -> tuple[Solution, np.ndarray]:
         """The floor bounds every weight, so none runs away."""
@@ -89,13 +92,14 @@ class LinearRateProblem:
 
 def _above_the_floor(
     model: quadratic.Quadratic, design: np.ndarray, room: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The step in the weights and in the rates, and each patient's lift. Only those near the floor are held to it."""
-    is_held, lift = room < 5 * FLOOR, np.zeros(len(room))
+) -> tuple[np.ndarray, ...]:
+    """The step in the weights and in the rates, whom the floor holds up, and how hard. Few come near it."""
+    n_added = 20 + 2 * design.shape[1]
+    held = np.flatnonzero(room < 5 * FLOOR)
     while True:
-        step, lift[is_held] = model.step(design[is_held], room[is_held])
+        step, lift = model.step(design[held], room[held])
         move = design @ step
-        below = np.flatnonzero((move < -room) & ~is_held)
+        below = np.setdiff1d(np.flatnonzero(move < -room), held, assume_unique=True)
         if not len(below):
-            return step, move, lift
-        is_held[below[np.argsort((room + move)[below])[: 20 + 2 * len(step)]]] = True
+            return step, move, held[lift > 0], lift[lift > 0]
+        held = np.append(held, below[np.argsort(room[below] + move[below])[:n_added]])
