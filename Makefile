@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: build test lint bench
+.PHONY: build test lint bench bench-quick
 
 build: .venv/installed
 	$(BIN)/dbt build
@@ -16,8 +16,14 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports
 	$(BIN)/sqlfluff lint --processes 2 models tests/dbt src/wardhouse
 
-bench: .venv/dev-installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+bench-quick: .venv/bench-installed .venv/flattener
+	$(BIN)/python benchmarks/speed.py whole_build l1_path rates_of_the_hospital rates_of_many_patients
+	$(BIN)/python benchmarks/scale.py examples
+	$(BIN)/python benchmarks/prediction.py against_scikit_learn
+	$(BIN)/python benchmarks/events.py against_timeseriesflattener
+	$(BIN)/python benchmarks/overheads.py no_study
+
+bench: .venv/bench-installed .venv/flattener .venv/fasterrisk
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/overheads.py
 	$(BIN)/python benchmarks/serving.py
@@ -39,6 +45,17 @@ $(BIN)/pip:
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/installed
+
+.venv/bench-installed: .venv/dev-installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	touch $@
+
+# These peers need other versions of our libraries.
+.venv/flattener: PACKAGES = timeseriesflattener==2.5.2 attrs pyarrow
+.venv/fasterrisk: PACKAGES = fasterrisk==0.1.10
+.venv/flattener .venv/fasterrisk: | $(BIN)/pip
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet $(PACKAGES) || { rm -r $@; exit 1; }
 
 # The oldest DuckDB that must open the published file.
 .venv/duckdb-1.1: | $(BIN)/pip

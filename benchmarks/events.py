@@ -4,6 +4,7 @@ python benchmarks/events.py [against_timeseriesflattener ...]
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from statistics import median
 
 import duckdb
 import moments
+import pytest
 import simulate
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -95,11 +97,13 @@ def against_timeseriesflattener():
             ) as theirs using (mrn, discharged, key)
             where not starts_with(key, '(all)')"""
         ).fetchall()
+        floor = moments.seconds_to_make_maps(duckdb, f"'{folder}/ours.parquet'", "diagnoses")
     assert not n_unlike, f"{n_unlike:,} of {n_values:,} values differ"
     ratios = [their_time / our_time for their_time, our_time in zip(theirs, ours, strict=True)]
     return (
         f"{n_values:,} equal counts; theirs {median(theirs):.3g} s, ours {median(ours):.3g} s: "
-        f"{median(ratios):.2f} times as fast, from {min(ratios):.1f} to {max(ratios):.1f}"
+        f"{median(ratios):.2f} times as fast, from {min(ratios):.1f} to {max(ratios):.1f}; "
+        f"making the maps alone takes {floor:.2g} s of one core"
     )
 
 
@@ -122,6 +126,23 @@ def built(n_stays):
         return seconds, simulate.node_seconds(project)["returns"], memory
 
 
+def two_hundred_million():
+    """`look_back` alone in dbt, straight from Parquet, with WARDHOUSE_MEMORY_GB=4: 20 and 200 million events."""
+    runs = []
+    for n_stays in (200_000, 2_000_000):
+        with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as environment:
+            environment.setenv("WARDHOUSE_MEMORY_GB", "4")
+            write(project := simulate.new_project(folder), n_stays, 10_000)
+            model = re.sub(r"source\('files', '(\w+)'\)", r"""'"\1.parquet"'""", MODEL)
+            (project / "models/returns.sql").write_text(
+                "{{ config(materialized='table') }}" + model
+            )
+            memory = simulate.build(project, select="returns")[1]
+            runs.append((simulate.node_seconds(project)["returns"], memory))
+    (small, _), (large, memory) = runs
+    return f"{small:.3g} to {large:.3g} s ({large / small:.1f} times), in {memory:.1f} GB"
+
+
 def at_scale():
     """From Parquet to a validated lasso with WARDHOUSE_MEMORY_GB=4: 2 and 20 million events, of 10,000 codes."""
     os.environ["WARDHOUSE_MEMORY_GB"] = "4"
@@ -139,6 +160,7 @@ if __name__ == "__main__":
         sys.argv[1:],
         against_timeseriesflattener,
         at_scale,
+        two_hundred_million,
         moments.against_pandas,
         moments.ten_times_the_moments,
         moments.hourly_build,

@@ -58,8 +58,17 @@ def write(folder, n_stays, now=NOON, n_open=1_000):
     )
 
 
+def seconds_to_make_maps(connection, table, column):
+    """Of the processor, from their keys and values. DuckDB checks each key, so no query that gives them takes less."""
+    parts = f"select map_keys({column}) as keys, map_values({column}) as numbers from {table}"
+    connection.execute(f"create or replace table parts as {parts}")
+    started = time.process_time()
+    connection.execute("select sum(cardinality(map(keys, numbers))) from parts").fetchall()
+    return time.process_time() - started
+
+
 def against_pandas():
-    """6,000 stays, 55,000 moments and 1.6 million results, in two windows. Each takes three turns."""
+    """6,000 stays, 48,000 moments and 1.3 million results, in two windows. Each takes three turns."""
     with tempfile.TemporaryDirectory() as folder:
         write(folder, 6_000)
         connection, ours, theirs = database(), [], []
@@ -79,8 +88,9 @@ def against_pandas():
             where not (contains(name, ' count ') and value = 0)"""
         ).fetchall()
     assert n_values and not n_unlike, f"{n_unlike:,} of {n_values:,} values differ"
-    ratio = median(theirs) / median(ours)
-    return f"theirs {median(theirs):.3g} s, ours {median(ours):.3g} s: {ratio:.2f} times as fast"
+    floor = seconds_to_make_maps(connection, "ours", "vitals")
+    ratio = simulate.compared("pandas", median(theirs), median(ours))
+    return f"{ratio}; making the maps alone takes {floor:.2g} s of one core"
 
 
 def project_in(folder, study=STUDY):

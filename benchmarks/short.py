@@ -11,6 +11,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
+import simulate
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
@@ -19,7 +20,6 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from cohorts import Simulation, simulated
 
 N_ITEMS, N_SPLITS, N_CUTS = 6, 5, 9
-PEER = Path(sys.prefix) / "fasterrisk"
 
 
 def side_by_side(function, tasks):
@@ -70,7 +70,11 @@ def by_fasterrisk(frame, y, is_test):
     x = x[:, np.ptp(x[~is_test], axis=0) > 0]
     with tempfile.NamedTemporaryFile(suffix=".npz") as file:
         np.savez(file.name, learn=x[~is_test], y=y[~is_test], test=x[is_test], n_items=N_ITEMS)
-        command = [PEER / "bin/python", Path(__file__).with_name("peer_fasterrisk.py"), file.name]
+        command = [
+            simulate.python_of("fasterrisk"),
+            Path(__file__).with_name("peer_fasterrisk.py"),
+            file.name,
+        ]
         output = subprocess.check_output(command, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
     return json.loads(output.splitlines()[-1])
 
@@ -98,9 +102,6 @@ def against_fasterrisk():
     """One card each, from four fifths of a table, tested on the rest. Five splits."""
     import tables
 
-    if not PEER.exists():
-        subprocess.check_call([sys.executable, "-m", "venv", PEER])
-        subprocess.check_call([PEER / "bin/pip", "install", "--quiet", "fasterrisk==0.1.10"])
     tasks = [(table, split) for split in range(N_SPLITS) for table in tables.WIDE]
     means = side_by_side(one_card_each, tasks).groupby("table").mean()
     means.loc["mean"] = means.mean()

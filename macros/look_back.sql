@@ -19,7 +19,7 @@ with {{ wardhouse.read_rows(rows, patient, at) }},
 {%- do wardhouse.survey_events(name, table, rows, patient, at) -%}
 {{ wardhouse.read_events(name, table, patient) }},
 
-{{ wardhouse.clocks_of_events(name) }},
+{{ wardhouse.clocks_of_events(name, table) }},
 
 {{ wardhouse.units_of_events(name, table) ~ ',' if table.get('value') }}
 
@@ -32,39 +32,70 @@ with {{ wardhouse.read_rows(rows, patient, at) }},
 {% endfor -%}
 
 -- Lists cannot spill to disk, so the rows take turns, at 160 bytes a feature. Over a gigabyte is no quicker,
--- and over a third of memory would push out the events, which every turn reads.
-"look_back: turns" as materialized (
-    select greatest(100, least(parse_formatted_bytes(current_setting('memory_limit')) / 3, 1e9) // (1 + 160 * (
-        {%- for name in tables %}{{ ' + ' if not loop.first }}(from "{{ name }}: size"){% endfor -%}
-    )))::bigint as n_rows
-)
-
-select * exclude (":row") from (
-    with recursive "look_back: done" as (
-        -- These rows give the types. DuckDB uses several cores for a turn only if the one before it had many.
-        select * exclude (":person", ":at") replace (0::bigint as ":row")
-            {%- for name in tables %}, null::map(varchar, double) as ":{{ name }}: map"{% endfor %}
-        from "look_back: rows"
-        union all
-        ({{ wardhouse.next_turn(tables) }})
+-- and over a third of memory would push out the events. If every turn went through all of those, time would
+-- grow with their square. So a round of turns first picks out its own.
+"look_back: sizes" as materialized (
+    select of_turn, of_turn * ceil(2 * sqrt((select count(*) from "look_back: keys") / of_turn))::bigint as of_round
+    from (
+        select greatest(100, least(parse_formatted_bytes(current_setting('memory_limit')) / 3, 1e9) // (1 + 160 * (
+            {%- for name in tables %}{{ ' + ' if not loop.first }}(from "{{ name }}: size"){% endfor -%}
+        )))::bigint as of_turn
     )
-
-    select
-        * exclude ({% for name in tables %}":{{ name }}: map"{{ ', ' if not loop.last }}{% endfor %})
-        {%- for name in tables %},
-        ":{{ name }}: map" as "{{ name }}"
-        {%- endfor %}
-    from "look_back: done"
-    where ":row" > 0
 )
+
+select
+    * exclude (":row"{% for name in tables %}, ":{{ name }}: map"{% endfor %})
+    {%- for name in tables %},
+    ":{{ name }}: map" as "{{ name }}"
+    {%- endfor %}
+from ({{ wardhouse.in_steps('round', '"look_back: rows"', tables, wardhouse.next_round(tables)) }})
 {% endmacro %}
+
+
+{# Runs `next_step` until it gives no row. It finds the last that was done in `look_back: <step>s`. #}
+{% macro in_steps(step, rows, tables, next_step) -%}
+with recursive "look_back: {{ step }}s" as (
+    -- These rows give the types. DuckDB uses several cores for a step only if the one before it had many.
+    select * exclude (":person", ":at") replace (0::bigint as ":row")
+        {%- for name in tables %}, null::map(varchar, double) as ":{{ name }}: map"{% endfor %}
+    from {{ rows }}
+    union all
+    ({{ next_step }})
+)
+
+select * from "look_back: {{ step }}s" where ":row" > 0
+{%- endmacro %}
+
+
+{% macro next_round(tables) -%}
+with "look_back: round" as materialized (
+    select max(":row") + 1 as round_start, max(":row") + any_value(of_round) as round_end, any_value(of_turn) as of_turn
+    from "look_back: rounds" cross join "look_back: sizes"
+),
+
+"look_back: rows of round" as materialized (
+    from "look_back: rows" semi join "look_back: round" on ":row" between round_start and round_end
+)
+{%- for name in tables %},
+
+"{{ name }}: windows of round" as materialized (
+    from "{{ name }}: windows" semi join "look_back: round" on row_id between round_start and round_end
+),
+
+"{{ name }}: known of round" as materialized (
+    from "{{ name }}: known" semi join (select distinct person from "{{ name }}: windows of round") using (person)
+)
+{%- endfor %}
+
+from ({{ wardhouse.in_steps('turn', '"look_back: rows of round"', tables, wardhouse.next_turn(tables)) }})
+{%- endmacro %}
 
 
 {# The rows after those that are done, with their maps. #}
 {% macro next_turn(tables) -%}
 with "look_back: turn" as materialized (
-    select max(":row") + 1 as first_row, max(":row") + any_value(n_rows) as last_row
-    from "look_back: done" cross join "look_back: turns"
+    select greatest(max(":row") + 1, any_value(round_start)) as first_row, first_row + any_value(of_turn) - 1 as last_row
+    from "look_back: turns" cross join "look_back: round"
 )
 {%- for name, table in tables.items() %},
 
@@ -72,7 +103,7 @@ with "look_back: turn" as materialized (
 {%- endfor %}
 
 select
-    "look_back: rows".* exclude (":person", ":at")
+    "look_back: rows of round".* exclude (":person", ":at")
     {%- for name in tables %},
     -- Without a patient or a moment, nothing can be said.
     case when ":timed" is not null and (select is_sound from "{{ name }}: checks")
@@ -86,11 +117,12 @@ select
         ) else coalesce("{{ name }}: features".features, map {}::map(varchar, double)) end
     end as "{{ name }}"
     {%- endfor %}
-from "look_back: rows"
+from "look_back: rows of round"
 inner join "look_back: turn" on ":row" between first_row and last_row
 left join (
     select row_id as ":timed", moment.is_unreadable as ":is_unreadable"
-    from "look_back: moments" where moment.time is not null or moment.is_unreadable
+    from "look_back: moments" semi join "look_back: turn" on row_id between first_row and last_row
+    where moment.time is not null or moment.is_unreadable
 ) on ":row" = ":timed"
 {%- for name in tables %}
 left join "{{ name }}: features" on ":row" = "{{ name }}: features".row_id

@@ -122,12 +122,14 @@
     end as fault
     from (
         select
-            count(*) as n_events,
-            count(time) as n_dated,
-            count(*) filter (where is_unreadable) as n_unreadable,
-            count(time) filter (where has_time_of_day) as n_timed,
-            count(time) filter (where has_zone) as n_zoned
-        from "{{ name }}: events"
+            coalesce(sum(n), 0)::bigint as n_events,
+            {%- for count, condition in [
+                ('n_dated', 'day is not null'), ('n_unreadable', 'is_unreadable'),
+                ('n_timed', 'day is not null and has_time_of_day'), ('n_zoned', 'day is not null and has_zone'),
+            ] %}
+            coalesce(sum(n) filter (where {{ condition }}), 0)::bigint as {{ count }}{{ ',' if not loop.last }}
+            {%- endfor %}
+        from (select *, n_events as n from "{{ name }}: tallies")
     )
     cross join (
         select

@@ -38,7 +38,7 @@
     where known_at between start and finish and (select is_sound from "{{ name }}: checks")
 ),
 
--- Every turn goes through this, so it is narrow.
+-- Every round goes through this, so it is narrow.
 "{{ name }}: known" as materialized (
     select * exclude (contents) from "{{ name }}: distinct"{{ ' where number is not null' if table.get('value') }}
 ),
@@ -52,7 +52,12 @@
 -- An event whose time cannot be read may lie in any of its patient's windows.
 "{{ name }}: doubts" as materialized (
     select row_id, count(*) as n_unreadable
-    from (select * from "{{ name }}: events" where is_unreadable{{ ' or is_text' if table.get('value') }})
+    from (
+        select events.*
+        from "{{ name }}: events" as events
+        -- As a rule there is none, and this spares a pass through the events.
+        inner join (select distinct is_doubtful from "{{ name }}: tallies" where is_doubtful) on is_doubtful = {{ wardhouse.is_doubtful(table) }}
+    )
     inner join "{{ name }}: windows" using (person)
     where is_unreadable or {{ wardhouse.known_at(name) }} between start and finish
     group by row_id
@@ -73,7 +78,7 @@
 
 
 "{{ name }}: turn" as materialized (
-    from "{{ name }}: windows" semi join "look_back: turn" on row_id between first_row and last_row
+    from "{{ name }}: windows of round" semi join "look_back: turn" on row_id between first_row and last_row
 ),
 
 -- For each row: its `totals`, the places of its `features` among the names, in order, and their `numbers`.
@@ -117,7 +122,7 @@
                 {%- for _ in windows %},
                 count(*) {{ wardhouse.within(loop.index) if not loop.last }} as n_{{ loop.index }}
                 {%- endfor %}
-            from "{{ name }}: known"
+            from "{{ name }}: known of round"
             {{ wardhouse.by_row_and_code(name) }}
         )
         group by row_id
@@ -140,7 +145,7 @@
             -- A sum of doubles would vary with their order.
             sum(number::decimal(38, 15)) as total,
             total::double / n as mean
-        from "{{ name }}: known"
+        from "{{ name }}: known of round"
         semi join "{{ name }}: turn" using (person)
         group by all
     ),

@@ -2,15 +2,25 @@
 
 {# `… clocks` has one row, which says whether midnight stands for no time, and counts the events at a clock
    time that may be some other zone's midnight. #}
-{% macro clocks_of_events(name) -%}
-"{{ name }}: quarter hours" as materialized (
+{% macro clocks_of_events(name, table) -%}
+-- One pass through the events serves all the checks of their times.
+"{{ name }}: tallies" as materialized (
     select
+        time::date as day,
         if(is_midnight, -1, if(epoch_us(time) % 900000000 = 0, hour(time) * 60 + minute(time), null)) as minutes,
+        has_time_of_day,
         has_zone,
-        count(*) as n,
-        avg(abs(month(time) - 7)) as months_from_july
+        is_unreadable,
+        {{ wardhouse.is_doubtful(table) }} as is_doubtful,
+        count(*) as n_events
     from "{{ name }}: events"
-    where has_time_of_day and time is not null
+    group by all
+),
+
+"{{ name }}: quarter hours" as materialized (
+    select minutes, has_zone, sum(n_events) as n, weighted_avg(abs(month(day) - 7), n_events) as months_from_july
+    from "{{ name }}: tallies"
+    where has_time_of_day and day is not null
     group by all
 ),
 
@@ -50,6 +60,11 @@
 {%- endmacro %}
 
 
+{% macro is_doubtful(table) -%}
+    (is_unreadable{{ ' or is_text' if table.get('value') }})
+{%- endmacro %}
+
+
 {# A day alone means its end. #}
 {% macro known_at(name) -%}
     if(has_time_of_day and not (is_midnight and (select has_dates from "{{ name }}: clocks")), time, time + interval '23:59:59.999999')
@@ -63,7 +78,7 @@
     with days as (
         select day, sum(n_events) as n_events, sum(n_rows) as n_rows
         from (
-            select epoch(time::date) // 86400 as day, count(*) as n_events, 0 as n_rows from "{{ name }}: events" group by 1
+            select epoch(day) // 86400 as day, n_events, 0 as n_rows from "{{ name }}: tallies"
             union all
             select epoch(moment.time::date) // 86400, 0, count(*) from "look_back: moments" group by 1
         )

@@ -26,7 +26,7 @@ with {{ wardhouse.read_rows(rows, patient, at, followed_until) }},
 {%- set window = 'to_microseconds(' ~ (wardhouse.windows_of(table)[0] * 86400000000) | round | int ~ ')' -%}
 {{ wardhouse.read_events(name, dict(table, known_at=table.happened_at), patient) }},
 
-{{ wardhouse.clocks_of_events(name) }},
+{{ wardhouse.clocks_of_events(name, table) }},
 
 {{ wardhouse.check_events(name, table, at, 'look_forward') }},
 

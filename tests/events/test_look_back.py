@@ -290,3 +290,23 @@ def test_the_rows_may_have_any_columns_but_one_named_as_a_table():
     assert looked_back(many(code="'(All)'", n=2), stays) == {"(all) 30d": 2}
     with pytest.raises(duckdb.Error, match="`history` is also the name of a column"):
         looked_back(many(), f"{stays}, 'coded later' as History")
+
+
+def test_rows_that_take_many_turns_and_rounds_keep_their_order_and_counts():
+    """With so little memory and so many codes, they take turns of about 100, in three rounds."""
+    connection = database(
+        stays="""select i as stay, hash(i) % 40 as mrn, date '2024-02-01' + i::integer % 800 as day
+            from range(2500) as t (i)""",
+        events="""select i % 40 as mrn, timestamp '2024-01-01 00:00:01' + to_minutes(i * 9) as known,
+            'c' || hash(i) % 3000 as code from range(140000) as t (i)""",
+    )
+    connection.execute("set memory_limit = '150MB'")
+    model = rendered(
+        """{{ wardhouse.look_back('stays', patient='mrn', at='day',
+        codes={'from': 'events', 'known_at': 'known', 'code': 'code', 'days': 9}) }}"""
+    )
+    ours = f"select stay, codes['(all) 9d'], cardinality(codes) - 1 from ({model})"
+    by_a_join = """select stay, count(*), count(distinct code) from stays inner join events using (mrn)
+        where known between day - 9 and day group by stay order by stay"""
+    rows = connection.sql(ours).fetchall()
+    assert len(rows) == 2500 and rows == connection.sql(by_a_join).fetchall()
