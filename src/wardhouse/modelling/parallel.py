@@ -82,7 +82,7 @@ def on_this_machine(
     if n_bytes > THREADS_ABOVE_BYTES:
         # Each task copies its rows and builds a design from them.
         n_jobs = max(1, min(n_jobs, int(environment.memory() / (4 * n_bytes)) - 1))
-    if n_jobs == 1 or len(items) == 1:
+    if n_jobs == 1:
         yield from map(here, items)
         return
     free_hands: SimpleQueue[Callable[[Any], Result]] = SimpleQueue()

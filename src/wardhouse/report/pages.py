@@ -3,8 +3,9 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +36,12 @@ def refresh(warehouse: Path) -> list[str]:
             )
             for name in {state["study"] for state in states} - published.keys():
                 remove(warehouse, name)
-            for each in parallel.on_this_machine(_refresh_named, warehouse, sorted(published)):
-                problems += each
+            drawn: Iterable[Iterable[str]] = (
+                parallel.on_this_machine(_refresh_named, warehouse, list(published))
+                if len(published) > 1
+                else (_refresh_study(study, warehouse) for study in published.values())
+            )
+            problems += chain.from_iterable(drawn)
             listed = list(_listings(marts, states, reports))
         index = _render("index.html", studies=listed, key="index")
         folder.write_text(warehouse, reports / "index.html", index)
@@ -59,6 +64,7 @@ def _version_pages(warehouse: Path, study: str) -> set[Path]:
 
 
 def _refresh_named(warehouse: Path, name: str) -> list[str]:
+    """As another process can, which has no connection."""
     with open_marts(warehouse) as marts:
         return list(_refresh_study(PublishedStudy.all_in(marts, warehouse)[name], warehouse))
 
