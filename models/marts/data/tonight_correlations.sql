@@ -70,14 +70,18 @@ with_totals as (
 ),
 {% endif %}
 
-firsts as (
-    select *, {{ numbers }} as a{% for part in parts %}, unnest({{ part }}) as {{ part }}_a{% endfor %}
-    from {{ 'with_totals' if study.is_imputed else 'blocks' }}
-),
-
-pairs as (
-    select *, {{ numbers }} as b{% for part in parts %}, unnest({{ part }}) as {{ part }}_b{% endfor %} from firsts
-)
+{% set by_block = 'with_totals' if study.is_imputed else 'blocks' %}
+{% for step, side, rows in [('firsts', 'a', by_block), ('pairs', 'b', 'firsts')] %}
+{{ step }} as (
+    select
+        *,
+        {%- for part in parts %}
+        unnest({{ part }}) as {{ part }}_{{ side }},
+        {%- endfor %}
+        {{ numbers }} as {{ side }}
+    from {{ rows }}
+){{ ',' if not loop.last }}
+{% endfor %}
 
 select
     a,
@@ -90,7 +94,8 @@ select
     {%- for side, other in [('a', 'b'), ('b', 'a')] %}
     {%- set is_whole = 'n_known_' ~ other ~ ' = len(x_a)' %}
     sum(if({{ is_whole }}, sum_all_{{ side }}, list_dot_product(x_{{ side }}, known_{{ other }}))) as sum_{{ side }},
-    sum(if({{ is_whole }}, squares_all_{{ side }}, list_dot_product(squared_{{ side }}, known_{{ other }}))) as squares_{{ side }},
+    sum(if({{ is_whole }}, squares_all_{{ side }}, list_dot_product(squared_{{ side }}, known_{{ other }})))
+        as squares_{{ side }},
     {%- endfor %}
     {%- else %}
     sum(len(x_a)) as n,
