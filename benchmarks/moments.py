@@ -113,9 +113,9 @@ def dbt(project, now, *command):
 
 
 def ten_times_the_moments():
-    """The three macros in dbt, with WARDHOUSE_MEMORY_GB=4: 6,000 and 60,000 stays."""
+    """The three macros in dbt, with WARDHOUSE_MEMORY_GB=4: 48,000 and 480,000 moments."""
     runs = []
-    for n_stays in (6_000, 60_000):
+    for n_stays in (6_000, 52_400):  # the latest stays have fewer moments
         with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as environment:
             environment.setenv("WARDHOUSE_MEMORY_GB", "4")
             write(project := project_in(folder), n_stays)

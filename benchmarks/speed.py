@@ -6,9 +6,11 @@ The comparisons with R need Rscript with glmnet and survival, and are left out w
 """
 
 import json
+import os
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import duckdb
 import numpy as np
@@ -110,8 +112,9 @@ def whole_build():
 
 
 def ten_million():
-    """10,000,000 x 30 from Parquet; two cores each."""
-    return against_the_script(10_000_000, "cohort.parquet", "cohort.parquet")
+    """10,000,000 x 30 from Parquet, under the least limit of memory that takes it; two cores each."""
+    with patch.dict(os.environ, WARDHOUSE_MEMORY_GB="9"):
+        return against_the_script(10_000_000, "cohort.parquet", "cohort.parquet")
 
 
 def against_the_script(n, file, path):

@@ -68,6 +68,7 @@ _LIMITS = dict.fromkeys(["levels", "length", "terms", "products", "set_terms"], 
 _STUDY = {
     "study": "clinic",
     "n_staged": 1,
+    "memory_limit": 1000,
     "n_passed_over": 0,
     "has_time": True,
     "is_imputed": True,

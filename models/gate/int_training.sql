@@ -5,6 +5,7 @@ with stops as (
 )
 
 -- depends_on: {{ ref('int_gate') }}
-select * from {{ ref('int_studies') }}
+select *, parse_formatted_bytes(current_setting('memory_limit')) as memory_limit
+from {{ ref('int_studies') }}
 anti join stops using (study)
 where recipe is not null and occasion is not null

@@ -1,5 +1,6 @@
 """From one study's tables in the build database to the arrays that learners take."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -62,8 +63,12 @@ def read_cohort(inputs: Inputs) -> Cohort:
         patients["person"] = undeclared.ids(person_like, source_rows).fillna(patients["patient_id"])
     order, person = _order(study, patients, unordered, has_people=has_people)
     patients = patients.iloc[order].reset_index(drop=True)
-    for term, column in enumerate(design.T):  # in place, as a copy may not fit
-        column[:] = column[order] / encoder.unit_of(term)
+
+    def put_in_order(term: int) -> None:  # in place, as a copy may not fit
+        np.divide(design[:, term].take(order), encoder.unit_of(term), out=design[:, term])
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(put_in_order, range(design.shape[1])))
     ordered = replace(unordered, design=design[:, :0]).take(order)
     labelled = replace(ordered, design=design, person=person)
     if study.survey:
