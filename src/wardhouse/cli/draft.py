@@ -15,7 +15,7 @@ from wardhouse.names import folded, words_of
 from wardhouse.readers import undeclared
 from wardhouse.readers.columns import ExtractTable
 from wardhouse.readers.people import is_named_for_a_person
-from wardhouse.spec.study import time_unit_in
+from wardhouse.spec.outcome import time_unit_in
 from wardhouse.spec.variables import YES_NO
 
 MAX_LISTED = 12

@@ -17,7 +17,7 @@ from wardhouse.data.imputation import Imputer, rounded_outwards
 from wardhouse.data.sets import SetCoding
 from wardhouse.spec.analysis import Part
 from wardhouse.spec.features import FeatureKey
-from wardhouse.spec.study import numbers_among
+from wardhouse.spec.predictor import numbers_among
 from wardhouse.sql import literal
 from wardhouse.stats import splines
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wardhouse.gate.nights import LABELLED, Measure, TwoNights, worst
-from wardhouse.spec.study import TOLERANCE
+from wardhouse.spec.outcome import TOLERANCE
 from wardhouse.sql import identifier
 
 MAX_SHARE = 0.05  # of all patients, whose value changed

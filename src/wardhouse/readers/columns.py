@@ -10,7 +10,7 @@ import duckdb
 from wardhouse.errors import StudyError, name_rows
 from wardhouse.readers import dates, headers
 from wardhouse.spec.extract import Extract
-from wardhouse.spec.study import is_number, numbers_among
+from wardhouse.spec.predictor import is_number, numbers_among
 from wardhouse.sql import identifier, literal
 
 Kind = Literal["number", "date", "text", "empty", "typed"]

@@ -11,7 +11,8 @@ import duckdb
 from wardhouse.errors import StudyError, name_rows, nearest
 from wardhouse.readers import dates, headers
 from wardhouse.readers.columns import ROW, Column, ExtractTable
-from wardhouse.spec.study import Study, is_number
+from wardhouse.spec.predictor import is_number
+from wardhouse.spec.study import Study
 from wardhouse.sql import identifier, literal
 
 # The ways in which SQL takes the column `{0}` for a number or text, though 20250131 could be a date.

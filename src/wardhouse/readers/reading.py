@@ -10,7 +10,8 @@ from wardhouse.readers.columns import ROW, Column, ExtractTable, as_number, as_t
 from wardhouse.readers.expressions import Scope, blame
 from wardhouse.spec import words
 from wardhouse.spec.features import UNCOVERED, UNREADABLE, keys_in
-from wardhouse.spec.study import Outcome, Study, time_unit_in
+from wardhouse.spec.outcome import Outcome, time_unit_in
+from wardhouse.spec.study import Study
 from wardhouse.spec.variables import Rules
 from wardhouse.sql import identifier, literal
 

@@ -4,7 +4,7 @@ import re
 
 from wardhouse.errors import StudyError
 from wardhouse.readers.columns import NUMBER_TYPES, as_text
-from wardhouse.spec.study import Predictor
+from wardhouse.spec.predictor import Predictor
 from wardhouse.sql import literal
 
 ENTRIES = "struct(key varchar, value double)[]"

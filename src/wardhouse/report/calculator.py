@@ -12,7 +12,7 @@ from wardhouse.report.text import capital
 from wardhouse.report.written import Written
 from wardhouse.spec import words
 from wardhouse.spec.features import FeatureKey
-from wardhouse.spec.study import numbers_among
+from wardhouse.spec.predictor import numbers_among
 
 MAX_FIELDS, MAX_PARTS = 60, 1_000  # codes are no fields until they are searched for
 Tests = dict[tuple[str, str], list[Feature]]

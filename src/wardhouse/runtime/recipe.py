@@ -14,6 +14,7 @@ from wardhouse.runtime import events, work
 from wardhouse.runtime.plan import ExtractFacts, Plan
 from wardhouse.spec import study as spec
 from wardhouse.spec.follow_up import round_times
+from wardhouse.spec.outcome import DAYS_IN
 from wardhouse.spec.variables import rules_of
 
 LIMITS = {
@@ -96,7 +97,7 @@ def read(cursor: work.Cursor, plan: Plan) -> tuple[dict[str, Any], ExtractFacts,
         "has_sets": bool(study.sets),
         "show": study.score.show,
         "needs_non_events": not all(settings.is_timed(study) for settings in study.chosen.values()),
-        "days_per_time_unit": spec.DAYS_IN[study.outcome.time_unit],
+        "days_per_time_unit": DAYS_IN[study.outcome.time_unit],
         "round_times": [time._asdict() for time in round_times(study)],
         "within_days": study.outcome.within_days,
         "quiet_hours": study.quiet_hours,

@@ -8,7 +8,8 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
-from wardhouse.spec.study import Predictor, Study
+from wardhouse.spec.predictor import Predictor
+from wardhouse.spec.study import Study
 
 # These keys of a predictor change no patient's clean value.
 NOT_CLEANING = {"label", "unit", "per", "max_missing", "reference", "dictionary"}

@@ -7,7 +7,8 @@ a patient who was followed for 52 weeks would not have reached it.
 from collections import defaultdict
 from typing import NamedTuple
 
-from wardhouse.spec.study import DAYS_IN, TOLERANCE, Study
+from wardhouse.spec.outcome import DAYS_IN, TOLERANCE
+from wardhouse.spec.study import Study
 
 # The defaults, and those that an imported model may bring.
 USUAL_HORIZONS = (30, 90, 180, 183, 365, 730, 1095, 1096, 1825, 1826, 3650, 3653)

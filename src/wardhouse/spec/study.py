@@ -1,31 +1,23 @@
 """The study block. docs/study-block.md describes each key."""
 
-import re
-from collections.abc import Iterable
 from functools import cached_property
-from itertools import pairwise
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, create_model, field_validator, model_validator
+from pydantic import Field, create_model, field_validator, model_validator
 
 from wardhouse.errors import StudyError, nearest
-from wardhouse.names import run_together, words_of
+from wardhouse.names import run_together
 from wardhouse.spec.analysis import RECALIBRATION, AnalysisSettings
 from wardhouse.spec.base import (
-    MAX_HORIZON,
     Block,
-    Code,
-    Codes,
-    Label,
     Probability,
     Share,
     Text,
     Texts,
-    as_list,
-    refuse_bare_decimals,
 )
-from wardhouse.spec.extract import Decimal
+from wardhouse.spec.outcome import Outcome
+from wardhouse.spec.predictor import Predictor
 from wardhouse.spec.serve import QUIET_HOURS, Serve
 from wardhouse.spec.servers import Delivery
 
@@ -45,207 +37,6 @@ MAX_LEVEL_LENGTH = 200
 MAX_TERMS = 2_500
 MAX_PRODUCTS = 10_000
 MAX_SET_TERMS = 50_000
-SET_KEYS = {"type", "column", "expression", "missing", "max_missing", "label", "dictionary"}
-TOLERANCE = 0.02  # a month of 30 or 31 days is within this of the average one
-DAYS_IN = {"hours": 1 / 24, "days": 1, "weeks": 7, "months": 365.25 / 12, "years": 365.25}
-
-
-UNIT_WORDS = {
-    "hours": r"hours?\b|\bhrs?\b",
-    "weeks": r"weeks?\b|\bwks?\b",
-    "months": r"months?\b|\b(mos?|mths?)\b",
-    "years": r"years?\b|\byrs?\b",
-    "days": r"days?\b",
-}
-
-
-def time_unit_in(name: str) -> str | None:
-    """The unit that a column's name gives, as `os_months` does."""
-    words = re.sub(
-        r"\d+ ?[a-z]+", "", " ".join(words_of(name))
-    )  # not that of `days_to_5_year_visit`
-    return next((unit for unit, pattern in UNIT_WORDS.items() if re.search(pattern, words)), None)
-
-
-class Predictor(Block):
-    type: Literal["numeric", "categorical", "codes", "measures"]
-    column: Text | None = None
-    expression: Text | None = None
-    missing: Codes = Field(default_factory=list)
-    if_missing: Code | None = None
-    max_missing: Share | None = None
-    range: tuple[float | None, float | None] | None = None
-    decimal: Decimal | None = None
-    at_limit: bool = False
-    cuts: Annotated[list[float], BeforeValidator(as_list), Field(min_length=1)] | None = None
-    labels: Annotated[list[Label], BeforeValidator(as_list)] | None = None
-    levels: Annotated[dict[Code, Label], Field(min_length=1)] | None = None
-    reference: Code | None = None
-    label: Text | None = None
-    unit: Text | None = None
-    per: Annotated[float, Field(gt=0)] = 1
-    dictionary: Text | None = None
-
-    @property
-    def is_set(self) -> bool:
-        """Whether each patient has any number of features of it, and not one value."""
-        return self.type in ("codes", "measures")
-
-    @property
-    def reads_numbers(self) -> bool:
-        return self.type == "numeric" or self.cuts is not None
-
-    @property
-    def bands(self) -> list[str]:
-        """The name of each band that `cuts` makes."""
-        if self.labels or not self.cuts:
-            return self.labels or []
-        cuts = [f"{cut:.12g}" for cut in self.cuts]
-        return [f"<{cuts[0]}", *(f"{a} to <{b}" for a, b in pairwise(cuts)), f">={cuts[-1]}"]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _codes_are_quoted(cls, block: Any) -> Any:
-        has_codes = isinstance(block, dict) and block.get("type") in ("categorical", "codes")
-        if has_codes and not block.get("cuts"):
-            refuse_bare_decimals(block, "missing", "levels", "reference", "if_missing")
-        return block
-
-    @field_validator("levels", mode="before")
-    @classmethod
-    def _levels_may_be_a_list(cls, levels: Any) -> Any:
-        if isinstance(levels, list) and not any(isinstance(code, dict | list) for code in levels):
-            return {code: code for code in levels}
-        return levels
-
-    @model_validator(mode="after")
-    def _keys_suit_the_type(self) -> Self:
-        if self.column and self.expression:
-            raise ValueError("give `column` or `expression`, not both.")
-        if self.is_set and (keys := self.model_dump(exclude_defaults=True).keys() - SET_KEYS):
-            raise ValueError(f"`{min(keys)}` does not go with `type: {self.type}`.")
-        if self.dictionary and not self.is_set:
-            raise ValueError("`dictionary` needs `type: codes` or `measures`.")
-        if self.type == "measures" and not all(map(is_number, self.missing)):
-            raise ValueError("`missing` must list numbers for `type: measures`.")
-        if self.type == "numeric":
-            for key in ("cuts", "labels", "levels", "reference"):
-                if getattr(self, key) is not None:
-                    raise ValueError(f"`{key}` needs `type: categorical`.")
-            if self.if_missing is not None and not is_number(self.if_missing):
-                raise ValueError("`if_missing` must be a number for a numeric predictor.")
-        elif self.per != 1:
-            raise ValueError("`per` needs `type: numeric`.")
-        if self.range and not self.reads_numbers:
-            raise ValueError("`range` needs `type: numeric`, or `cuts`.")
-        if self.at_limit and (self.expression or not self.reads_numbers):
-            raise ValueError("`at_limit` needs a column, with `type: numeric` or `cuts`.")
-        low, high = self.range or (None, None)
-        if low is not None and high is not None and low > high:
-            raise ValueError("`range` must give the lower limit first.")
-        return self
-
-    @model_validator(mode="after")
-    def _bands_are_well_formed(self) -> Self:
-        if self.cuts is None:
-            if self.labels:
-                raise ValueError(
-                    "`labels` names the bands of `cuts`. To rename codes use `levels`."
-                )
-        elif self.levels:
-            raise ValueError("give `cuts` or `levels`, not both.")
-        elif any(a >= b for a, b in pairwise(self.cuts)):
-            raise ValueError("`cuts` must increase.")
-        elif len(self.bands) != len(self.cuts) + 1:
-            raise ValueError(f"{len(self.cuts)} cuts need {len(self.cuts) + 1} `labels`.")
-        return self
-
-
-def is_number(code: bool | str) -> bool:
-    try:
-        return not isinstance(code, bool) and abs(float(code)) < float("inf")
-    except ValueError:
-        return False
-
-
-def numbers_among(codes: Iterable[bool | str]) -> list[float]:
-    return [float(code) for code in codes if is_number(code)]
-
-
-class Expression(Block):
-    expression: Text
-
-
-class Outcome(Block):
-    column: Text | None = None
-    event: Codes = Field(default_factory=list)
-    no_event: Annotated[list[Code | None], BeforeValidator(as_list)] = Field(default_factory=list)
-    missing: Codes = Field(default_factory=list)
-    expression: Text | None = None
-    time: Text | None = None
-    time_unit: Literal["hours", "days", "weeks", "months", "years"] = "days"
-    entry: Text | None = None
-    within: Annotated[float, Field(gt=0)] | None = None
-    competing: Expression | Codes = Field(default_factory=list)
-    known_when: Text | None = None
-    at: Text | None = None
-    treated: Text | None = None
-    label: Text | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _codes_are_quoted(cls, block: Any) -> Any:
-        if isinstance(block, dict):
-            refuse_bare_decimals(block, "event", "no_event", "missing", "competing")
-        return block
-
-    @field_validator("time", "entry", mode="before")
-    @classmethod
-    def _time_may_name_its_kind(cls, time: Any) -> Any:
-        if isinstance(time, dict) and list(time) in (["column"], ["expression"]):
-            return next(iter(time.values()))
-        return time
-
-    @field_validator("competing", mode="plain")
-    @classmethod
-    def _codes_or_expression(cls, competing: Any) -> Any:
-        if not isinstance(competing, dict):
-            return [code if isinstance(code, bool) else str(code) for code in as_list(competing)]
-        if list(competing) != ["expression"]:
-            raise ValueError("expected a list of codes, or `{expression: ...}`.")
-        return Expression(**competing)
-
-    @property
-    def competing_codes(self) -> list[bool | str]:
-        return self.competing if isinstance(self.competing, list) else []
-
-    @property
-    def within_days(self) -> int | None:
-        """The horizon that `within` stands for."""
-        return round(self.within * DAYS_IN[self.time_unit]) if self.within else None
-
-    @model_validator(mode="after")
-    def _has_one_definition(self) -> Self:
-        if bool(self.column) == bool(self.expression):
-            raise ValueError("give `column` with `event`, or a true/false `expression`.")
-        if self.column and not self.event:
-            raise ValueError("`event` must list the values of `column` that mean the event.")
-        if self.expression and (
-            self.event or self.no_event or self.missing or self.competing_codes
-        ):
-            raise ValueError("lists of codes go with `column`, not with `expression`.")
-        if self.competing and not self.time:
-            raise ValueError("`competing` needs `time`.")
-        if self.time_unit != "days" and not self.time:
-            raise ValueError("`time_unit` needs `time`.")
-        if (self.within or self.entry) and not self.time:
-            raise ValueError(f"`{'within' if self.within else 'entry'}` needs `time`.")
-        days = (self.within or 0) * DAYS_IN[self.time_unit]
-        if abs(days - round(days)) > TOLERANCE * days or days > MAX_HORIZON:
-            raise ValueError(
-                f"`within` must be a whole number of days, up to {MAX_HORIZON:,}, and is {days:.4g}."
-            )
-        return self
 
 
 class Sampling(Block):

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from wardhouse.names import folded
-from wardhouse.spec.study import Predictor, Study, is_number
+from wardhouse.spec.predictor import Predictor, is_number
+from wardhouse.spec.study import Study
 
 YES_NO = {True: ["true", "t", "yes", "y", "1"], False: ["false", "f", "no", "n", "0"]}
 
