@@ -102,19 +102,9 @@ def _groups(data: Dataset, missing: pd.DataFrame) -> Iterator[tuple]:
             level, event = level[~is_missing], event[~is_missing]
         for counts in () if variable.levels else _extremes(level, event):
             yield variable.name, variable.name, False, *counts, len(data), data.event.sum()
-        cells = 2 * (level if variable.levels else level != 0).astype(int) + event
-        table = np.bincount(cells, minlength=(cells.max(initial=-1) | 1) + 1).reshape(-1, 2)
-        n_all_events = table[:, 1].sum()
-        for n_others, n_events in table:
-            yield (
-                variable.name,
-                variable.name,
-                False,
-                n_others + n_events,
-                n_events,
-                len(event),
-                n_all_events,
-            )
+        level = (level if variable.levels else level != 0).astype(int)
+        for counts in zip(np.bincount(level), np.bincount(level, event), strict=True):
+            yield variable.name, variable.name, False, *counts, len(event), event.sum()
     if data.members is not None:
         sizes, events = _n_holders(data, slice(None)), _n_holders(data, data.event)
         among = len(data), data.event.sum()
