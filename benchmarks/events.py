@@ -16,7 +16,6 @@ from statistics import median
 
 import duckdb
 import moments
-import pytest
 import simulate
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -128,19 +127,14 @@ def built(n_stays):
 
 def two_hundred_million():
     """`look_back` alone in dbt, straight from Parquet, with WARDHOUSE_MEMORY_GB=4: 20 and 200 million events."""
-    runs = []
-    for n_stays in (200_000, 2_000_000):
-        with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as environment:
-            environment.setenv("WARDHOUSE_MEMORY_GB", "4")
-            write(project := simulate.new_project(folder), n_stays, 10_000)
-            model = re.sub(r"source\('files', '(\w+)'\)", r"""'"\1.parquet"'""", MODEL)
-            (project / "models/returns.sql").write_text(
-                "{{ config(materialized='table') }}" + model
-            )
-            memory = simulate.build(project, select="returns")[1]
-            runs.append((simulate.node_seconds(project)["returns"], memory))
-    (small, _), (large, memory) = runs
-    return f"{small:.3g} to {large:.3g} s ({large / small:.1f} times), in {memory:.1f} GB"
+
+    def build_of(folder, n_stays):
+        write(simulate.new_project(folder), n_stays, 10_000)
+        model = re.sub(r"source\('files', '(\w+)'\)", r"""'"\1.parquet"'""", MODEL)
+        (folder / "models/returns.sql").write_text("{{ config(materialized='table') }}" + model)
+        return simulate.build(folder, select="returns")
+
+    return simulate.growth("returns", build_of, 200_000, 2_000_000)
 
 
 def at_scale():

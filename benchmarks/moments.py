@@ -9,7 +9,6 @@ from pathlib import Path
 from statistics import median
 
 import duckdb
-import pytest
 import simulate
 import yaml
 
@@ -59,7 +58,7 @@ def write(folder, n_stays, now=NOON, n_open=1_000):
 
 
 def seconds_to_make_maps(connection, table, column):
-    """Of the processor, from their keys and values. DuckDB checks each key, so no query that gives them takes less."""
+    """Of the processor, from their keys and values. DuckDB checks each key."""
     parts = f"select map_keys({column}) as keys, map_values({column}) as numbers from {table}"
     connection.execute(f"create or replace table parts as {parts}")
     started = time.process_time()
@@ -114,15 +113,12 @@ def dbt(project, now, *command):
 
 def ten_times_the_moments():
     """The three macros in dbt, with WARDHOUSE_MEMORY_GB=4: 48,000 and 480,000 moments."""
-    runs = []
-    for n_stays in (6_000, 52_400):  # the latest stays have fewer moments
-        with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as environment:
-            environment.setenv("WARDHOUSE_MEMORY_GB", "4")
-            write(project := project_in(folder), n_stays)
-            memory = dbt(project, NOON, "run", "--select", "unit")[1]
-            runs.append((simulate.node_seconds(project)["unit"], memory))
-    (small, _), (large, memory) = runs
-    return f"{small:.3g} to {large:.3g} s ({large / small:.1f} times), in {memory:.1f} GB"
+
+    def build_of(folder, n_stays):
+        write(project_in(folder), n_stays)
+        return dbt(folder, NOON, "run", "--select", "unit")
+
+    return simulate.growth("unit", build_of, 6_000, 52_400)  # the latest stays have fewer moments
 
 
 def hourly_build():

@@ -5,8 +5,10 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -125,6 +127,20 @@ def node_seconds(project):
 def slowest_nodes(project):
     slowest = sorted(node_seconds(project).items(), key=lambda node: -node[1])[:8]
     return ", ".join(f"{name} {seconds:.1f} s" for name, seconds in slowest)
+
+
+def growth(model, build_of, *sizes):
+    """Of one model's time, with WARDHOUSE_MEMORY_GB=4. `build_of(folder, size)` gives what `measure` does."""
+    seconds = []
+    for size in sizes:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            patch.dict(os.environ, WARDHOUSE_MEMORY_GB="4"),
+        ):
+            memory = build_of(Path(folder), size)[1]
+            seconds.append(node_seconds(Path(folder))[model])
+    small, large = seconds
+    return f"{small:.3g} to {large:.3g} s ({large / small:.1f} times), in {memory:.1f} GB"
 
 
 def timed_work(work, repeats=1):
