@@ -1,6 +1,6 @@
 from pkgutil import resolve_name
 
-from wardhouse.runtime import earlier, nodes, work
+from wardhouse.runtime import earlier, work
 from wardhouse.sql import rows_of, typed_rows
 
 COLUMNS = """
@@ -19,6 +19,4 @@ def model(dbt, session):
     rows = [resolve_name("wardhouse.steps.plan:run")(session, row) for row in listed]
     with session.cursor() as cursor:
         earlier.attach(cursor, [row.get("earlier", {}) for row in rows])
-    if any("recipe" in row for row in rows):
-        nodes.import_meanwhile()
     return session.sql(typed_rows(rows, COLUMNS))

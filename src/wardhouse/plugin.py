@@ -41,8 +41,6 @@ class Plugin(BasePlugin):
         except StudyError as error:
             raise DbtRuntimeError(str(error)) from None
         config.setdefault("autoinstall_known_extensions", False)
-        # Most tables here last one night, so packing their text takes more time than it saves.
-        config.setdefault("disabled_compression_methods", "fsst,dict_fsst,zstd")
         config.setdefault("checkpoint_threshold", "256MB")
         # Rows are numbered, and marts sorted, by the order in which they were written.
         for settings in (config, creds.settings or {}):
@@ -51,6 +49,9 @@ class Plugin(BasePlugin):
 
     def configure_connection(self, conn: duckdb.DuckDBPyConnection) -> None:
         self.connection = conn
+        # Most tables here last one night, so packing their text takes more time than it saves. DuckDB
+        # ignores this setting in a connection's config.
+        conn.execute("set disabled_compression_methods = 'fsst,dict_fsst,zstd'")
         create_text_macros(conn)
         sql_functions.register(conn)
 

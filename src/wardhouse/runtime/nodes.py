@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pkgutil import resolve_name
-from threading import Thread
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import duckdb
@@ -23,13 +22,6 @@ if TYPE_CHECKING:
 
 Relation = duckdb.DuckDBPyRelation
 Row = dict[str, Any]
-_IMPORTING = Thread(target=resolve_name, args=["wardhouse.service.stored"])
-
-
-def import_meanwhile() -> None:
-    """SciPy takes half a second to import, which can pass while DuckDB reads the extracts."""
-    if _IMPORTING.ident is None:
-        _IMPORTING.start()
 
 
 @dataclass
@@ -125,8 +117,6 @@ class Node:
         return session.sql(typed_rows(rows, f"study varchar, {self.columns}".rstrip(", ")))
 
     def _run_one(self, study: str, refs: dict[str, Relation], cursor: work.Cursor) -> list[Row]:
-        if _IMPORTING.is_alive():
-            _IMPORTING.join()
         from wardhouse.runtime.plan import Plan
 
         inputs = Inputs(cursor, Plan.of(cursor, study), refs)

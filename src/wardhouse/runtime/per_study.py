@@ -6,7 +6,7 @@ from functools import partial
 import duckdb
 
 from wardhouse.errors import Stops, StudyError
-from wardhouse.runtime import work
+from wardhouse.runtime import imports, work
 from wardhouse.sql import identifier, literal, typed_rows
 
 
@@ -62,7 +62,8 @@ def _execute(statements: str, cursor: work.Cursor) -> None:
     # Looking for common subexpressions takes time that is quadratic in columns.
     [(disabled,)] = cursor.execute("select current_setting('disabled_optimizers')").fetchall()
     try:
-        cursor.execute(f"set disabled_optimizers = 'common_subexpressions'; {statements}")
+        with imports.meanwhile():
+            cursor.execute(f"set disabled_optimizers = 'common_subexpressions'; {statements}")
     except (duckdb.DataError, duckdb.InvalidInputException):
         from wardhouse.readers.expressions import blame
 

@@ -11,6 +11,7 @@ from wardhouse.sql import identifier, literal, read_parquet, typed_rows
 from wardhouse.store import contracts, views, worklists
 from wardhouse.store.contracts import Contract, MartColumn, Stored
 from wardhouse.store.history import Damage, History, StudyHistory
+from wardhouse.store.pieces import Change
 from wardhouse.store.runs import Run, Standing
 from wardhouse.store.tables import StoredTables
 
@@ -24,7 +25,6 @@ PARTS: dict[Stored, tuple[Stored, ...]] = {
 # Of the latest fit, but they also say what is in service. The first three have its rows too.
 OF_THE_SERVED = ("stored_models", "performance", "model_checks")
 WITH_SERVICE = (*OF_THE_SERVED, "leaderboard", "challengers")
-LONG = ("first_scores", "list_entries")  # they have a row for every patient who was ever scored
 SOURCES = Contract(
     "_sources",
     "The run that each part of each study's results was loaded from.",
@@ -55,7 +55,7 @@ class Move:
     standing: Standing
     parts: set[Stored] = field(default_factory=set)
     queries: dict[str, str | None] = field(default_factory=dict)  # None empties it
-    additions: dict[str, str] = field(default_factory=dict)  # in place of one, where it only grows
+    changes: dict[str, Change] = field(default_factory=dict)  # in place of one, if most rows stand
 
 
 def _table_of(mart: Contract) -> Contract:
@@ -108,6 +108,14 @@ class Loader:
         if rows := " union all by name ".join(f"({query})" for query in queries if query):
             self.connection.execute(
                 f"insert into {table} by name select {selection} from ({rows}) as stored"
+            )
+
+    def _delete(self, table: str, rows: str | None, grain: list[str]) -> None:
+        if rows:
+            names = map(identifier, grain)
+            is_same = " and ".join(f"shown.{n} is not distinct from gone.{n}" for n in names)
+            self.connection.execute(
+                f"delete from {table} as shown using ({rows}) as gone where {is_same}"
             )
 
     def _leave_out(self, history: StudyHistory, damage: Damage) -> None:
@@ -210,10 +218,10 @@ class Loader:
                 except Damage as damage:
                     self._note(state, damage, is_list_lost=part == "service")
                     continue
-                for name in LONG if part == "service" else ():
-                    if added := tables.added(source, name, since=loaded.get(part)):
+                for name in (t.name for t in contracts.stored_by(*kinds) if t.grain):
+                    if change := tables.change(source, name, since=loaded.get(part)):
                         del move.queries[name]
-                        move.additions[name] = added
+                        move.changes[name] = change
                 move.parts.add(part)
                 loaded[part] = source.run_id
         if move.parts:
@@ -286,12 +294,16 @@ class Loader:
             if replaced:
                 listed = ", ".join(map(literal, replaced))
                 self.connection.execute(f"delete from {table} where {among} ({listed})")
-            queries = ((move.queries | move.additions).get(mart.name) for move in moves.values())
+            queries = [move.queries.get(mart.name) for move in moves.values()]
+            for move in moves.values():
+                if change := move.changes.get(mart.name):
+                    self._delete(table, change.gone, ["study", *mart.grain])
+                    queries.append(change.added)
             self._insert(table, queries, f"* replace ({stamps})")
         if with_models:
             checks = contracts.tables()["prospective_checks"]
             self.connection.execute(f"create or replace temp table checks ({checks.definition})")
-            queries = (moves[study].queries.get(checks.name) for study in with_models)
+            queries = [moves[study].queries.get(checks.name) for study in with_models]
             self._insert("checks", queries, f"* replace ({run_id} as run_id)")
             self.connection.execute(
                 f"set variable moved = [{', '.join(map(literal, with_models))}]; {_script('in_service')}"
@@ -305,6 +317,9 @@ class Loader:
             views.create_macros(self.connection, study)
         if cohort := move.queries.get("cohort"):
             views.create_cohort(self.connection, study, cohort)
+        if change := move.changes.get("cohort"):
+            self._delete(views.table_of("cohort", study), change.gone, [":source_row"])
+            self._insert(views.table_of("cohort", study), [change.added])
         if "design_terms" in move.queries:
             views.create_design(self.connection, study, move.queries, "evaluation" in move.parts)
         if "evaluation" in move.parts:

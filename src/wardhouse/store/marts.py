@@ -81,10 +81,11 @@ def _load(history: History, file: Path, is_copy: bool) -> list[str]:
     limits = {
         "temp_directory": str(file.with_name("spill")),
         "memory_limit": f"{environment.memory() * 0.2:.0f}B",
-        "disabled_compression_methods": "fsst",  # it doubles the time of writing, to save little
         "write_buffer_row_group_count": "1",  # or one core would pack them all, at the end
     }
     with duckdb.connect(config=dict(limits)) as connection:
+        # It doubles the time of writing, to save little.
+        connection.execute("set disabled_compression_methods = 'fsst'")
         layout = f"storage_version '{STORAGE_VERSION}', row_group_size {pieces.ROW_GROUP}"
         # A draft that is cut short is thrown away, so it needs no log to recover from.
         connection.execute(

@@ -7,6 +7,8 @@ thousand of them into a kilobyte. A key names its run, so reading never goes thr
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
+from uuid import uuid4
 
 import duckdb
 
@@ -28,10 +30,18 @@ PACKED = f"{WHOLE}, row_group_size {ROW_GROUP}"
 _KEPT: dict[str, tuple[list[str], list[tuple[int]]]] = {}
 
 
+class Change(NamedTuple):
+    """Queries for the rows that one run's table has lost and gained since another's."""
+
+    gone: str | None
+    added: str
+
+
 @dataclass(frozen=True)
 class Pieces:
     """One run's table."""
 
+    run_id: str
     new: Path
     kept: Path | None
     earlier: dict[str, Path]  # the files that hold its kept rows, by their run's id
@@ -45,7 +55,7 @@ class Pieces:
         if not (new := history.file(run_id, table)):
             return None
         if not (kept := history.file(run_id, f"{table}.kept")):
-            return cls(new, None, {}, [], [])
+            return cls(run_id, new, None, {}, [], [])
         if (checksum := history.checksums(run_id)[kept.name]) not in _KEPT:
             keys = cursor.sql(f"from {read_parquet([kept])}")
             _KEPT[checksum] = (
@@ -59,31 +69,41 @@ class Pieces:
                 raise history.damage(history.folder_of(source) / new.name)
             earlier[source] = file
         moved = _moving(columns)
-        return cls(new, kept, earlier, moved, [c for c in columns[1:] if c not in moved])
+        return cls(run_id, new, kept, earlier, moved, [c for c in columns[1:] if c not in moved])
 
     @property
     def rows(self) -> str:
-        new = f"select * exclude ({KEY}) from {_read([self.new])}"
         if not self.earlier:
-            return new
+            return self._new_rows
         assert self.kept
-        values = {name: f"stored.{name} + kept.{name}" for name in map(identifier, self.moved)}
-        values |= {name: f"kept.{name}" for name in map(identifier, self.stamped)}
-        replaced = ", ".join(f"{value} as {name}" for name, value in values.items())
-        return f"""select stored.* exclude ({KEY}) {f"replace ({replaced})" if values else ""}
-            from {_read([*self.earlier.values()])} as stored
-            inner join {_read([self.kept])} as kept using ({KEY})
-            union all {new}"""
+        kept = _placed([*self.earlier.values()], _read([self.kept]), self.moved, self.stamped)
+        return f"{kept} union all {self._new_rows}"
 
-    def added_to(self, cursor: duckdb.DuckDBPyConnection, before: "Pieces") -> str | None:
-        """Its new rows, if all its others are just those of `before`."""
-        if not self.kept or self.moved or self.stamped != ["run_id"]:
+    @property
+    def _new_rows(self) -> str:
+        return f"select * exclude ({KEY}) from {_read([self.new])}"
+
+    def change_from(self, cursor: duckdb.DuckDBPyConnection, before: "Pieces") -> Change | None:
+        """None unless it keeps most rows of `before`, as they were but for their `run_id`, and no others."""
+        if not (self.kept and self.earlier) or {*self.stamped} - {"run_id"}:
             return None
-        files = (file for file in (before.new, before.kept) if file)
-        theirs = " union all ".join(f"select {KEY} from {_read([file])}" for file in files)
-        ours, digest = f"from {_read([self.kept])}", f"select (count(*), sum(hash({KEY}))) from"
-        [(is_same,)] = cursor.sql(f"select ({digest} ({ours})) = ({digest} ({theirs}))").fetchall()
-        return f"select * exclude ({KEY}) from {_read([self.new])}" if is_same else None
+        if self.earlier.keys() - {*before.earlier, before.run_id}:
+            return None
+        moved, gone = [*map(identifier, self.moved)], f"gone_{uuid4().hex}"
+        place = ", ".join([KEY, *moved])
+        unmoved = ", ".join([KEY, *(f"{name} - {name} as {name}" for name in moved)])
+        places = [f"select {unmoved}, 1 as n from {_read([before.new])}"]
+        for file, sign in ((before.kept, 1), (self.kept, -1)):
+            places += [f"select {place}, {sign} from {_read([file])}"] if file else []
+        [(n_gone, n_strange, n_kept)] = cursor.execute(
+            f"""create temp table {gone} as
+            select {place}, sum(n) as n_gone from ({" union all ".join(places)}) group by all having n_gone <> 0;
+            select count(*), count(*) filter (n_gone < 0), (select count(*) from {_read([self.kept])}) from {gone}"""
+        ).fetchall()
+        if n_strange or n_gone > n_kept:
+            return None
+        files = [*before.earlier.values(), before.new]
+        return Change(_placed(files, gone, self.moved, []) if n_gone else None, self._new_rows)
 
     @property
     def as_stored(self) -> str:
@@ -98,6 +118,15 @@ class Pieces:
 
 def _read(files: list[Path]) -> str:
     return read_parquet(files, by_name=False)
+
+
+def _placed(files: list[Path], places: str, moved: list[str], stamped: list[str]) -> str:
+    """The stored rows whose keys are in `places`, moved and stamped as that table says."""
+    values = {name: f"stored.{name} + kept.{name}" for name in map(identifier, moved)}
+    values |= {name: f"kept.{name}" for name in map(identifier, stamped)}
+    replaced = ", ".join(f"{value} as {name}" for name, value in values.items())
+    return f"""select stored.* exclude ({KEY}) {f"replace ({replaced})" if values else ""}
+        from {_read(files)} as stored inner join {places} as kept using ({KEY})"""
 
 
 def _moving(columns: list[str]) -> list[str]:
@@ -148,7 +177,7 @@ def write(
     copy(cursor, f"select *, {key} from ({rows})", new, PACKED)
     kept = [f'":origin".{KEY}', *(f"{move} as {name}" for name, move in moves.items()), *stamps]
     rows = f'select {", ".join(kept)} from matched where ":is_kept" order by 1'
-    copy(cursor, rows, folder / f"{contract.name}.kept.parquet", PACKED)
+    copy(cursor, rows, folder / f"{contract.name}.kept.parquet", WHOLE)
     cursor.execute("drop table matched")
 
 

@@ -10,7 +10,7 @@ from wardhouse.sql import read_parquet, rows_of
 from wardhouse.store import contracts, older
 from wardhouse.store.contracts import Stored
 from wardhouse.store.history import FORMAT, Damage, StudyHistory
-from wardhouse.store.pieces import Pieces
+from wardhouse.store.pieces import Change, Pieces
 from wardhouse.store.runs import Run
 
 
@@ -50,12 +50,12 @@ class StoredTables:
                 return Pieces.of(self.cursor, self.history, run.run_id, table)
         return None
 
-    def added(self, run: Run, table: str, *, since: str | None) -> str | None:
-        """SQL for its new rows, if the table has done nothing but grow since the run with that id."""
+    def change(self, run: Run, table: str, *, since: str | None) -> Change | None:
+        """Since the run with that id. None if it is quicker, or only right, to read the table whole."""
         with suppress(Damage):
             if since in self.history.run_ids and (now := self.pieces(run, table)):
                 before = self.pieces(self.history.run(since), table)
-                return now.added_to(self.cursor, before) if before else None
+                return now.change_from(self.cursor, before) if before else None
         return None
 
     def holders(self, run: Run, *kinds: Stored) -> set[str]:

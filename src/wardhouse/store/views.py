@@ -43,7 +43,7 @@ def comments(kind: str, name: str, description: str, columns: Iterable[MartColum
     )
 
 
-def _table(kind: str, study: str) -> str:
+def table_of(kind: str, study: str) -> str:
     return f"main.{identifier(f'_{kind}_{study}')}"
 
 
@@ -89,7 +89,7 @@ def create_macros(connection: duckdb.DuckDBPyConnection, study: str) -> None:
 
 
 def create_cohort(connection: duckdb.DuckDBPyConnection, study: str, query: str) -> None:
-    table = _table("cohort", study)
+    table = table_of("cohort", study)
     stored = _store(connection, table, query, f"{study}.cohort")
     shown = _fixed(*(name for name in FIXED if f":{name}" in stored))
     for column, name in _variables(stored).items():
@@ -105,11 +105,11 @@ def create_design(
     is_refitted: bool,
 ) -> None:
     """Over the cohort itself until that moves on, and then over a copy of it as it was."""
-    table, view = _table("fitted", study), f"{identifier(study)}.design"
+    table, view = table_of("fitted", study), f"{identifier(study)}.design"
     exists = f"from duckdb_tables() where table_name = {literal(f'_fitted_{study}')}"
     if not queries.get(FITTED):
         connection.execute(f"drop table if exists {table}")
-        table = _table("cohort", study)
+        table = table_of("cohort", study)
     elif is_refitted or not connection.execute(exists).fetchall():
         _store(connection, table, f"""from ({queries[FITTED]}) where ":part" = 'train'""", view)
     else:
@@ -129,7 +129,7 @@ def create_design(
 def create_design_sets(
     connection: duckdb.DuckDBPyConnection, study: str, query: str | None
 ) -> None:
-    view, table = f"{identifier(study)}.design_sets", _table("design_sets", study)
+    view, table = f"{identifier(study)}.design_sets", table_of("design_sets", study)
     connection.execute(f"drop view if exists {view}; drop table if exists {table}")
     if query:
         _store(connection, table, query, f"{study}.design_sets")
@@ -180,7 +180,7 @@ def create_patient_values(
                 select {literal(study)}, {literal(published[study])}, ":patient_id", ":source_row",
                     unnest([{", ".join(map(literal, variables.values()))}]),
                     {cells("DOUBLE")} as ":number", {cells("VARCHAR")} as ":level", null::varchar, false
-                from {_table("cohort", study)}
+                from {table_of("cohort", study)}
             ) where ":number" is not null or ":level" is not null"""
         )
     mart = contracts.marts()["patient_values"]

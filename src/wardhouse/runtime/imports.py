@@ -1,0 +1,35 @@
+"""Importing what the Python steps need while DuckDB works, so that it costs a build no time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from threading import Event, Thread
+
+# Half a second in all, in parts.
+_to_import = [
+    "pandas",
+    "scipy.sparse",
+    "scipy.special",
+    "scipy.linalg",
+    "wardhouse.service.stored",
+    "wardhouse.steps.changes",
+    "wardhouse.steps.publish",
+]
+
+
+@contextmanager
+def meanwhile() -> Iterator[None]:
+    """Put it round a query. It stops with the query, as dbt's own Python would only have to wait for it."""
+    is_over = Event()
+
+    def go_on() -> None:
+        while _to_import and not is_over.wait(0.005):
+            import_module(_to_import.pop(0))
+
+    importing = Thread(target=go_on)
+    importing.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        importing.join()
