@@ -17,7 +17,7 @@ from wardhouse.modelling import parallel
 from wardhouse.report import status
 from wardhouse.report.subjects import PublishedStudy, Subject
 from wardhouse.spec import words
-from wardhouse.sql import rows_of
+from wardhouse.sql import literal, rows_of
 from wardhouse.store import folder
 from wardhouse.store.marts import open_marts
 
@@ -66,7 +66,8 @@ def _version_pages(warehouse: Path, study: str) -> set[Path]:
 def _refresh_named(warehouse: Path, name: str) -> list[str]:
     """As another process can, which has no connection."""
     with open_marts(warehouse) as marts:
-        return list(_refresh_study(PublishedStudy.all_in(marts, warehouse)[name], warehouse))
+        [study] = PublishedStudy.all_in(marts, warehouse, f"study = {literal(name)}").values()
+        return list(_refresh_study(study, warehouse))
 
 
 def _refresh_study(study: PublishedStudy, warehouse: Path) -> Iterator[str]:

@@ -45,14 +45,14 @@ class PublishedStudy:
 
     @classmethod
     def all_in(
-        cls, marts: duckdb.DuckDBPyConnection, warehouse: Path
+        cls, marts: duckdb.DuckDBPyConnection, warehouse: Path, among: str = "true"
     ) -> dict[str, "PublishedStudy"]:
         """Those that have a fit to show."""
         judged = "(select study, source from _sources where part = 'evaluation')"
-        services = {row["study"]: row for row in rows_of(marts, "from service")}
+        services = {row["study"]: row for row in rows_of(marts, f"from service where {among}")}
         studies = {}
         for state in rows_of(
-            marts, f"from studies inner join {judged} using (study) order by study"
+            marts, f"from studies inner join {judged} using (study) where {among} order by study"
         ):
             history = StudyHistory(warehouse, name := state["study"])
             with suppress(Damage):  # which the marts have told of
