@@ -156,6 +156,12 @@ def test_day_1_neither_parses_nor_stages_a_file_that_has_not_changed(night):
     assert len(before) and night(1).private(blocks).equals(before)
 
 
+def test_no_time_goes_on_packing_the_text_of_the_build_database(night):
+    text = "from pragma_storage_info('main_wardhouse.int_cohort') where segment_type = 'VARCHAR'"
+    methods = {*night(0).private(text).compression}
+    assert methods and not methods & {"FSST", "DICT_FSST", "ZSTD"}
+
+
 def test_day_2_a_broken_study_keeps_its_last_results_beside_a_good_one(night):
     project = night(2)
     assert {

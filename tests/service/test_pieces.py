@@ -81,6 +81,31 @@ def test_any_run_of_changes_reads_back_on_every_night(tmp_path):
     assert [shelf.get(night) for night in range(12)] == nights
 
 
+def test_a_change_leads_from_any_earlier_night_to_tonight_or_is_not_offered(tmp_path):
+    shelf, frame, offered = Shelf(tmp_path), patients(60), []
+    changes = [
+        lambda f: f,
+        lambda f: pd.concat([f, patients(5, 1)]),
+        lambda f: f.assign(ward=f.ward.mask(f.index < 4, "north")),
+        lambda f: f[:-3],
+        lambda f: pd.concat([f, f[:2]]),
+        lambda f: f[1:],  # every row moves up
+        lambda f: f.assign(**{":days": f[":days"] + 1}),
+        lambda f: pd.concat([f, patients(5, 2)]),
+        lambda f: patients(60, 3),
+    ]
+    for night, change in enumerate(changes):
+        shelf.put(frame := change(frame).reset_index(drop=True))
+        for earlier, run in enumerate(shelf.runs[:-1]):
+            if found := shelf.tables.change(shelf.runs[-1], "cohort", since=run.run_id):
+                gone, added = (shelf.tables.cursor.sql(q).fetchall() if q else [] for q in found)
+                assert {*gone} <= {*shelf.get(earlier)}
+                assert {*shelf.get(earlier)} - {*gone} | {*added} == {*shelf.get(night)}
+                offered.append((earlier, night))
+    assert {(0, 1), (1, 2), (2, 3), (6, 7)} <= {*offered}
+    assert not {(4, 5), (5, 6), (7, 8)} & {*offered}
+
+
 @pytest.mark.parametrize(
     ("change", "most"),
     [
