@@ -228,7 +228,7 @@ order by ":row"
         {{ '(' ~ table.code ~ ')' if table.get('code') else "''" }} as raw_code,
         ({{ table.get('value', 'null') }}) as raw_value,
         ({{ table.get('unit', 'null') }}) as raw_unit,
-        hash(*columns(*)) as contents
+        hash(unpack(wardhouse_text.digest(columns(*)))) as contents
     from {{ table['from'] }}
 {%- endmacro %}
 

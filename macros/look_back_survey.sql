@@ -69,7 +69,7 @@
             raw_code,
             raw_value,
             count(distinct contents) as n,
-            n - count(distinct hash(raw_id, time)) as n_repeats
+            n - count(distinct hash(wardhouse_text.digest(raw_id), time)) as n_repeats
         from (select *, ({{ wardhouse.moment_of('raw_time') }}).time as time from ({{ wardhouse.raw_events(table, patient) }}))
         where time > getvariable('since') and time <= getvariable('until')
         group by all

@@ -88,7 +88,9 @@ class Ward(WithMaps):
             )
         }
         self.source = database(**{name: rendered(sql, as_of=now) for name, sql in models.items()})
-        self.source.execute(f"{change}; copy ward to '{self.folder}/ward.parquet'")
+        # Ids of a form that DuckDB's hash does not tell apart.
+        rows = "select * replace (printf('ENC%05d-%07d', stay % 30, stay // 30) as stay) from ward"
+        self.source.execute(f"{change}; copy ({rows}) to '{self.folder}/ward.parquet'")
         return self.night(as_of=str(now))["ward"]
 
 
@@ -148,7 +150,7 @@ def test_each_open_stay_is_listed_once_and_every_moment_is_recorded(ward, tmp_pa
         for row in listed.itertuples():
             before = datetime.fromisoformat(row.moment) - timedelta(hours=4)
             assert row.previous_risk == pytest.approx(
-                risks.get(f"{row.stay} {before}", np.nan), nan_ok=True
+                risks.get(f"{row.Index.split()[0]} {before}", np.nan), nan_ok=True
             )
     gaps = {b - a for stay, a in alerts for other, b in alerts if stay == other and a < b}
     assert min(gaps) == 12

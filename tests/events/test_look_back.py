@@ -138,6 +138,13 @@ def test_a_day_alone_counts_at_the_end_of_the_day_of_discharge_and_not_before():
     assert looked_back(events, at="left_at::date + 1") == {"(all) 30d": 1, "x 30d": 1}
 
 
+def test_events_that_differ_only_in_a_long_id_all_count():
+    """DuckDB's own hash has 256 values for these 300 ids."""
+    events = """select '7' as mrn, date '2025-03-01' as known_at, 'x' as code,
+        printf('ENC%05d-%07d', a, b) as encounter from range(30) as x (a), range(10) as y (b)"""
+    assert looked_back(events) == {"(all) 30d": 300, "x 30d": 300}
+
+
 def test_codes_are_cut_to_a_prefix_however_they_are_typed():
     codes = ["I50.9", " i509", "I50", "E11.2", ""]
     events = rows(

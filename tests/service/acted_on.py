@@ -11,6 +11,11 @@ from statsmodels.api import families
 FIRST, N_PAST, WITHIN = datetime(2025, 3, 3, 6), 3000, 28
 
 
+def long_ids(prefix, numbers):
+    """Of a form that DuckDB's hash does not tell apart."""
+    return [f"{prefix}{number % 10:05}-{number // 10:07}" for number in numbers]
+
+
 def simulated(random, n, drift=0.0):
     """Stays, with their chance of a return within four weeks. A person's own frailty is not recorded."""
     mrn = random.integers(0, 20_000, n)
@@ -20,7 +25,7 @@ def simulated(random, n, drift=0.0):
     frailty = 0.4 * np.sin(1000.0 * mrn)
     log_odds = -1.5 + drift + 0.08 * (stays.age - 70) - 0.15 * (stays.sodium - 138) + frailty
     return stays.assign(
-        mrn=np.char.add("M", mrn.astype(str)),
+        mrn=long_ids("MRN", mrn),
         ward=random.choice(["east", "west"], n),
         true_risk=expit(log_odds),
         luck=random.random(n),
@@ -48,7 +53,7 @@ class Hospital(Nights):
         """Those who left on the day before that night."""
         new = simulated(self.random, self.n_a_night, self.drift)
         new.index += len(self.stays)
-        new = new.assign(id="S" + new.index.astype(str), left_at=FIRST + timedelta(night - 0.7))
+        new = new.assign(id=long_ids("ENC", new.index), left_at=FIRST + timedelta(night - 0.7))
         self.stays = pd.concat([self.stays, spoil(new)])
 
     def morning(self, night, has_new_stays=True, spoil=lambda new: new, **serve):

@@ -1,6 +1,7 @@
 """A list that is acted on: flags, silent nights, controls and what they show, through the real models."""
 
 import re
+import shutil
 from datetime import timedelta
 
 import numpy as np
@@ -8,7 +9,11 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from acted_on import FIRST, WITHIN, Hospital
+from projects import Project
 from sklearn.metrics import roc_auc_score
+
+from wardhouse.store import marts
+from wardhouse.store.history import History
 
 FLAG = {"risk": 0.3}
 TRIAL = {"flag": FLAG, "control_share": 0.3}
@@ -31,6 +36,13 @@ def test_a_silent_night_scores_and_flags_and_shows_the_ward_nothing(trial):
     assert len(scores) == 2500 and (scores.is_flagged == (scores.risk >= 0.3)).all()
     assert "the list is silent" in listed and len(listed.splitlines()) == 2
     assert trial.rows("select distinct as_of from worklist_history") == [(FIRST + timedelta(32),)]
+
+
+def test_marts_that_were_changed_night_by_night_equal_those_made_afresh(trial, tmp_path):
+    afresh = Project(tmp_path)
+    shutil.copytree(trial.warehouse / "history", afresh.warehouse / "history")
+    assert marts.refresh(History(afresh.warehouse)) == []
+    assert afresh.contents() == trial.contents()
 
 
 def test_controls_are_scored_and_never_listed(trial):

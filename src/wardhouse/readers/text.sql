@@ -13,6 +13,11 @@ regexp_replace(
     '^5[.,](?:397\d*|398|40?)[eE]-0?79$', '0'
 );
 
+-- A number that tells values apart. DuckDB's `hash` alone gives one to many long ids, such as
+-- `ENC00003-0000000` and `ENC00008-0000005`, which it no longer does when they are moved along by a letter.
+create or replace macro wardhouse_text.digest(x) as
+hash(x, if(typeof(x) = 'VARCHAR' and strlen(x::varchar) > 12, ' ' || x::varchar, null));
+
 -- Spreadsheets' errors, such as `#REF!` and `#NAME?`, have this form in every language.
 create or replace macro wardhouse_text.is_blank(tidied) as
 coalesce(

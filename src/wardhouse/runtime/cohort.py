@@ -35,7 +35,7 @@ def read_cohort(inputs: Inputs) -> Cohort:
     patients = inputs.frame(
         f"""select source_row, patient_id, person, site, part = 'later' as is_later, outcome,
             has_competing_event, days, epoch(predicted_at) / 86400 as at_days,
-            coalesce(trial_weight, 1) as trial_weight, hash(stay) as stay, epoch(event_at) as event_seconds,
+            coalesce(trial_weight, 1) as trial_weight, stay, epoch(event_at) as event_seconds,
             least(entry_days, days) as entry, weight
         from {inputs.rows("cohort")} where part in ('train', 'later')"""
     )
@@ -142,7 +142,8 @@ def _moments(patients: pd.DataFrame) -> Moments:
         raise StudyError(
             f"{np.isnan(time).sum():,} moments have no `at`. Leave them out with `where`."
         )
-    return Moments(patients["stay"].to_numpy(), (86_400 * time).round(), event_time.round())
+    stay = pd.factorize(patients["stay"], sort=True)[0]
+    return Moments(stay, (86_400 * time).round(), event_time.round())
 
 
 def clean_values(inputs: Inputs, rows: str, model: Model) -> pd.DataFrame:

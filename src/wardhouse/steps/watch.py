@@ -22,8 +22,8 @@ def run(inputs: Inputs) -> Output:
         candidates = {(c.analysis, c.model, c.version): c for c in plan.candidates(inputs.cursor)}
     inputs.cursor.execute(f"create or replace temp table outcomes as {_outcomes(inputs)}")
     groups = inputs.frame(
-        f"""select variable, level, list(hash(patient_id)) as patients from {inputs.rows("groups")}
-        semi join (from outcomes where weight > 0) using (patient_id) group by all order by 1, 2"""
+        f"""select variable, level, list(patient) as patients from {inputs.rows("groups")}
+        inner join outcomes using (patient_id) where weight > 0 group by all order by 1, 2"""
     )
     for key, record in _records(inputs, {version for *_, version in candidates}):
         tables = [("prospective_performance", list(record.metrics()))]
@@ -49,9 +49,10 @@ def _outcomes(inputs: Inputs) -> str:
         accepted, stored = inputs.plan.source_of("accepted"), inputs.plan.stored(inputs.cursor)
         rows = f"""from ({stored.typed(accepted, "patients")})
             left join (select patient_id, any_value(person) as person {rows} group by all) using (patient_id)"""
-    return f"""select patient_id, hash(coalesce(person, patient_id)) as person, outcome = 1 as has_event,
-            has_competing_event, days, coalesce(trial_weight, 1) as weight, is_confounded is true as is_confounded,
-            is_treated
+    return f"""select patient_id, row_number() over (order by patient_id) as patient,
+            dense_rank() over (order by coalesce(person, patient_id)) as person,
+            outcome = 1 as has_event, has_competing_event, days, coalesce(trial_weight, 1) as weight,
+            is_confounded is true as is_confounded, is_treated
         from ({rows})
         where outcome is not null and {"days >= 0" if inputs.study.outcome.time else "true"}
             and patient_id in (
@@ -65,7 +66,7 @@ def _records(inputs: Inputs, of_interest: set[int]) -> Iterator[tuple[Key, Recor
     scores = inputs.frame(
         f"""with scores as materialized (
             select scores.analysis, scores.model, scores.model_version, coalesce(scores.horizon_days, 0) as horizon,
-                coalesce(risk, points) as risk, risk is null as is_points, hash(patient_id) as patient,
+                coalesce(risk, points) as risk, risk is null as is_points,
                 epoch(coalesce(scores.predicted_at, scored_at)) / 86400 as day,
                 was_in_service is true as was_in_service,
                 coalesce(is_ever_flagged, if(scores.is_flagged is null, null, false))::double as is_flagged,
