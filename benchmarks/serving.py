@@ -19,7 +19,7 @@ from scipy.special import expit
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/history")]
 from nights import Nights
 
-N_PAST, N_NEW, N_NIGHTS, DUE_AFTER, REPEATS = 100_000, 100, 375, 30, 5
+N_PAST, N_NEW, N_NIGHTS, DUE_AFTER, REPEATS = 100_000, 100, 375, 30, 7
 FIRST = datetime(2025, 1, 1, 6)
 NUMBERS = ["age", "creatinine", "sodium", "haemoglobin", "nights", "n_visits", "n_drugs"]
 BLOCK = {
@@ -155,24 +155,24 @@ def with_events():
         return against_no_study(*approved(folder, WITH_SETS), 2, WITH_SETS | SERVE)
 
 
-def a_year_of_nights(project, block, size=N_PAST):
-    """With monthly refits. They run the same models without dbt."""
+def nights_up_to(last, project, block, size=N_PAST):
+    """With monthly refits. All but the last run the same models without dbt."""
     settings = (project / "dbt_project.yml").read_text()
     nights = Nights(project, {"stays": block})
     nights.write("dbt_project.yml", settings)
     nights.extract = "{}.parquet"
-    for night in range(2, 366):
+    for night in range(2, last):
         as_of = deliver(project, night, block, size)["as_of"]
         assert nights.night(as_of=as_of) == {"stays": None}
-    build(project, 366, block, size)  # the reports catch up
+    build(project, last, block, size)  # the reports catch up
 
 
 def after_a_year():
-    """From the 365th night."""
+    """The week that ends on the 365th night. It is a month's last, when the tables have most pieces."""
     with tempfile.TemporaryDirectory() as folder:
         project, empty = approved(folder, BLOCK)
-        a_year_of_nights(project, BLOCK | SERVE)
-        return against_no_study(project, empty, 367, BLOCK | SERVE)
+        nights_up_to(364 - REPEATS, project, BLOCK | SERVE)
+        return against_no_study(project, empty, 365 - REPEATS, BLOCK | SERVE)
 
 
 def with_and_without_history(old, new):
@@ -198,7 +198,7 @@ def a_year_of_trial():
     with tempfile.TemporaryDirectory() as folder:
         old, new = (simulate.new_project(Path(folder) / name) for name in ("old", "new"))
         build(old, 0, TRIAL | {"serve": None}, N_FEW)
-        a_year_of_nights(old, TRIAL, N_FEW)
+        nights_up_to(366, old, TRIAL, N_FEW)
         return with_and_without_history(old, new)
 
 
