@@ -38,6 +38,7 @@ def files(paths: Iterable[Path]) -> str:
     return text("".join(map(checksum, paths)))
 
 
+@cache
 def _sources(*folders: Path) -> list[Path]:
     paths = (path for folder in folders for path in sorted(folder.rglob("*")))
     return [
@@ -47,6 +48,7 @@ def _sources(*folders: Path) -> list[Path]:
     ]
 
 
+@cache
 def _is_of_reports(path: Path) -> bool:
     return path.name == "report.py" or any(
         path.is_relative_to(LIBRARY / name) for name in ("report", "disclosure")

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import json
+import os
 import threading
 from pathlib import Path
 from typing import Any
@@ -18,16 +19,20 @@ from wardhouse import environment, log
 from wardhouse.errors import StudyError
 from wardhouse.runtime import dbt_graph, events, per_study, sql_functions, start
 from wardhouse.sql import create_text_macros, identifier
+from wardhouse.store import build_database
 from wardhouse.store.folder import claim
 
 
 class Plugin(BasePlugin):
     def initialize(self, plugin_config: dict[str, Any]) -> None:
         self.loading = threading.Lock()
+        self.own_database: Path | None = None  # the profile's, if it is in the output folder
         # dbt and our libraries make millions of lasting objects. At Python's default of 700, looking
         # among them for garbage takes a tenth of a small build, and at exit as long again.
-        gc.set_threshold(200_000)
+        gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
+        # Or an idle thread of numpy's would spin on a core that DuckDB needs.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
         dbt_graph.adjust()
 
     def update_connection_config(self, creds: Any, config: dict[str, Any]) -> None:
@@ -36,7 +41,7 @@ class Plugin(BasePlugin):
             # dbt takes the profile's path from the current folder, which need not be the project's.
             if database.resolve().is_relative_to(warehouse.resolve()):
                 claim(warehouse)
-                creds.path = str(database)
+                creds.path, self.own_database = str(database), database
             config.setdefault("memory_limit", f"{environment.memory() * 0.5:.0f}B")
         except StudyError as error:
             raise DbtRuntimeError(str(error)) from None
@@ -49,9 +54,7 @@ class Plugin(BasePlugin):
 
     def configure_connection(self, conn: duckdb.DuckDBPyConnection) -> None:
         self.connection = conn
-        # Most tables here last one night, so packing their text takes more time than it saves. DuckDB
-        # ignores this setting in a connection's config.
-        conn.execute("set disabled_compression_methods = 'fsst,dict_fsst,zstd'")
+        build_database.tune(conn, self.own_database)
         create_text_macros(conn)
         sql_functions.register(conn)
 

@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 
 LOADED = "Read by Wardhouse: "  # starts the comment of each extract's table
+ROW_GROUP = 32_768  # one core works on each. At DuckDB's own size, a hospital's patients would all be in one
 
 
 def identifier(name: str) -> str:

@@ -244,7 +244,9 @@ class Encoder(BaseModel, frozen=True):
             if variable.levels:
                 codes = dict.fromkeys(variable.merged, RARE)
                 codes |= {level: index for index, level in enumerate(variable.levels)}
-                column = column.astype(object).map(codes).fillna(UNSEEN).mask(column.isna())
+                places, levels = pd.factorize(column)  # a gap's place is -1
+                numbers = [*(codes.get(level, UNSEEN) for level in levels), np.nan]
+                column = pd.Series(numbers).take(places)
             coded[:] = column.to_numpy(dtype=float, na_value=np.nan) / variable.unit
         return values
 

@@ -52,12 +52,10 @@ def measures(nights: TwoNights) -> Iterator[Measure]:
 
 def _of_ids(nights: TwoNights) -> Iterator[Measure]:
     columns = ", ".join(map(identifier, [*nights.predictors, ":outcome"]))
-    (n_then, distinct_then), (n_now, distinct_now) = (
-        nights.inputs.cursor.execute(
-            f"select count(*), count(distinct hash({columns})) from {rows} where {LABELLED}"
-        ).fetchall()[0]
-        for rows in (nights.then, nights.now)
-    )
+    count = f"select count(*), count(distinct hash({columns})) from"
+    [(n_then, distinct_then, n_now, distinct_now)] = nights.inputs.cursor.execute(
+        f"from ({count} {nights.then} where {LABELLED}), ({count} {nights.now} where {LABELLED})"
+    ).fetchall()
     if not n_then or not n_now:
         return
     n_copies = (n_now - distinct_now) - (n_then - distinct_then)

@@ -84,7 +84,7 @@ class ExtractTable:
     def marks_in(self, column: "Column") -> list[str]:
         """Which of `MARKS` it has. The columns after it are probed in the same pass."""
         if column.name not in self._marks:
-            texts = [other for other in self.columns.values() if other.is_text]
+            texts = [c for c in self.columns.values() if c.is_text and c.name not in self._marks]
             batch = texts[texts.index(column) :][:PROBED_AT_ONCE]
             mark_if_held = "if(bool_or(contains({0}, '{1}')), '{1}', null)"
             probes = (

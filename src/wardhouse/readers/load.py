@@ -6,7 +6,7 @@ from pathlib import Path
 
 import duckdb
 
-from wardhouse import fingerprints
+from wardhouse import fingerprints, imports
 from wardhouse.errors import StudyError, unreadable
 from wardhouse.readers import files, plain
 from wardhouse.spec.extract import Extract
@@ -66,7 +66,8 @@ def load(
     loaded = Loaded(key)
     if paths:
         rows = files.select(cursor, paths, settings)
-        cursor.execute(f"create or replace table {relation} as {rows.query}")
+        with imports.meanwhile():
+            cursor.execute(f"create or replace table {relation} as {rows.query}")
         loaded = Loaded(key, rows.n_passed_over, rows.ends_in_line_break)
     else:
         from wardhouse.readers import server

@@ -165,7 +165,10 @@ def as_it_takes(inputs: Inputs, model: Model, clean: pd.DataFrame) -> pd.DataFra
             clean[variable.name]
         ):
             changed[variable.name] = np.nan  # the block has lost one that the model does not use
-        elif strange := known and {*clean[variable.name].dropna()} - {*known, *variable.merged}:
+        elif strange := known and {*clean[variable.name].dropna().unique()} - {
+            *known,
+            *variable.merged,
+        }:
             spellings = inputs.cursor.execute(
                 f"""select tonight, known from unnest(?) as a (tonight), unnest(?) as b (known)
                 where {code.format("tonight")} = {code.format("known")}""",

@@ -5,8 +5,9 @@ from functools import partial
 
 import duckdb
 
+from wardhouse import imports
 from wardhouse.errors import Stops, StudyError
-from wardhouse.runtime import imports, work
+from wardhouse.runtime import work
 from wardhouse.sql import identifier, literal, typed_rows
 
 

@@ -6,7 +6,6 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-import duckdb
 from pydantic import BaseModel
 
 from wardhouse import environment, fingerprints
@@ -77,11 +76,14 @@ class Plan(BaseModel):
     can_serve: bool = False  # there is a list to make, even if nothing is fitted tonight
     served_model: tuple[int, str, str] | None = None  # that list's version, analysis and model
     extract: ExtractFacts | None = None  # None if it is unchanged, or cannot be read
+    _cursor: work.Cursor  # that it was read with
 
     @classmethod
     def of(cls, cursor: work.Cursor, study: str) -> "Plan":
         query = f"select plan from {work.PLANS} where study = {literal(study)}"
-        return cls.model_validate_json(cursor.execute(query).fetchall()[0][0])
+        plan = cls.model_validate_json(cursor.execute(query).fetchall()[0][0])
+        plan._cursor = cursor
+        return plan
 
     @property
     def study(self) -> str:
@@ -110,8 +112,7 @@ class Plan(BaseModel):
             return None
         from wardhouse.service import stored  # slow to import
 
-        with duckdb.connect() as connection:
-            return stored.load(versions.definition_of(self.stored(connection), *self.served_model))
+        return stored.load(versions.definition_of(self.stored(self._cursor), *self.served_model))
 
     @cached_property
     def served_inputs(self) -> set[str]:

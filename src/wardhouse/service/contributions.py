@@ -76,7 +76,7 @@ def _phrased(listed: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
     main = listed[listed["contribution"].abs() > NEGLIGIBLE]
     values = main["level"].astype(object).where(main["number"].isna(), main["number"])
     columns = (main.index, main["variable"], values, main["is_imputed"], main["contribution"] > 0)
-    return zip(*(column.tolist() for column in columns), strict=True)
+    return zip(*(column.to_numpy().tolist() for column in columns), strict=True)
 
 
 def in_words(listed: pd.DataFrame, n_patients: int) -> np.ndarray:

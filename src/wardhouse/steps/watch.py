@@ -49,8 +49,8 @@ def _outcomes(inputs: Inputs) -> str:
         accepted, stored = inputs.plan.source_of("accepted"), inputs.plan.stored(inputs.cursor)
         rows = f"""from ({stored.typed(accepted, "patients")})
             left join (select patient_id, any_value(person) as person {rows} group by all) using (patient_id)"""
-    return f"""select patient_id, row_number() over (order by patient_id) as patient,
-            dense_rank() over (order by coalesce(person, patient_id)) as person,
+    return f"""select patient_id, dense_rank() over (order by coalesce(person, patient_id)) as person,
+            row_number() over (order by coalesce(person, patient_id), patient_id) as patient,
             outcome = 1 as has_event, has_competing_event, days, coalesce(trial_weight, 1) as weight,
             is_confounded is true as is_confounded, is_treated
         from ({rows})
@@ -80,15 +80,15 @@ def _records(inputs: Inputs, of_interest: set[int]) -> Iterator[tuple[Key, Recor
         where model_version in {(0, 0, *of_interest)} or model_version in (
             select distinct model_version from scores order by all desc limit {N_RECENT_VERSIONS}
         )
-        order by analysis, model, model_version, person, patient, horizon"""
+        order by patient, horizon"""
     )
-    for key, rows in scores.groupby(["analysis", "model", "model_version"]):
+    for key, rows in scores.groupby([*map(scores.pop, ("analysis", "model", "model_version"))]):
         horizons = rows["horizon"].unique()
         risks, days = (
             rows["risk"].to_numpy().reshape(-1, len(horizons)),
             tuple(int(d) for d in horizons if d),
         )
-        patients = rows[:: len(horizons)].drop(columns=["analysis", "model"])
+        patients = rows[:: len(horizons)]
         as_judged = _as_judged(inputs, key) if days else {}
         yield key, Record(patients, risks, days, bool(rows["is_points"].any()), **as_judged)
 

@@ -1,15 +1,30 @@
-"""Taking patients' values out of dbt's own database, when the history is pruned or a study removed."""
+"""dbt's own database: its settings, and taking patients' values out of it after `prune` or `remove`."""
 
 from pathlib import Path
 
 import duckdb
 
 from wardhouse.errors import StudyError
-from wardhouse.sql import LOADED, identifier, literal
+from wardhouse.sql import LOADED, ROW_GROUP, identifier, literal
 from wardhouse.store import folder
 
 WORK = "wardhouse_work"  # the schema of the tables that Python models write beside their own
 REBUILT = f"{WORK}.rebuilt"
+
+
+def tune(connection: duckdb.DuckDBPyConnection, file: Path | None) -> None:
+    """What a connection's config cannot set. `file` is that of its database, if that is ours."""
+    if file:  # only `attach` takes a size of row group
+        [(name,)] = connection.execute("select current_database()").fetchall()
+        connection.execute(
+            f"""attach ':memory:' as "in between"; use "in between"; detach {identifier(name)};
+            attach {literal(str(file))} as {identifier(name)} (row_group_size {ROW_GROUP});
+            use {identifier(name)}; detach "in between";
+            set global write_buffer_row_group_count = 1"""  # or one core would pack them all, at the end
+        )
+    # Most tables here last one night, so packing their text takes more time than it saves.
+    connection.execute("set disabled_compression_methods = 'fsst,dict_fsst,zstd'")
+    connection.execute("set global parquet_metadata_cache = true")
 
 
 def note_relations(

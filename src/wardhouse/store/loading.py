@@ -288,8 +288,10 @@ class Loader:
                 among, stamps = "is_published and study in", f"{stamps}, true as is_published"
             replaced = [study for study, move in moves.items() if mart.name in move.queries]
             if others := ", ".join(literal(study) for study in moves if study not in replaced):
+                stamped = f"if({among} ({others}), {run_id}, run_id)"
+                # In half the time of an update.
                 self.connection.execute(
-                    f"update {table} set run_id = {run_id} where {among} ({others})"
+                    f"alter table {table} alter run_id type varchar using {stamped}"
                 )
             if replaced:
                 listed = ", ".join(map(literal, replaced))

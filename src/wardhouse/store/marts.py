@@ -14,7 +14,7 @@ import duckdb
 
 from wardhouse import environment, fingerprints
 from wardhouse.errors import StudyError
-from wardhouse.sql import literal
+from wardhouse.sql import ROW_GROUP, literal
 from wardhouse.store import folder, pieces
 from wardhouse.store.history import History
 from wardhouse.store.loading import Diverged, Loader
@@ -86,7 +86,7 @@ def _load(history: History, file: Path, is_copy: bool) -> list[str]:
     with duckdb.connect(config=dict(limits)) as connection:
         # It doubles the time of writing, to save little.
         connection.execute("set disabled_compression_methods = 'fsst'")
-        layout = f"storage_version '{STORAGE_VERSION}', row_group_size {pieces.ROW_GROUP}"
+        layout = f"storage_version '{STORAGE_VERSION}', row_group_size {ROW_GROUP}"
         # A draft that is cut short is thrown away, so it needs no log to recover from.
         connection.execute(
             f"attach {literal(str(file))} as marts ({layout}, recovery_mode no_wal_writes)"

@@ -12,7 +12,7 @@ from uuid import uuid4
 
 import duckdb
 
-from wardhouse.sql import identifier, literal, read_parquet
+from wardhouse.sql import ROW_GROUP, identifier, literal, read_parquet
 from wardhouse.store.contracts import Contract
 from wardhouse.store.history import StudyHistory
 
@@ -23,7 +23,6 @@ MOVING = ("source_row", "days", "rank")
 # Beyond so many files a table is stored whole again, so that reading stays quick and `prune` can let go.
 MAX_PIECES = 100
 PARQUET = "format parquet, compression zstd, compression_level 1, write_bloom_filter false"
-ROW_GROUP = 32_768  # one core works on each. At DuckDB's own size, a hospital's patients would all be in one
 WHOLE = f"{PARQUET}, parquet_version v2"
 PACKED = f"{WHOLE}, row_group_size {ROW_GROUP}"
 # By its checksum, each kept file's columns and the runs that it names. Several nodes of a build ask.

@@ -176,4 +176,6 @@ def _cell(value: Any) -> str:
     if UNHARMED.fullmatch(text):
         return text
     # A tab at the end makes it text, and does not show.
-    return FORMULA.sub(r"\1'\2", text) + "\t" * bool(CONVERTED.fullmatch(text))
+    return FORMULA.sub(lambda start: f"{start[1]}'{start[2]}", text) + "\t" * bool(
+        CONVERTED.fullmatch(text)
+    )

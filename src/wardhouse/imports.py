@@ -6,7 +6,7 @@ from importlib import import_module
 from threading import Event, Thread
 
 # Half a second in all, in parts.
-_to_import = [
+MODULES = (
     "pandas",
     "scipy.sparse",
     "scipy.special",
@@ -14,7 +14,8 @@ _to_import = [
     "wardhouse.service.stored",
     "wardhouse.steps.changes",
     "wardhouse.steps.publish",
-]
+)
+_to_import = iter(MODULES)
 
 
 @contextmanager
@@ -23,8 +24,8 @@ def meanwhile() -> Iterator[None]:
     is_over = Event()
 
     def go_on() -> None:
-        while _to_import and not is_over.wait(0.005):
-            import_module(_to_import.pop(0))
+        while not is_over.wait(0.005) and (module := next(_to_import, None)):
+            import_module(module)
 
     importing = Thread(target=go_on)
     importing.start()
