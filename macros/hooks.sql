@@ -23,7 +23,7 @@
 
         {% set start = {
             'target': target.name, 'profile': target.profile_name, 'clock': wardhouse.clock_vars(),
-            'metas': {}, 'rebuilt': [], 'lasting': [],
+            'run_id': invocation_id, 'metas': {}, 'rebuilt': [], 'lasting': [],
         } %}
         {% for node in wardhouse.study_nodes() if node and flags.WHICH in ('build', 'run', 'retry') %}
             {% do start.metas.update({node.name: toyaml(wardhouse.reading_meta(node))}) %}

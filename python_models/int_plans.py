@@ -2,6 +2,7 @@ from pkgutil import resolve_name
 
 from wardhouse.runtime import earlier, work
 from wardhouse.sql import rows_of, typed_rows
+from wardhouse.store import build_database
 
 COLUMNS = """
     study varchar, settings varchar, recipe json, searches varchar[], next_version integer,
@@ -18,5 +19,6 @@ def model(dbt, session):
     work.start(session)
     rows = [resolve_name("wardhouse.steps.plan:run")(session, row) for row in listed]
     with session.cursor() as cursor:
+        build_database.pack_text_only_if_large(cursor)
         earlier.attach(cursor, [row.get("earlier", {}) for row in rows])
     return session.sql(typed_rows(rows, COLUMNS))

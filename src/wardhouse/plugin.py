@@ -33,6 +33,8 @@ class Plugin(BasePlugin):
         atexit.register(gc.freeze)
         # Or an idle thread of numpy's would spin on a core that DuckDB needs.
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+        # Arrow's own allocator clears far more memory than a night's small tables need.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         dbt_graph.adjust()
 
     def update_connection_config(self, creds: Any, config: dict[str, Any]) -> None:

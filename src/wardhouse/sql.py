@@ -32,6 +32,13 @@ def read_parquet(paths: Iterable[Path | str], *, by_name: bool = True) -> str:
     return f"read_parquet([{files}], union_by_name = {by_name}, hive_partitioning = false)"
 
 
+def attach_to_write(file: Path, name: str, *options: str) -> str:
+    """Statements that open and use a database, so that every core packs its rows as they are written."""
+    how = ", ".join([f"row_group_size {ROW_GROUP}", *options])
+    return f"""attach {literal(str(file))} as {identifier(name)} ({how}); use {identifier(name)};
+        set global write_buffer_row_group_count = 1"""
+
+
 def typed_rows(rows: Sequence[dict[str, Any]], columns: str) -> str:
     """A query for these rows. `columns` is as in `create table`, and an absent key is null."""
     plain = re.sub(r"\(.*?\)", "", columns)

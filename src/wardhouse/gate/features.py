@@ -56,7 +56,7 @@ def measures(nights: TwoNights) -> Iterator[Measure]:
         rows = (row for row in features if row["variable"] == name)
         rows = (row for row in rows if used is None or row["feature"] in used)
         for measure in worst([measure for row in rows for measure in _of_feature(row)]):
-            yield measure._replace(stops=inputs.plan.at_stake(name))
+            yield measure._replace(stops=inputs.at_stake(name))
 
 
 def _of_feature(row: dict[str, Any]) -> Iterator[Measure]:

@@ -47,7 +47,7 @@ def measures(nights: TwoNights) -> Iterator[Measure]:
             is_same |= (new > old) & (name in nights.watched)  # and so are events
             kinds = {"value": old if is_level else old == 0, "outcome": outcome[is_known]}
             for measure in _changed("value_change", name, name, ~is_same, kinds):
-                yield measure._replace(stops=nights.inputs.plan.at_stake(name))
+                yield measure._replace(stops=nights.inputs.at_stake(name))
 
 
 def _of_ids(nights: TwoNights) -> Iterator[Measure]:

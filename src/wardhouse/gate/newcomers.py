@@ -93,7 +93,7 @@ def _of_predictor(
     training: pd.DataFrame,
     usual: list[pd.DataFrame],
 ) -> Iterator[Measure]:
-    is_level, stops = nights.is_level(name), nights.inputs.plan.at_stake(name)
+    is_level, stops = nights.is_level(name), nights.inputs.at_stake(name)
     frames = (group.rows for group in groups)
     reference, waiting, latest, *arrays = nights.arrays(name, training, *usual, *frames)
     before = pd.Series(waiting, usual[0][":id"])
@@ -155,8 +155,8 @@ def _of_first_night(
     nights: TwoNights, scored: pd.DataFrame, names: Iterable[str]
 ) -> Iterator[Measure]:
     """With no earlier night to go by, those to score may be chosen to differ. Only a gross fault shows."""
-    plan = nights.inputs.plan
-    numbers = [name for name in names if name in plan.block.inputs and not nights.is_level(name)]
+    inputs = nights.inputs
+    numbers = [name for name in names if name in inputs.study.inputs and not nights.is_level(name)]
     if len(scored) and numbers:
         training = nights.sample(nights.now, LABELLED)
         for name in numbers:
@@ -166,4 +166,4 @@ def _of_first_night(
             if len(values) > 2 and len(reference):
                 distance = shifts.beyond(values, reference)
                 distance = distance._replace(limit=max(0.5, distance.limit))
-                yield _measure(name, distance, TO_SCORE, len(values), plan.at_stake(name))
+                yield _measure(name, distance, TO_SCORE, len(values), inputs.at_stake(name))

@@ -31,7 +31,7 @@ class Reliance:
 
     @property
     def model(self) -> Model | None:
-        return self.inputs.plan.in_service
+        return self.inputs.in_service
 
     @cached_property
     def _sets(self) -> list[str]:
@@ -53,7 +53,7 @@ class Reliance:
     @cached_property
     def _looked_up(self) -> list[FeatureKey | None]:
         """By SQL: in the expressions that the version uses, and in the models that the extract is made of."""
-        plan, served = self.inputs.plan, self.inputs.plan.served_inputs
+        plan, served = self.inputs.plan, self.inputs.served_inputs
         if not self.model:
             return []
         texts = [

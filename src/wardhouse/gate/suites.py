@@ -14,7 +14,7 @@ import yaml
 from wardhouse import environment
 from wardhouse.errors import StudyError, name_rows, nearest
 from wardhouse.runtime import work
-from wardhouse.runtime.nodes import Relation, Row
+from wardhouse.runtime.nodes import Inputs, Relation, Row
 from wardhouse.runtime.plan import Plan
 from wardhouse.sql import identifier, literal
 
@@ -71,8 +71,8 @@ class Gate:
             checks += self._users_checks(study)
         except StudyError as error:
             raise StudyError(str(error), check="suite_is_valid") from None
-        plan = Plan.of(cursor, study)
-        return [c | {"stops": c["stops"] or plan.at_stake(c["variable"] or "")} for c in checks]
+        inputs = Inputs(cursor, Plan.of(cursor, study), {})
+        return [c | {"stops": c["stops"] or inputs.at_stake(c["variable"] or "")} for c in checks]
 
     def _users_checks(self, study: str) -> Iterator[Row]:
         listed = [entry for path in environment.suites(study)[1:] for entry in _read_suite(path)]

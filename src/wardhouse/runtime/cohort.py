@@ -161,20 +161,16 @@ def as_it_takes(inputs: Inputs, model: Model, clean: pd.DataFrame) -> pd.DataFra
     changed: dict[str, object] = {}
     for variable in (*model.encoder.scalars, *model.encoder.idle):
         known = variable.unpooled_levels
-        if variable.name not in clean or bool(known) == pd.api.types.is_float_dtype(
-            clean[variable.name]
-        ):
+        values, spelt = clean.get(variable.name), [*known, *variable.merged]
+        if values is None or bool(known) == pd.api.types.is_float_dtype(values):
             changed[variable.name] = np.nan  # the block has lost one that the model does not use
-        elif strange := known and {*clean[variable.name].dropna().unique()} - {
-            *known,
-            *variable.merged,
-        }:
+        elif known and (strange := {*values.dropna().unique()} - {*spelt}):
             spellings = inputs.cursor.execute(
                 f"""select tonight, known from unnest(?) as a (tonight), unnest(?) as b (known)
                 where {code.format("tonight")} = {code.format("known")}""",
-                [sorted(strange), [*known, *variable.merged]],
+                [sorted(strange), spelt],
             ).fetchall()
-            changed[variable.name] = clean[variable.name].replace(dict(spellings))
+            changed[variable.name] = values.replace(dict(spellings))
     return clean.assign(**changed)
 
 

@@ -16,6 +16,7 @@ from wardhouse.store import contracts
 if TYPE_CHECKING:
     import pandas as pd
 
+    from wardhouse.modelling.model import Model
     from wardhouse.readers.columns import ExtractTable
     from wardhouse.runtime.plan import Plan
     from wardhouse.spec.study import Study
@@ -62,6 +63,27 @@ class Inputs:
         from wardhouse.runtime.recipe import extract_of
 
         return extract_of(self.cursor, self.plan)
+
+    @cached_property
+    def in_service(self) -> "Model | None":
+        """The model that serves unless one is fitted tonight."""
+        if not (key := self.plan.served_model):
+            return None
+        from wardhouse.service import stored, versions
+
+        return stored.load(versions.definition_of(self.plan.stored(self.cursor), *key))
+
+    @cached_property
+    def served_inputs(self) -> set[str]:
+        return self.in_service.inputs() if self.in_service else set()
+
+    def at_stake(self, variable: str) -> Stops:
+        """What a fault in that variable can make wrong. The list rests only on what its model uses."""
+        if variable in self.study.inputs:
+            is_used = not self.plan.can_serve or variable in self.served_inputs
+            return "both" if is_used else "training"
+        of_evidence = ("outcome", "time", "days", self.study.site, *self.study.subgroups)
+        return "training" if variable in of_evidence else "both"
 
     def frame(self, query: str) -> "pd.DataFrame":
         import pandas as pd

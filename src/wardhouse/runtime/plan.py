@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from wardhouse import environment, fingerprints
 from wardhouse.clock import Clock
-from wardhouse.errors import Stops
 from wardhouse.runtime import work
 from wardhouse.service import versions
 from wardhouse.service.choice import Candidate
@@ -22,9 +21,6 @@ from wardhouse.store.contracts import Stored
 from wardhouse.store.history import StudyHistory
 from wardhouse.store.runs import Run, Standing
 from wardhouse.store.tables import StoredTables
-
-if TYPE_CHECKING:
-    from wardhouse.modelling.model import Model
 
 
 class Listing(BaseModel):
@@ -76,14 +72,11 @@ class Plan(BaseModel):
     can_serve: bool = False  # there is a list to make, even if nothing is fitted tonight
     served_model: tuple[int, str, str] | None = None  # that list's version, analysis and model
     extract: ExtractFacts | None = None  # None if it is unchanged, or cannot be read
-    _cursor: work.Cursor  # that it was read with
 
     @classmethod
     def of(cls, cursor: work.Cursor, study: str) -> "Plan":
         query = f"select plan from {work.PLANS} where study = {literal(study)}"
-        plan = cls.model_validate_json(cursor.execute(query).fetchall()[0][0])
-        plan._cursor = cursor
-        return plan
+        return cls.model_validate_json(cursor.execute(query).fetchall()[0][0])
 
     @property
     def study(self) -> str:
@@ -105,35 +98,8 @@ class Plan(BaseModel):
         """The run whose tables of that kind stand."""
         return self.standing.source_of(kind) if self.standing else None
 
-    @cached_property
-    def in_service(self) -> "Model | None":
-        """The model that serves unless one is fitted tonight."""
-        if not self.served_model:
-            return None
-        from wardhouse.service import stored  # slow to import
-
-        return stored.load(versions.definition_of(self.stored(self._cursor), *self.served_model))
-
-    @cached_property
-    def served_inputs(self) -> set[str]:
-        return self.in_service.inputs() if self.in_service else set()
-
     def edits_since(self, run: Run | None) -> Edits:
         return run.edits_since(self.block, self.templates) if run else Edits()
-
-    def at_stake(self, variable: str) -> Stops:
-        """What a fault in that variable can make wrong. The list rests only on what its model uses."""
-        if variable in self.block.inputs:
-            is_used = not self.can_serve or variable in self.served_inputs
-            return "both" if is_used else "training"
-        is_of_evidence = variable in (
-            "outcome",
-            "time",
-            "days",
-            self.block.site,
-            *self.block.subgroups,
-        )
-        return "training" if is_of_evidence else "both"
 
     @property
     def latest_version(self) -> int | None:

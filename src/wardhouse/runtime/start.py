@@ -10,7 +10,7 @@ from wardhouse.clock import Clock
 from wardhouse.errors import StudyError
 from wardhouse.runtime import work
 from wardhouse.spec.study import Study
-from wardhouse.store import build_database, owner
+from wardhouse.store import build_database, marts, owner
 from wardhouse.store.folder import claim
 from wardhouse.store.history import Damage, StudyHistory, is_storable
 
@@ -22,6 +22,7 @@ def clock_of(as_of: str | None, time_zone: str | None, now: str) -> Clock:
 def start(
     cursor: work.Cursor,
     *,
+    run_id: str,
     target: str,
     all_targets: list[str],
     clock: Clock,
@@ -41,6 +42,8 @@ def start(
         )
     environment.build = environment.Build(target, output, clock)
     build_database.note_relations(cursor, rebuilt, lasting)
+    if metas:
+        marts.start_draft(output, dict.fromkeys(metas, run_id))
     for study, meta in metas.items():
         try:
             Study.of(yaml.load(meta, yaml.CSafeLoader))

@@ -73,7 +73,7 @@ def recalibration(
     plan, keys, about, original = inputs.plan, ("version", "analysis", "model"), Row(), None
     is_free = RECALIBRATED_IN_SERVICE not in cohort.study.model_names()
     if stored_fits is None and is_free and cohort.study.approved_version and plan.served_model:
-        about, original = dict(zip(keys, plan.served_model, strict=True)), plan.in_service
+        about, original = dict(zip(keys, plan.served_model, strict=True)), inputs.in_service
     for fit in fits_of(stored_fits or [], RECALIBRATION):
         about, original = fit.fitted.details, getattr(fit.fitted.model, "original", None)
     if not original or original.gives_points:

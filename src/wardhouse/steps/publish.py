@@ -14,7 +14,7 @@ from wardhouse.runtime import storing, work
 from wardhouse.runtime.nodes import Relation, Row
 from wardhouse.runtime.record import Attempt
 from wardhouse.sql import literal, read_parquet, rows_of
-from wardhouse.store import contracts, marts, worklists
+from wardhouse.store import build_database, contracts, marts, worklists
 from wardhouse.store.history import History, is_storable
 
 DISK_ERRORS = (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
@@ -51,7 +51,7 @@ def run(
             runs = storing.store_runs(cursor, tried, shared, by_study)
         problems = {run.study: run.reason or run.alarm or run.parting_alarm for run in runs}
         with ThreadPoolExecutor(1) as meanwhile:
-            meanwhile.submit(_checkpoint, session.cursor())
+            meanwhile.submit(build_database.checkpoint, session.cursor())
             warnings, unwritten = republish(environment.output(), [run.study for run in runs])
         for warning in warnings:
             log.warning(warning)
@@ -90,12 +90,6 @@ def republish(
             if problem := worklists.deliver(published, history.of(study)):
                 unwritten[study] = f"{unwritten.get(study, '')} {problem}".strip()
     return [*warnings, *pages.refresh(warehouse)], unwritten
-
-
-def _checkpoint(cursor: work.Cursor) -> None:
-    """dbt does this as it ends, with a core idle. So it is no matter if it fails here."""
-    with suppress(duckdb.Error), cursor:
-        cursor.execute("checkpoint")
 
 
 def _show_to_dbt(cursor: work.Cursor, warehouse: Path) -> None:

@@ -1,15 +1,17 @@
 """dbt's own database: its settings, and taking patients' values out of it after `prune` or `remove`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
 
 from wardhouse.errors import StudyError
-from wardhouse.sql import LOADED, ROW_GROUP, identifier, literal
+from wardhouse.sql import LOADED, attach_to_write, identifier, literal
 from wardhouse.store import folder
 
 WORK = "wardhouse_work"  # the schema of the tables that Python models write beside their own
 REBUILT = f"{WORK}.rebuilt"
+MANY_ROWS = 500_000
 
 
 def tune(connection: duckdb.DuckDBPyConnection, file: Path | None) -> None:
@@ -18,13 +20,23 @@ def tune(connection: duckdb.DuckDBPyConnection, file: Path | None) -> None:
         [(name,)] = connection.execute("select current_database()").fetchall()
         connection.execute(
             f"""attach ':memory:' as "in between"; use "in between"; detach {identifier(name)};
-            attach {literal(str(file))} as {identifier(name)} (row_group_size {ROW_GROUP});
-            use {identifier(name)}; detach "in between";
-            set global write_buffer_row_group_count = 1"""  # or one core would pack them all, at the end
+            {attach_to_write(file, name)}; detach "in between" """
         )
-    # Most tables here last one night, so packing their text takes more time than it saves.
-    connection.execute("set disabled_compression_methods = 'fsst,dict_fsst,zstd'")
     connection.execute("set global parquet_metadata_cache = true")
+
+
+def pack_text_only_if_large(cursor: duckdb.DuckDBPyConnection) -> None:
+    """Our tables last one night, so packing their text is worth its time only where it saves much memory."""
+    sizes = "select max(estimated_size) from duckdb_tables()"
+    if cursor.execute(sizes).fetchall()[0][0] < MANY_ROWS:
+        cursor.execute("set disabled_compression_methods = 'fsst,dict_fsst,zstd'")
+
+
+def checkpoint(cursor: duckdb.DuckDBPyConnection) -> None:
+    """dbt does this as it ends, with a core idle. So it is no matter if it fails here."""
+    with suppress(duckdb.Error), cursor:
+        # What follows are the user's models.
+        cursor.execute("checkpoint; reset disabled_compression_methods")
 
 
 def note_relations(

@@ -1,7 +1,7 @@
 """Filling the marts' tables with the runs that they do not have yet."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -67,6 +67,28 @@ def _table_of(mart: Contract) -> Contract:
     return replace(mart, name=views.CELLS, description=description)
 
 
+def _result_tables() -> Iterator[tuple[Contract, str, str]]:
+    """Each mart that runs store, its table, and what is true of its rows unless a failed attempt gave them."""
+    for mart in contracts.marts().values():
+        if mart.stored != "derived":
+            yield mart, _table_of(mart).name, "is_published" if mart.stored == "attempt" else "true"
+
+
+def _run_of_study(run_ids: dict[str, str]) -> str:
+    cases = (f"when {literal(study)} then {literal(run_id)}" for study, run_id in run_ids.items())
+    return f"case study {' '.join(cases)} else run_id end"
+
+
+def restamp(connection: duckdb.DuckDBPyConnection, run_ids: dict[str, str]) -> None:
+    """Every row has the id of its study's latest good run, whichever run stored it."""
+    if run_ids:
+        changes = (  # in half the time of an update
+            f"alter table {table} alter run_id type varchar using if({is_current}, {_run_of_study(run_ids)}, run_id)"
+            for _, table, is_current in _result_tables()
+        )
+        connection.execute(";".join(changes))
+
+
 class Loader:
     def __init__(self, connection: duckdb.DuckDBPyConnection, history: History):
         self.connection, self.marts = connection, contracts.marts()
@@ -85,14 +107,20 @@ class Loader:
             self.connection.execute(f"create table {table.name} ({table.definition}); {comments}")
         views.create_worklist_history(self.connection)
 
-    def catch_up(self) -> None:
+    def catch_up(self, stamped: dict[str, str]) -> None:
+        """`stamped` is what `restamp` has been given since the marts were published."""
         fresh = self._fresh_runs()
         self._add_runs(fresh)
         self._add_versions([run for run in fresh if run.status == "fitted"])
         shown = dict(self._rows("select study, run_id from studies"))
         states = {study: Showing(study, shown.get(study)) for study in self.histories}
         moves = {study: move for study, state in states.items() if (move := self._move(state))}
-        self._replace_results(moves, {s: states[s].run_id for s in moves}, shown)
+        run_ids, stamps = (
+            {s: state.run_id for s, state in states.items() if state.run_id},
+            shown | stamped,
+        )
+        restamp(self.connection, {s: run for s, run in run_ids.items() if run != stamps.get(s)})
+        self._replace_results(moves, run_ids)
         self._replace_failures({run.study: run for run in fresh})
         listed = json.dumps([asdict(state) for state in states.values()])
         self.connection.execute(
@@ -234,7 +262,7 @@ class Loader:
                 self._note(state, damage, is_list_lost=False)
         if loaded:
             state.run_id, state.evaluation_run_id = standing.latest.run_id, loaded.get("evaluation")
-        return move if loaded else None
+        return move if move.parts else None
 
     def _note(self, state: Showing, damage: Damage, *, is_list_lost: bool) -> None:
         if not state.fault:
@@ -271,31 +299,17 @@ class Loader:
             )
         queries["prospective_checks"] = tables.query(standing.service, "prospective_checks")
 
-    def _replace_results(
-        self, moves: dict[str, Move], run_ids: dict[str, str | None], shown: dict[str, str]
-    ) -> None:
-        """Every row is stamped with its study's latest good run, whichever run stored it."""
-        moves = {s: move for s, move in moves.items() if move.parts or run_ids[s] != shown.get(s)}
+    def _replace_results(self, moves: dict[str, Move], run_ids: dict[str, str]) -> None:
         if not moves:
             return
-        cases = " ".join(f"when {literal(study)} then {literal(run_ids[study])}" for study in moves)
-        run_id = f"case study {cases} end"
+        run_id = _run_of_study(run_ids)
         with_models = [study for study, move in moves.items() if "stored_models" in move.queries]
         views.drop_macros(self.connection, with_models)
-        for mart in (mart for mart in self.marts.values() if mart.stored != "derived"):
-            table, stamps, among = _table_of(mart).name, f"{run_id} as run_id", "study in"
-            if mart.stored == "attempt":  # these also hold the rows of a later attempt that failed
-                among, stamps = "is_published and study in", f"{stamps}, true as is_published"
-            replaced = [study for study, move in moves.items() if mart.name in move.queries]
-            if others := ", ".join(literal(study) for study in moves if study not in replaced):
-                stamped = f"if({among} ({others}), {run_id}, run_id)"
-                # In half the time of an update.
-                self.connection.execute(
-                    f"alter table {table} alter run_id type varchar using {stamped}"
-                )
-            if replaced:
-                listed = ", ".join(map(literal, replaced))
-                self.connection.execute(f"delete from {table} where {among} ({listed})")
+        for mart, table, is_current in _result_tables():
+            stamps = f"{run_id} as run_id" + ", true as is_published" * (mart.stored == "attempt")
+            if replaced := [literal(s) for s, move in moves.items() if mart.name in move.queries]:
+                among = f"study in ({', '.join(replaced)})"
+                self.connection.execute(f"delete from {table} where {is_current} and {among}")
             queries = [move.queries.get(mart.name) for move in moves.values()]
             for move in moves.values():
                 if change := move.changes.get(mart.name):

@@ -162,14 +162,18 @@ def write(
     is_exact = (
         f'":origin".{name} + {move} is not distinct from {name}' for name, move in moves.items()
     )
+    origins = f'select {row} as ":contents", struct_pack({origin}) as ":origin" from ({earlier.as_stored})'
+    if not contract.grain or {*contract.grain} & {
+        *MOVING
+    }:  # then two rows may have the same contents
+        origins = (
+            f'select ":contents", any_value(":origin") as ":origin" from ({origins}) group by all'
+        )
     cursor.execute(
         f"""create or replace temp table matched as
         select * exclude (":contents"), {" and ".join([f'":origin".{KEY} is not null', *is_exact])} as ":is_kept"
         from ({query})
-        left join (
-            select {row} as ":contents", any_value(struct_pack({origin})) as ":origin"
-            from ({earlier.as_stored}) group by all
-        ) on {row} is not distinct from ":contents" """
+        left join ({origins}) on {row} is not distinct from ":contents" """
     )
     order = ", ".join(moving) or "all"
     rows = f'select * exclude (":origin", ":is_kept") from matched where not ":is_kept" order by {order}'

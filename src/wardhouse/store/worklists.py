@@ -175,7 +175,5 @@ def _cell(value: Any) -> str:
     text = value.strip()
     if UNHARMED.fullmatch(text):
         return text
-    # A tab at the end makes it text, and does not show.
-    return FORMULA.sub(lambda start: f"{start[1]}'{start[2]}", text) + "\t" * bool(
-        CONVERTED.fullmatch(text)
-    )
+    ending = "\t" if CONVERTED.fullmatch(text) else ""  # it keeps it text, and does not show
+    return FORMULA.sub(lambda start: f"{start[1]}'{start[2]}", text) + ending
