@@ -23,7 +23,8 @@
 
         {% set start = {
             'target': target.name, 'profile': target.profile_name, 'clock': wardhouse.clock_vars(),
-            'run_id': invocation_id, 'metas': {}, 'rebuilt': [], 'lasting': [],
+            'run_id': invocation_id if 'model.wardhouse.published' in selected_resources else none,
+            'metas': {}, 'rebuilt': [], 'lasting': [],
         } %}
         {% for node in wardhouse.study_nodes() if node and flags.WHICH in ('build', 'run', 'retry') %}
             {% do start.metas.update({node.name: toyaml(wardhouse.reading_meta(node))}) %}

@@ -17,6 +17,8 @@ from wardhouse.cli import main
 from wardhouse.store.marts import open_marts
 
 ROOT = Path(__file__).parent.parent
+# Ids of this form often share DuckDB's own hash, as do those of (3, 0) and (8, 5).
+LONG_ID = "ENC%05d-%07d"
 
 
 @dataclass

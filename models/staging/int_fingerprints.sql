@@ -15,12 +15,16 @@ with hashed as (
     select
         may_be_fitted,
         hash(hash(
-            patient_id, person, is_later, is_competing, is_treated, stay, event_at, entry_time, weight, stratum,
-            cluster_id, *columns(':')
+            {% for variable in study.recipe.variables if not variable.reads_numbers %}  -- noqa: LT02
+            wardhouse_text.digest({{ wardhouse.text_of(variable) }}),
+            {% endfor %}
+            wardhouse_text.digest(patient_id), wardhouse_text.digest(person), wardhouse_text.digest(stay),
+            wardhouse_text.digest(stratum), wardhouse_text.digest(cluster_id),
+            is_later, is_competing, is_treated, event_at, entry_time, weight, *columns(':')
         )) as fitted_part,
         hash(
-            source_row, failed_condition, is_condition_unknown, is_known, is_added_to_score, shown, predicted_at, doubt,
-            is_stay_open
+            source_row, failed_condition, is_condition_unknown, is_known, is_added_to_score, predicted_at, doubt,
+            is_stay_open, list_transform(shown, lambda cell: wardhouse_text.digest(cell))
         ) as other_part,
         hash(patient_id) as id_part,
         hash(hash(

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from in_models import database, rendered
 from nights import WithMaps
+from projects import LONG_ID
 
 from wardhouse.evaluation.alerts import HOUR, Course
 
@@ -88,8 +89,7 @@ class Ward(WithMaps):
             )
         }
         self.source = database(**{name: rendered(sql, as_of=now) for name, sql in models.items()})
-        # Ids of a form that DuckDB's hash does not tell apart.
-        rows = "select * replace (printf('ENC%05d-%07d', stay % 30, stay // 30) as stay) from ward"
+        rows = f"select * replace (printf('{LONG_ID}', stay % 30, stay // 30) as stay) from ward"
         self.source.execute(f"{change}; copy ({rows}) to '{self.folder}/ward.parquet'")
         return self.night(as_of=str(now))["ward"]
 

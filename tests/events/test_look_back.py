@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from in_models import BadCall, database, rendered
+from projects import LONG_ID
 from pytest import approx
 
 START, WINDOWS = datetime(2025, 1, 1), [0.5, 2, 5]
@@ -140,8 +141,8 @@ def test_a_day_alone_counts_at_the_end_of_the_day_of_discharge_and_not_before():
 
 def test_events_that_differ_only_in_a_long_id_all_count():
     """DuckDB's own hash has 256 values for these 300 ids."""
-    events = """select '7' as mrn, date '2025-03-01' as known_at, 'x' as code,
-        printf('ENC%05d-%07d', a, b) as encounter from range(30) as x (a), range(10) as y (b)"""
+    events = f"""select '7' as mrn, date '2025-03-01' as known_at, 'x' as code,
+        printf('{LONG_ID}', a, b) as encounter from range(30) as x (a), range(10) as y (b)"""
     assert looked_back(events) == {"(all) 30d": 300, "x 30d": 300}
 
 

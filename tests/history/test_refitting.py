@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from nights import Nights
-from projects import block, clinic
+from projects import LONG_ID, block, clinic
 
 from wardhouse import fingerprints
 
@@ -52,6 +52,21 @@ def test_only_what_can_change_a_fit_refits(first_night, tmp_path, change, patien
         expected = afresh.frame(query)
         assert len(expected) or (mart == "group_performance" and "subgroups" not in change)
         pd.testing.assert_frame_equal(project.frame(query), expected, rtol=0, atol=1e-12)
+
+
+def test_a_correction_of_two_letters_in_a_long_text_is_a_change(tmp_path):
+    patients = clinic(150).assign(mrn="M" + clinic(150).id, bed="A", unit=LONG_ID % (3, 0))
+    patients.loc[1::2, "unit"], patients.loc[0, "result"] = LONG_ID % (8, 5), None
+    study = block(patient="mrn", predictors={"unit": "categorical"}, score={"show": ["bed"]})
+    columns = ["id", "mrn", "bed", "unit"]
+    project = Nights(tmp_path, {f"by_{name}": study for name in columns}, has_gate=False)
+    for numbers in [(3, 0), (8, 5)]:
+        for name in columns:
+            column = patients[name].mask(patients.index == 0, LONG_ID % numbers)
+            project.write(f"seeds/by_{name}.csv", patients.assign(**{name: column}))
+        assert project.night() == dict.fromkeys(project.blocks)
+    assert list(map(project.latest, project.blocks)) == ["scored"] * 4
+    assert project.one("select patient_id from by_id.worklist") == "ENC00008-0000005"
 
 
 def test_an_unchanged_file_is_not_read_unless_the_block_looks_at_the_clock(tmp_path):

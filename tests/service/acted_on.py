@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 from nights import Nights
+from projects import LONG_ID
 from scipy.special import expit
 from statsmodels.api import families
 
@@ -12,8 +13,7 @@ FIRST, N_PAST, WITHIN = datetime(2025, 3, 3, 6), 3000, 28
 
 
 def long_ids(prefix, numbers):
-    """Of a form that DuckDB's hash does not tell apart."""
-    return [f"{prefix}{number % 10:05}-{number // 10:07}" for number in numbers]
+    return [LONG_ID.replace("ENC", prefix) % (number % 10, number // 10) for number in numbers]
 
 
 def simulated(random, n, drift=0.0):

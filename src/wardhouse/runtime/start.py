@@ -22,7 +22,7 @@ def clock_of(as_of: str | None, time_zone: str | None, now: str) -> Clock:
 def start(
     cursor: work.Cursor,
     *,
-    run_id: str,
+    run_id: str | None,  # None unless it is to publish
     target: str,
     all_targets: list[str],
     clock: Clock,
@@ -42,7 +42,7 @@ def start(
         )
     environment.build = environment.Build(target, output, clock)
     build_database.note_relations(cursor, rebuilt, lasting)
-    if metas:
+    if run_id and metas:
         marts.start_draft(output, dict.fromkeys(metas, run_id))
     for study, meta in metas.items():
         try:

@@ -47,22 +47,25 @@ class Draft(ExitStack):
         self.file = self.enter_context(folder.draft(warehouse)) / self.last.name
         self._seal = None if afresh else _unbroken_seal(self.last)
         contracts.tables()  # or both threads would read them
-        self._copying = self.enter_context(ThreadPoolExecutor(1)).submit(self._copy)
+        meanwhile = self.enter_context(ThreadPoolExecutor(1))
+        self._copying = meanwhile.submit(self._copy) if self._seal else None
 
     def _copy(self) -> None:
-        if self._seal:
+        try:
             shutil.copyfile(self.last, self.file)
             folder.flush(self.file)
             if self.run_ids:
                 with _writing(self.file) as connection:
                     restamp(connection, self.run_ids)
+        except (OSError, duckdb.Error):  # as on a full disk, where the build needs the room
+            self.file.unlink(missing_ok=True)
 
     def is_copy(self) -> bool:
         """Waits for it, and says whether it is whole, and of the file that is published now."""
-        with suppress(OSError, duckdb.Error):
-            self._copying.result()
-            return self._seal is not None and self._seal == _unbroken_seal(self.last)
-        return False
+        if not self._copying:
+            return False
+        self._copying.result()
+        return self.file.exists() and self._seal == _unbroken_seal(self.last)
 
 
 _started: dict[Path, Draft] = {}
