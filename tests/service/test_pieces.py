@@ -127,6 +127,13 @@ def test_a_night_stores_what_is_new(tmp_path, change, most):
     assert shelf.put(change(frame)) < most * whole
 
 
+def test_rows_that_are_alike_each_come_back_once(tmp_path):
+    shelf, frame = Shelf(tmp_path), patients(30_000)[["ward"]].assign(tonight=1, stored=2)
+    for rows in (frame[:-20], frame, frame[7:]):
+        shelf.put(rows)
+    assert shelf.tables.holders(shelf.runs[-1], "data") == {"r0", "r2"}
+
+
 def test_pieces_stay_few_and_a_lost_one_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(pieces, "MAX_PIECES", 3)
     shelf, counts = Shelf(tmp_path), []

@@ -18,6 +18,7 @@ from wardhouse.store.history import StudyHistory
 
 KEY = '":key"'  # the number of the run that stored the row, times ROWS, plus the row's own
 ROWS = 2**32
+NEW = '":new"'
 # A row in which only these have moved is not new. The kept file has how far they moved.
 MOVING = ("source_row", "days", "rank")
 # Beyond so many files a table is stored whole again, so that reading stays quick and `prune` can let go.
@@ -155,33 +156,33 @@ def write(
 
     named = {column.name for column in contract.columns}
     stamps = [identifier(name) for name in ("run_id", *contract.stamps) if name in named]
-    contents = [name for name in map(identifier, tonight.columns) if name not in (*moving, *stamps)]
-    row, origin = f"row({', '.join(contents)})", ", ".join(f"{c} := {c}" for c in (KEY, *moving))
-    moves = {name: f'({name} - ":origin".{name})' for name in moving}
-    # In floating point, a difference does not always lead back.
-    is_exact = (
-        f'":origin".{name} + {move} is not distinct from {name}' for name, move in moves.items()
-    )
-    origins = f'select {row} as ":contents", struct_pack({origin}) as ":origin" from ({earlier.as_stored})'
-    if not contract.grain or {*contract.grain} & {
-        *MOVING
-    }:  # then two rows may have the same contents
-        origins = (
-            f'select ":contents", any_value(":origin") as ":origin" from ({origins}) group by all'
-        )
     cursor.execute(
-        f"""create or replace temp table matched as
-        select * exclude (":contents"), {" and ".join([f'":origin".{KEY} is not null', *is_exact])} as ":is_kept"
-        from ({query})
-        left join ({origins}) on {row} is not distinct from ":contents" """
+        f"""set session scalar_subquery_error_on_multiple_rows = false;
+        create or replace temp table matched as {_matched(query, tonight.columns, earlier, stamps)}"""
     )
     order = ", ".join(moving) or "all"
-    rows = f'select * exclude (":origin", ":is_kept") from matched where not ":is_kept" order by {order}'
+    rows = f"from (select unnest({NEW}[1]) from matched where {NEW} is not null) order by {order}"
     copy(cursor, f"select *, {key} from ({rows})", new, PACKED)
-    kept = [f'":origin".{KEY}', *(f"{move} as {name}" for name, move in moves.items()), *stamps]
-    rows = f'select {", ".join(kept)} from matched where ":is_kept" order by 1'
+    rows = f"select * exclude ({NEW}) from matched where {NEW} is null order by 1"
     copy(cursor, rows, folder / f"{contract.name}.kept.parquet", WHOLE)
     cursor.execute("drop table matched")
+
+
+def _matched(query: str, columns: list[str], earlier: Pieces, stamps: list[str]) -> str:
+    """For each of the query's rows, its row of the kept file or else, in a list, the row itself."""
+    now, then = '":tonight"', '":stored"'
+    moving = [identifier(name) for name in _moving(columns)]
+    contents = [name for name in map(identifier, columns) if name not in (*moving, *stamps)]
+    rows = (f"row({', '.join(f'{side}.{name}' for name in contents)})" for side in (now, then))
+    moves = {name: f"({now}.{name} - {then}.{name})" for name in moving}
+    # In floating point, a difference does not always lead back.
+    is_exact = (f"{then}.{c} + {move} is not distinct from {now}.{c}" for c, move in moves.items())
+    is_kept = " and ".join([f"{KEY} is not null", *is_exact])
+    kept = [KEY, *(f"{move} as {c}" for c, move in moves.items()), *(f"{now}.{c}" for c in stamps)]
+    # A single join is a left join that takes any one of the rows that match. A null list takes no room.
+    return f"""select {", ".join(kept)}, if({is_kept}, null, [{now}]) as {NEW}
+        from ({query}) as {now}
+        join by (type single) ({earlier.as_stored}) as {then} on {" is not distinct from ".join(rows)}"""
 
 
 def _can_build_on(
