@@ -26,13 +26,13 @@ with hashed as (
             source_row, failed_condition, is_condition_unknown, is_known, is_added_to_score, predicted_at, doubt,
             is_stay_open, list_transform(shown, lambda cell: wardhouse_text.digest(cell))
         ) as other_part,
-        hash(patient_id) as id_part,
+        hash(wardhouse_text.digest(patient_id)) as id_part,
         hash(hash(
             {% for variable in study.recipe.variables if variable.is_steady %}  -- noqa: LT02
             {{ wardhouse.number_of(variable) }},
-            {{ wardhouse.text_of(variable) }},
+            wardhouse_text.digest({{ wardhouse.text_of(variable) }}),
             {% endfor %}
-            patient_id
+            wardhouse_text.digest(patient_id)
         )) as steady_part
     from {{ wardhouse.wide(rows, study) }}
 )

@@ -24,7 +24,7 @@ create table {{ wardhouse.wide(this, study) }} as
             {{ wardhouse.read_cell(variables[cell.position - 1], cell) }}
             {% endfor %}
             {% for cell in reading.cells if cell.entries and not cell.expression %}
-            hash({{ cell.whole }}) as ":features {{ cell.position }}",
+            wardhouse_text.digest_of_set({{ cell.entries }}) as ":features {{ cell.position }}",
             {% endfor %}
             {% for column in reading.typed_columns %}
             {{ column }},
@@ -111,7 +111,7 @@ create table {{ wardhouse.wide(this, study) }} as
         {%- for cell in reading.cells if cell.entries %}
         -- A set's number is only its size, so this stands for its features in the fingerprints.
         {% if cell.expression %}
-        if({{ is_computed }}, hash({{ cell.whole }}), null) as ":features {{ cell.position }}",
+        if({{ is_computed }}, wardhouse_text.digest_of_set({{ cell.entries }}), null) as ":features {{ cell.position }}",
         {% else %}
         ":features {{ cell.position }}",
         {% endif %}

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from nights import WithMaps
+from projects import LONG_ID
 from pytest import approx
-from sets import SETS, patients
+from sets import SETS, patients, save
 
 from wardhouse.cli import main
 
@@ -87,3 +88,29 @@ def test_another_hospital_gets_the_same_risks_or_is_told_of_another_scale(
     assert "`labs[sodium]` seems to be on another scale" in other.night_of(in_grams)
     assert other.night_of(pd.concat([ALL[500:1000], ALL[:500]])) is None
     assert scores(other, "theirs") == approx(scores(first), abs=1e-12)
+
+
+def test_a_correction_of_two_letters_in_a_long_code_is_a_change(tmp_path):
+    predictors = {
+        "of_map": {"type": "codes", "column": "dx"},
+        "of_text": {"type": "codes", "column": "listed"},
+        "of_expression": {"type": "codes", "expression": "string_split(listed, ';')"},
+    }
+    blocks = {
+        name: BLOCK | {"predictors": {"x": predictor}, "analyses": {"logit": {}}}
+        for name, predictor in predictors.items()
+    }
+    project = WithMaps(tmp_path, blocks, has_gate=False)
+    rare, common = LONG_ID % (3, 0), LONG_ID % (8, 5)
+    listed = pd.Series(np.where(ALL.index % 3 == 0, rare, common))
+    risks = []
+    for code in (rare, common):
+        listed[0] = code  # of a patient who is waiting for a risk
+        for name in blocks:
+            table = ALL.assign(listed=listed, dx=[{code: 1.0} for code in listed])
+            save(table, tmp_path / f"{name}.parquet")
+        assert project.night() == dict.fromkeys(blocks)
+        query = "select risk from scores where patient_id = '{}' order by study"
+        risks.append([project.rows(query.format(patient)) for patient in (0, 20, 60)])
+    (before, with_common, with_rare), (after, _, _) = risks
+    assert len(before) == 3 and before == with_rare != with_common == after

@@ -28,7 +28,6 @@ class Cell:
     text: str = "null"
     expression: str | None = None
     entries: str | None = None  # of a set: its features, over the raw or else the typed columns
-    whole: str | None = None  # and the value that those are taken from
 
 
 @dataclass
@@ -287,10 +286,8 @@ def _set(scope: Scope, rules: Rules) -> Cell:
         value, kind = scope.value(rules.expression or "", place)
         entries = sets.entries(value, kind, predictor, place)
         size = identifier(f"{rules.column}: value")
-        return Cell(
-            rules.position, size, expression=f"len({entries})", entries=entries, whole=value
-        )
-    return Cell(rules.position, f"len({entries})", entries=entries, whole=value)
+        return Cell(rules.position, size, expression=f"len({entries})", entries=entries)
+    return Cell(rules.position, f"len({entries})", entries=entries)
 
 
 def _number(column: Column, rules: Rules) -> str:

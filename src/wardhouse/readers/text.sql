@@ -18,6 +18,9 @@ regexp_replace(
 create or replace macro wardhouse_text.digest(x) as
 hash(x, if(typeof(x) = 'VARCHAR' and strlen(x::varchar) > 12, ' ' || x::varchar, null));
 
+create or replace macro wardhouse_text.digest_of_set(entries) as
+hash(list_transform(entries, lambda feature: hash(hash(wardhouse_text.digest(feature.key), feature.value))));
+
 -- Spreadsheets' errors, such as `#REF!` and `#NAME?`, have this form in every language.
 create or replace macro wardhouse_text.is_blank(tidied) as
 coalesce(
