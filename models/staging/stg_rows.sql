@@ -111,7 +111,8 @@ create table {{ wardhouse.wide(this, study) }} as
         {%- for cell in reading.cells if cell.entries %}
         -- A set's number is only its size, so this stands for its features in the fingerprints.
         {% if cell.expression %}
-        if({{ is_computed }}, wardhouse_text.digest_of_set({{ cell.entries }}), null) as ":features {{ cell.position }}",
+        if({{ is_computed }}, wardhouse_text.digest_of_set({{ cell.entries }}), null)
+            as ":features {{ cell.position }}",
         {% else %}
         ":features {{ cell.position }}",
         {% endif %}
